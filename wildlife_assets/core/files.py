@@ -1,0 +1,119 @@
+"""Whole-file reads, atomic writes and locks."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import json
+import os
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.hashing import canonical
+from wildlife_assets.core.progress import log
+
+Row = dict[str, Any]
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat()
+
+
+def refuse_lfs_pointer(data: bytes) -> None:
+    if data.startswith(b"version https://git-lfs"):
+        raise WildlifeError("is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's content, unpacked if it is gzipped."""
+    try:
+        data = path.read_bytes()
+        refuse_lfs_pointer(data)
+        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except FileNotFoundError:
+        raise WildlifeError(f"{path} does not exist. Check the path.") from None
+    except WildlifeError as error:
+        raise WildlifeError(f"{path} {error}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise WildlifeError(f"{path} cannot be read ({error}). Check the path, or restore the file.") from None
+
+
+def read_text(path: Path) -> str:
+    """Text as editors and spreadsheets save it: UTF-8 or UTF-16, with or without a mark, or Windows-1252."""
+    data = read_bytes(path)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", "replace")
+    if "\0" in text:
+        raise WildlifeError(f"{path} is not a text file. Save it as UTF-8 text; a workbook, as CSV.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_json(path: Path) -> Row:
+    try:
+        value = json.loads(read_text(path))
+    except ValueError as error:
+        raise WildlifeError(f"{path} is not valid JSON ({error}). Restore the file.") from None
+    if not isinstance(value, dict):
+        raise WildlifeError(f"{path} does not hold a JSON object. Restore the file.")
+    return value
+
+
+def write_atomic(path: Path, content: bytes | str, *, durable: bool = True) -> bool:
+    """Readers see the old file or the new one, never a part. Returns whether the content changed."""
+    data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+    if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return True
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, indent=2) + "\n"
+
+
+def jsonl_text(rows: Iterable[Row]) -> str:
+    return "".join(canonical(row) + "\n" for row in rows)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_atomic(path, json_text(value))
+
+
+@contextmanager
+def locked(path: Path, what: str | None = None) -> Iterator[None]:
+    """Holds a lock between processes, which the system releases if the holder is killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        if what:
+            log.warning("Another process is working on %s; waiting for it.", what)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,161 @@
+"""The records that pass between suites, models and stages."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Union
+
+from wildlife_assets.core.files import Row
+
+Modality = Literal["audio", "image"]
+TaskKind = Literal["naming", "choice", "pairs", "worrying", "type"]
+TaxonId = Union[int, str, None]
+
+ANSWERED = "answered"
+FAILED = "transport_error"
+"""The published status of a call that brought no reply. Every other status is the model's own answer."""
+LETTERS = "ABCD"
+
+
+@dataclass(frozen=True)
+class Media:
+    name: str
+    """As the dataset spells it. Never shown to a model."""
+    source: str
+    """A local path or an s3:// URI."""
+    sha256: str
+    """The declared hash, else the file's own; empty when there is neither."""
+    place: str
+    """Where the dataset lists it, for messages."""
+
+    @property
+    def remote(self) -> bool:
+        return self.source.startswith("s3://")
+
+
+@dataclass(frozen=True)
+class Label:
+    """A species or another class, with every name that its source gives."""
+
+    name: str
+    scientific: str = ""
+    common: str = ""
+    code: str = ""
+
+    @property
+    def display(self) -> str:
+        return f"{self.common} ({self.name})" if self.common and self.common != self.name else self.name
+
+
+@dataclass(frozen=True)
+class Taxon:
+    """Wildlife CSI's resolution record. The last three ids come from the lineage."""
+
+    taxon_id: TaxonId
+    taxon: str
+    rank: str
+    species_id: TaxonId
+    genus_id: TaxonId
+    family_id: TaxonId
+
+
+@dataclass(frozen=True)
+class Task:
+    task_id: str
+    media: tuple[Media, ...]
+    truth: str
+    system_prompt: str
+    prompt: str
+    options: tuple[str, ...] = ()
+    """The classes to choose from, in the order shown. Empty for open answers."""
+    lineage: Taxon | None = None
+    clue_type: str | None = None
+    location_basis: str | None = None
+
+    @property
+    def name(self) -> str:
+        return " + ".join(media.name for media in self.media)
+
+
+@dataclass(frozen=True)
+class TaskSet:
+    tasks: tuple[Task, ...]
+    tasks_hash: str
+    kind: TaskKind
+    modality: Modality
+    labels: Mapping[str, Label]
+    """The classes of the media, by name: species, or kinds of cough."""
+    chance: float
+    classes_available: int
+    """How many classes the dataset had before sampling."""
+    label_source: str = ""
+    notes: tuple[str, ...] = ()
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    taxonomy: Path | None = None
+    """The eBird table that resolves names, where the dataset has one."""
+    manifest: Mapping[str, Any] | None = None
+    """The manifest of a suite in Wildlife CSI's format, whose photos are sent byte for byte."""
+
+    @cached_property
+    def by_id(self) -> dict[str, Task]:
+        return {task.task_id: task for task in self.tasks}
+
+    @cached_property
+    def media(self) -> list[Media]:
+        return list({media.source: media for task in self.tasks for media in task.media}.values())
+
+    @property
+    def photo_naming(self) -> bool:
+        """Whether Wildlife CSI's prompt, parser and score files apply."""
+        return self.modality == "image" and self.kind == "naming"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What grading needs of a row of predictions.jsonl; the full response stays on disk."""
+
+    task_id: str
+    status: str
+    reply: str
+    is_label: bool
+    """A classifier's class, which needs no parsing."""
+    score: float | None
+    error: str | None
+    finish_reason: str | None
+    attempts: int
+    latency_s: float | None
+    cost_usd: float
+    prompt_tokens: int | None
+    completion_tokens: int | None
+
+    @classmethod
+    def from_row(cls, row: Row) -> Prediction:
+        top = (row.get("predictions") or [{}])[0]
+        usage = row.get("usage") or {}
+        is_label = row.get("answer_format") == "label"
+        return cls(
+            task_id=row["task_id"],
+            status=row["status"],
+            reply=top.get("taxon") or "",
+            is_label=is_label,
+            score=top.get("score") if is_label else None,
+            error=row.get("error"),
+            finish_reason=row.get("finish_reason"),
+            attempts=row.get("attempts") or 1,
+            latency_s=row.get("latency_s"),
+            cost_usd=cost_of(row),
+            prompt_tokens=tokens(usage, "prompt_tokens"),
+            completion_tokens=tokens(usage, "completion_tokens"),
+        )
+
+
+def cost_of(row: Row) -> float:
+    return float(row.get("estimated_cost_usd") or 0.0) + float(row.get("failed_attempts_cost_usd") or 0.0)
+
+
+def tokens(usage: Any, key: str) -> int | None:
+    count = usage.get(key) if isinstance(usage, dict) else None
+    return int(count) if isinstance(count, (int, float)) else None

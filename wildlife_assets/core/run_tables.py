@@ -1,0 +1,75 @@
+"""The rows that each stage leaves under data/runs, from which the warehouse is loaded.
+
+<suite>/_tables/<table>.jsonl                  task_manifest, cached_media
+<suite>/<model>/current.json                   which run is the current one
+<suite>/<model>/_tables/<table>.jsonl          the latest attempt's verdict
+<suite>/<model>/<run>/_tables/<table>.jsonl    everything else, and the last verdict on that run
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wildlife_assets.core.files import Row, jsonl_text, read_json, write_atomic, write_json
+from wildlife_assets.core.journal import read_rows
+
+RUN_TABLES = ("predictions", "resolutions", "scores", "species_metrics", "run_summaries", "confusion_matrices")
+"""In the order in which they derive from one another."""
+VERDICT_TABLES = ("regression_verdicts", "species_changes")
+
+
+def table_path(folder: Path, table: str) -> Path:
+    return folder / "_tables" / f"{table}.jsonl"
+
+
+def write_table(folder: Path, table: str, rows: Iterable[Row]) -> bool:
+    return write_atomic(table_path(folder, table), jsonl_text(map(_encodable, rows)))
+
+
+def stored_rows(folder: Path, table: str) -> list[Row]:
+    path = table_path(folder, table)
+    return read_rows(path) if path.exists() else []
+
+
+def _encodable(row: Row) -> Row:
+    """Half a surrogate pair, which a truncated reply can hold, is no text that DuckDB can store."""
+    return {
+        key: value.encode("utf-8", "replace").decode() if isinstance(value, str) and not value.isascii() else value
+        for key, value in row.items()
+    }
+
+
+def current_run(partition: Path) -> str | None:
+    path = partition / "current.json"
+    return str(read_json(path).get("run_id")) if path.exists() else None
+
+
+def set_current_run(partition: Path, run_id: str) -> None:
+    write_json(partition / "current.json", {"run_id": run_id})
+
+
+@dataclass(frozen=True)
+class TableFile:
+    path: Path
+    table: str
+    suite: str
+    model: str | None = None
+    run_id: str | None = None
+
+
+def table_files(runs: Path) -> Iterator[TableFile]:
+    """Every stored file, with the warehouse table that it belongs in."""
+    for path in sorted(runs.glob("*/_tables/*.jsonl")):
+        yield TableFile(path, path.stem, path.parts[-3])
+    for partition in sorted(runs.glob("*/[!_.]*")):
+        suite, model, current = partition.parent.name, partition.name, current_run(partition)
+        for path in sorted(partition.glob("_tables/*.jsonl")):
+            yield TableFile(path, path.stem, suite, model)
+        for path in sorted(partition.glob("*/_tables/*.jsonl")):
+            run_id = path.parts[-3]
+            if run_id != current:
+                yield TableFile(path, f"{path.stem}_history", suite, model, run_id)
+            elif path.stem in RUN_TABLES:
+                yield TableFile(path, path.stem, suite, model, run_id)

@@ -1,0 +1,120 @@
+"""The keys of a suite's YAML file."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Optional
+
+from pydantic import Field, model_validator
+
+from wildlife_assets.core.config import ID_PATTERN, Config, read_yaml, validate
+from wildlife_assets.core.hashing import SHA256_PATTERN
+from wildlife_assets.core.records import TaskKind
+
+DEFAULT_THRESHOLD = 0.05
+DEFAULT_WORKERS = 2
+Grading = Literal["published", "improved"]
+
+
+class LabelRule(Config):
+    """How a cough dataset's columns become labels. The defaults are each reader's; see docs/audio.md."""
+
+    source: Optional[Literal["expert", "self-reported"]] = None
+    worrying: Optional[list[str]] = None
+    not_worrying: Optional[list[str]] = None
+    agreement: Literal["unanimous", "majority"] = "unanimous"
+    min_quality: Literal["poor", "ok", "good"] = "ok"
+
+
+class DatasetConfig(Config):
+    kind: Literal["golden", "wildlife-csi", "birdclef", "coughvid", "coswara"]
+    path: Optional[str] = None
+    tasks_hash: Optional[str] = Field(default=None, pattern=SHA256_PATTERN)
+    images: Optional[str] = None
+    taxonomy: Optional[str] = None
+    rule: LabelRule = LabelRule()
+    exclude: list[str] = Field(default_factory=list)
+    missing_audio: Optional[Literal["error", "skip"]] = None
+
+    @model_validator(mode="after")
+    def _keys_fit_the_kind(self) -> DatasetConfig:
+        if self.path is None and self.kind != "wildlife-csi":
+            raise ValueError(f"a {self.kind} dataset needs a `path`")
+        stray = self.model_fields_set - {"kind", "path", "tasks_hash"} - _DATASET_KEYS[self.kind]
+        if stray:
+            raise ValueError(f"a {self.kind} dataset takes no {', '.join(sorted(stray))}. Remove it")
+        return self
+
+
+_DATASET_KEYS = {
+    "golden": {"taxonomy", "exclude", "missing_audio"},
+    "wildlife-csi": {"images"},
+    "birdclef": {"taxonomy", "exclude", "missing_audio"},
+    "coughvid": {"rule", "exclude", "missing_audio"},
+    "coswara": {"rule", "exclude", "missing_audio"},
+}
+_SAMPLING_KEYS = ("limit", "per_species", "per_person", "seed", "options", "label")
+
+
+class GateConfig(Config):
+    baseline: str = Field(min_length=1)
+    threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
+
+    @property
+    def baseline_model(self) -> str | None:
+        """The baseline, if it is a model's id and not the path of a saved one."""
+        is_id = re.fullmatch(ID_PATTERN, self.baseline) and not self.baseline.endswith(".json")
+        return self.baseline if is_id else None
+
+
+class SuiteConfig(Config):
+    id: str = Field(pattern=ID_PATTERN)
+    dataset: DatasetConfig
+    task: TaskKind = "naming"
+    models: list[Annotated[str, Field(pattern=ID_PATTERN)]] = Field(default_factory=list)
+    gate: Optional[GateConfig] = None
+    limit: Optional[int] = Field(default=None, ge=1)
+    per_species: Optional[int] = Field(default=None, ge=1)
+    per_person: Optional[int] = Field(default=None, ge=1)
+    seed: Optional[int] = None
+    options: bool = True
+    label: Optional[Literal["species", "worrying", "type", "severity"]] = None
+    grading: Grading = "published"
+    extractor: Optional[str] = None
+    max_cost: Optional[float] = Field(default=None, ge=0, allow_inf_nan=False)
+    max_workers: int = Field(default=DEFAULT_WORKERS, ge=1)
+    schedule: str = "0 3 * * *"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults(cls, values: Any) -> Any:
+        dataset = values.get("dataset")
+        if not isinstance(dataset, dict):
+            return values
+        # Sampling reads as well under `dataset` as beside it.
+        moved = {key: dataset[key] for key in _SAMPLING_KEYS if key in dataset and key not in values}
+        extractor = {"extractor": "answer"} if dataset.get("kind") == "wildlife-csi" else {}
+        return {**extractor, **values, **moved, "dataset": {k: v for k, v in dataset.items() if k not in moved}}
+
+    @model_validator(mode="after")
+    def _keys_fit_the_task(self) -> SuiteConfig:
+        if "gate" in self.model_fields_set and self.gate is None:
+            raise ValueError("`gate` is empty. Give it a `baseline`, or remove the line")
+        if not self.options and self.task != "type":
+            raise ValueError("`options: false` is only for `task: type`. Remove it")
+        if self.label and self.task != "pairs":
+            raise ValueError("`label` is only for `task: pairs`. Remove it")
+        if self.dataset.kind == "wildlife-csi" and (self.task != "naming" or self.model_fields_set & {*_SAMPLING_KEYS}):
+            raise ValueError("a wildlife-csi suite is frozen: its task is `naming`, and it takes no sampling keys")
+        return self
+
+    @property
+    def model_ids(self) -> list[str]:
+        """The listed models, after the baseline if that is one."""
+        baseline = self.gate and self.gate.baseline_model
+        return list(dict.fromkeys([baseline, *self.models] if baseline else self.models))
+
+
+def load_suite_config(path: Path) -> SuiteConfig:
+    return validate(SuiteConfig, {**read_yaml(path), "id": path.stem}, path)
