@@ -1,0 +1,135 @@
+"""Resolution of names by iNaturalist, with Wildlife CSI's matching rules, pace and cache."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from contextlib import closing, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row, locked
+from wildlife_assets.core.model_config import env
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.records import Taxon
+from wildlife_assets.core.retry_after import retry_after_s
+from wildlife_assets.taxonomy.names import fold
+
+GENUS_PREFIX = "genus:"
+"""Before a name, asks for the genus of that name alone, though a subgenus may share it."""
+
+_PUBLIC_URL = "https://api.inaturalist.org/v1"
+_INTERVAL_S = 1.1
+_RATE_LIMIT_WAIT_S = 60.0
+_RATE_LIMIT_ATTEMPTS = 8
+_OUTAGE_WAITS_S = (0.5, 1.0, 2.0)
+
+
+class INaturalist:
+    """The cache's lock is held across a look-up, so processes share one pace and ask for a name once."""
+
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+        self._base = (env("INATURALIST_BASE_URL") or _PUBLIC_URL).rstrip("/")
+        self._interval_s = _INTERVAL_S
+        if "inaturalist.org" not in self._base and (interval := env("INATURALIST_INTERVAL_S")):
+            try:
+                self._interval_s = float(interval)
+            except ValueError:
+                raise WildlifeError("INATURALIST_INTERVAL_S must be a number of seconds. Mend or unset it.") from None
+        self._client: httpx.Client | None = None
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def resolve(self, name: str) -> Taxon | None:
+        try:
+            with locked(self._cache.with_suffix(".lock")), closing(sqlite3.connect(self._cache)) as db, db:
+                db.execute("create table if not exists names (name text primary key, resolution text)")
+                if cached := db.execute("select resolution from names where name = ?", [fold(name)]).fetchone():
+                    value = json.loads(cached[0] or "null")
+                    return Taxon(**value) if value else None
+                taxon = self._look_up(name)
+                db.execute("insert into names values (?, ?)", [fold(name), json.dumps(taxon and asdict(taxon))])
+                return taxon
+        except sqlite3.DatabaseError as error:
+            raise WildlifeError(f"{self._cache} is damaged ({error}). Delete it; names are looked up again.") from None
+
+    def _look_up(self, name: str) -> Taxon | None:
+        query = name.removeprefix(GENUS_PREFIX)
+        results = self._get("/taxa/autocomplete", {"q": query})
+        hit = _choose(query, results if query == name else [taxon for taxon in results if taxon.get("rank") == "genus"])
+        if hit is None:
+            return None
+        details = self._get(f"/taxa/{hit['id']}", {})
+        if not details:
+            raise WildlifeError(f"iNaturalist lists {query} but gave no lineage for it. Score again later.")
+        taxon = {**hit, **details[0]}
+        ids = {step.get("rank"): step.get("id") for step in [*(taxon.get("ancestors") or []), taxon]}
+        return Taxon(taxon["id"], taxon["name"], taxon["rank"], ids.get("species"), ids.get("genus"), ids.get("family"))
+
+    def _get(self, path: str, params: dict[str, str]) -> list[Row]:
+        self._client = self._client or httpx.Client(timeout=30, headers={"User-Agent": "wildlife-assets"})
+        outage_waits, rate_limits = list(_OUTAGE_WAITS_S), 1
+        while True:
+            self._keep_pace()
+            try:
+                response = self._client.get(self._base + path, params=params)
+            except httpx.HTTPError as error:
+                cause, transient = type(error).__name__, True
+            else:
+                if response.is_success and (results := _results(response)) is not None:
+                    return results
+                if response.status_code == 429 and rate_limits < _RATE_LIMIT_ATTEMPTS:
+                    rate_limits += 1
+                    wait = _RATE_LIMIT_WAIT_S * self._interval_s / _INTERVAL_S
+                    wait = max(wait, retry_after_s(response.headers) or 0)
+                    log.warning("iNaturalist is limiting requests; waiting %.0f s.", wait)
+                    time.sleep(wait)
+                    continue
+                cause = "an unreadable reply" if response.is_success else f"HTTP {response.status_code}"
+                transient = response.is_success or response.status_code in (500, 502, 503, 504)
+            if not (transient and outage_waits):
+                raise WildlifeError(
+                    f"iNaturalist could not be asked ({cause}). The replies and the names resolved so far are saved: "
+                    "run the same command again, and check INATURALIST_BASE_URL if you set it."
+                )
+            time.sleep(outage_waits.pop(0))
+
+    def _keep_pace(self) -> None:
+        stamp = self._cache.with_suffix(".pace")
+        with suppress(OSError, ValueError):
+            time.sleep(min(self._interval_s, max(0.0, float(stamp.read_text()) + self._interval_s - time.time())))
+        stamp.write_text(repr(time.time()))
+
+
+def _results(response: httpx.Response) -> list[Row] | None:
+    try:
+        results: Any = response.json()["results"]
+    except (ValueError, KeyError, TypeError):
+        return None
+    return results if isinstance(results, list) else None
+
+
+def _choose(name: str, results: list[Row]) -> Row | None:
+    """The search is an autocomplete, so only a whole name counts, and never just the first result."""
+    for field in ("name", "preferred_common_name", "matched_term"):
+        hits = list({hit["id"]: hit for hit in results if fold(hit.get(field) or "") == fold(name)}.values())
+        if len(hits) == 1:
+            return hits[0]
+        if hits:
+            species = [hit for hit in hits if hit.get("rank") == "species"]
+            return species[0] if len(species) == 1 and all(_in_line(species[0], hit) for hit in hits) else None
+    return None
+
+
+def _in_line(one: Row, other: Row) -> bool:
+    return (
+        one is other or one["id"] in (other.get("ancestor_ids") or []) or other["id"] in (one.get("ancestor_ids") or [])
+    )
