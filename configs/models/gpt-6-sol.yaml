@@ -1,0 +1,15 @@
+id: gpt-6-sol
+display_name: GPT-6 Sol
+adapter: openai-compatible
+inputs: [image]
+model: gpt-6-sol
+model_env: GPT6_SOL_MODEL
+base_url_env: GPT6_SOL_BASE_URL
+api_key_env: GPT6_SOL_API_KEY
+max_output_tokens: 16000
+token_param: max_completion_tokens
+reasoning_effort: high
+timeout_s: 120
+price_input_1k_tokens: 0.002
+price_cached_1k_tokens: 0.0002
+price_output_1k_tokens: 0.01

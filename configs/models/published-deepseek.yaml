@@ -1,0 +1,3 @@
+display_name: DeepSeek V4.1 Flash (published run)
+adapter: recorded
+published: deepseek

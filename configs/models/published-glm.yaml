@@ -1,0 +1,3 @@
+display_name: GLM 5.3 Flash (published run)
+adapter: recorded
+published: glm

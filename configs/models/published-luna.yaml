@@ -1,0 +1,3 @@
+display_name: GPT-6 Luna (published run)
+adapter: recorded
+published: luna

@@ -1,0 +1,3 @@
+display_name: Muse Spark 1.3 (published run)
+adapter: recorded
+published: muse

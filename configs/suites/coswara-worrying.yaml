@@ -1,0 +1,8 @@
+# Is the cough worrying? The labels are self-reported. A research benchmark, not a diagnosis.
+dataset:
+  kind: coswara
+  path: datasets/coswara
+task: worrying
+limit: 1000
+seed: 2026
+models: [boson]

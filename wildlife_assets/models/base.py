@@ -1,0 +1,46 @@
+"""What the runner needs of a model."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.records import Task
+
+
+class Stopped(WildlifeError):
+    """A call ended for a reason that is no fault of the model: a bad key, no quota, or the run's own stop."""
+
+    def __init__(self, message: str, billed_usd: float = 0.0) -> None:
+        super().__init__(message)
+        self.billed_usd = billed_usd
+
+
+@dataclass(frozen=True)
+class Answer:
+    fields: Row
+    """The model's part of a row of predictions.jsonl."""
+    denial: str | None = None
+    """Set for a failure that may concern this task or the whole account: the message if it proves the latter."""
+
+
+class Model(Protocol):
+    id: str
+    paid: bool
+    priced: bool
+    """Whether its calls report a cost, so that a cap can hold."""
+    settings: Row
+    """Stored as the run's adapter_config; the run's identity is taken from it."""
+    retry_settings: Row
+
+    def workers(self, requested: int) -> int: ...
+
+    def session(self) -> AbstractContextManager[object]:
+        """Checks credentials or loads weights, and releases them afterwards."""
+
+    def ask(self, task: Task, stop: threading.Event) -> Answer:
+        """Called from many threads, within a session."""

@@ -1,0 +1,79 @@
+"""How a hosted chat model is asked a task: the prompt and the media, never a file's name or label."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import AbstractContextManager
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.hashing import sha256
+from wildlife_assets.core.model_config import HostedConfig
+from wildlife_assets.core.records import Task, TaskSet
+from wildlife_assets.media import audio, photo
+from wildlife_assets.media.store import MediaStore
+from wildlife_assets.models.base import Answer
+from wildlife_assets.models.hosted import Hosted
+from wildlife_assets.models.wire import Prompt
+
+_PRICES = ("price_per_1k_requests", "price_input_1k_tokens", "price_output_1k_tokens")
+_STORED = {
+    "adapter",
+    "max_output_tokens",
+    "reasoning_effort",
+    "reasoning_style",
+    "temperature",
+    "timeout_s",
+    "token_param",
+}
+
+
+def settings_of(hosted: Hosted) -> Row:
+    """Wildlife CSI's adapter_config."""
+    config = hosted.config
+    settings = config.model_dump(include={*_STORED, *_PRICES})
+    settings.update(
+        model_id=config.id,
+        provider_model=config.model,
+        endpoint=hosted.wire.endpoint,
+        price_cached_1k_tokens=config.cached_price,
+    )
+    if config.adapter == "bedrock-converse":
+        settings["region"] = config.region
+    if config.cost_source == "provider":
+        settings["cost_source"] = "provider"
+    return settings
+
+
+class ChatModel:
+    paid = True
+
+    def __init__(self, config: HostedConfig, tasks: TaskSet, media: MediaStore) -> None:
+        if tasks.modality not in config.inputs or (tasks.modality, config.adapter) == ("audio", "bedrock-converse"):
+            raise WildlifeError(f"{config.id} takes no {tasks.modality}, which this suite needs. Choose another model.")
+        self.id, self._config, self._tasks, self._media = config.id, config, tasks, media
+        self._hosted = Hosted(config)
+        self.priced = config.cost_source == "provider" or any(getattr(config, price) for price in _PRICES)
+        self.retry_settings: Row = config.model_dump(include={"retries", "backoff_s"})
+        self.settings = settings_of(self._hosted)
+        if tasks.modality == "audio":
+            self.settings.update(config.model_dump(include={"normalize_audio", "max_audio_s"}))
+
+    def workers(self, requested: int) -> int:
+        return requested
+
+    def session(self) -> AbstractContextManager[object]:
+        return self._hosted.session()
+
+    def ask(self, task: Task, stop: threading.Event) -> Answer:
+        files, kind = [self._media.read(media) for media in task.media], self._tasks.modality
+        if kind == "audio":
+            data = audio.chat_wav(files, normalize=self._config.normalize_audio, max_seconds=self._config.max_audio_s)
+            prompt, mime = Prompt(task.system_prompt, task.prompt, audio=data), "audio/wav"
+        else:
+            data = files[0] if self._tasks.manifest else photo.normalize(files[0])
+            prompt, mime = Prompt(task.system_prompt, task.prompt, image=data), "image/jpeg"
+        sent = {"prompt": task.prompt, f"{kind}_sha256": sha256(data), f"{kind}_bytes": len(data)}
+        answer = self._hosted.call(prompt, {**sent, f"{kind}_mime": mime}, stop)
+        answer.fields["input"] = {**sent, "system_prompt": task.system_prompt}
+        return answer

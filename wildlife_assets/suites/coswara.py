@@ -1,0 +1,66 @@
+"""Coswara as published: combined_data.csv, annotations/ and <date>/<id>/cough-{heavy,shallow}.wav."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.suite_config import SuiteConfig
+from wildlife_assets.core.table import read_table
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.suites import coughs
+from wildlife_assets.suites.dataset import Dataset, Item, attribute_of, find_file
+
+_RECORDINGS = ("cough-heavy", "cough-shallow")
+_ILL = ("positive_mild", "positive_moderate", "resp_illness_not_identified")
+_WELL = ("healthy", "no_resp_illness_exposed")
+_UNCLEAR = ("positive_asymp", "recovered_full", "under_validation")
+
+
+def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
+    rule = config.dataset.rule
+    attribute = attribute_of(config, ["worrying"], "Coswara")
+    if rule.source == "expert":
+        raise WildlifeError("Coswara has no expert labels, only a self-reported status. Remove `dataset.rule.source`.")
+    worrying = coughs.Worrying.of(rule, _ILL, _WELL, _UNCLEAR)
+    table = find_file(workspace.path(config.dataset.path or ""), ["combined_data.csv"], "Coswara as downloaded")
+    root = table.parent
+    folders = {
+        path.parent.name: path.parent for depth in (1, 2, 3) for path in sorted(root.glob("*/" * depth + "cough-*.wav"))
+    }
+    if not folders:
+        raise WildlifeError(
+            f"{root} holds no <date>/<id>/cough-heavy.wav: the audio is missing. Extract Coswara's archives."
+        )
+    too_poor = _rated_below(root, coughs.QUALITY[rule.min_quality])
+    dataset = Dataset(
+        table,
+        attribute,
+        f"self-reported status, not checked by an expert; {worrying}",
+        labels=coughs.labels(attribute),
+        # Two coughs of one person are not independent, which the confidence interval assumes.
+        sampling={**coughs.SAMPLING, "per_person": 1},
+    )
+    for row in read_table(table, ["id", "covid_status"]).records:
+        person, label = row["id"], worrying.vote([row["covid_status"]])
+        for name in _RECORDINGS:
+            if label is None:
+                dataset.left_out["status says nothing about the cough"] += 1
+            elif person not in folders and config.dataset.missing_audio != "error":
+                # Coswara comes as one archive a date, and few people extract them all.
+                dataset.left_out["participant's audio is not extracted"] += 1
+            elif f"{person}_{name}" in too_poor:
+                dataset.left_out["poor quality"] += 1
+            else:
+                path = folders.get(person, root / person) / f"{name}.wav"
+                dataset.items.append(Item(f"{person}/{name}.wav", path, row.place, label, person=person))
+    return dataset
+
+
+def _rated_below(root: Path, least: int) -> set[str]:
+    return {
+        row["filename"]
+        for path in root.glob("annotations/cough-*_labels.csv")
+        for row in read_table(path, ["filename", "quality"]).records
+        if row["quality"].isdecimal() and int(row["quality"]) < least
+    }

@@ -1,0 +1,50 @@
+"""What the cough datasets share: their classes, their sampling, and the rule that derives `worrying`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.records import Label
+from wildlife_assets.core.suite_config import LabelRule
+
+CLASSES = {"worrying": ("no", "yes"), "type": ("dry", "wet"), "severity": ("mild", "pseudocough", "severe")}
+SAMPLING = {"limit": 1000, "seed": 2026}
+QUALITY = {"no_cough": -1, "poor": 0, "ok": 1, "good": 2}
+DISCLAIMER = "This is a research benchmark and no diagnosis. Base no medical decision on it."
+
+
+def labels(attribute: str) -> dict[str, Label]:
+    return {name: Label(name) for name in CLASSES[attribute]}
+
+
+@dataclass(frozen=True)
+class Worrying:
+    yes: frozenset[str]
+    no: frozenset[str]
+
+    @classmethod
+    def of(cls, rule: LabelRule, yes: Collection[str], no: Collection[str], neither: Collection[str] = ()) -> Worrying:
+        """The user's rule over a dataset's default. A value that the user places leaves its default side."""
+        known = {value.casefold() for value in (*yes, *no, *neither)}
+        given_yes, given_no = (
+            {value.casefold() for value in side or ()} for side in (rule.worrying, rule.not_worrying)
+        )
+        if unknown := sorted((given_yes | given_no) - known):
+            raise WildlifeError(
+                f"`dataset.rule` names {', '.join(unknown)}. Use these values: {', '.join(sorted(known))}."
+            )
+        if both := sorted(given_yes & given_no):
+            raise WildlifeError(f"`dataset.rule` has {', '.join(both)} as worrying and as not worrying. Choose one.")
+        return cls(
+            frozenset({value.casefold() for value in yes} - given_no if rule.worrying is None else given_yes),
+            frozenset({value.casefold() for value in no} - given_yes if rule.not_worrying is None else given_no),
+        )
+
+    def vote(self, values: Iterable[str]) -> str | None:
+        given = {value.casefold() for value in values}
+        return "yes" if given & self.yes else "no" if given & self.no else None
+
+    def __str__(self) -> str:
+        return f"worrying: {', '.join(sorted(self.yes))}; not worrying: {', '.join(sorted(self.no))}"

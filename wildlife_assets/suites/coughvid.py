@@ -1,0 +1,78 @@
+"""COUGHVID as published: metadata_compiled.csv beside <uuid>.webm, .ogg or .wav files."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from wildlife_assets.core.suite_config import LabelRule, SuiteConfig
+from wildlife_assets.core.table import Record, read_table
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.suites import coughs
+from wildlife_assets.suites.coughs import Worrying
+from wildlife_assets.suites.dataset import Dataset, Item, attribute_of, find_file
+
+_ILLNESS = ("upper_infection", "lower_infection", "obstructive_disease", "COVID-19", "severe")
+_COLUMNS = {"type": "cough_type", "severity": "severity"}
+_SUFFIXES = (".wav", ".ogg", ".webm")
+
+
+def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
+    rule = config.dataset.rule
+    by_experts = rule.source != "self-reported"
+    if by_experts:
+        attribute = attribute_of(config, coughs.CLASSES, "COUGHVID")
+        worrying = Worrying.of(rule, _ILLNESS, ["healthy_cough"], ["mild", "pseudocough"])
+        source = f"expert physicians' ratings ({rule.agreement}, quality at least {rule.min_quality})"
+    else:
+        attribute = attribute_of(config, ["worrying"], "COUGHVID's self-reported status")
+        worrying = Worrying.of(rule, ["symptomatic", "COVID-19"], ["healthy"])
+        source = "self-reported status, not checked by an expert"
+    folder = workspace.path(config.dataset.path or "")
+    metadata = find_file(folder, ["metadata_compiled.csv", "metadata_compiled*.csv"], "COUGHVID as downloaded")
+    table = read_table(metadata, ["uuid", "quality_1" if by_experts else "status"])
+    experts = [match[1] for column in table.columns if (match := re.fullmatch(r"quality_(\d+)", column))]
+    files = {
+        path.stem: path
+        for suffix in _SUFFIXES
+        for depth in ("*/", "")
+        for path in sorted(metadata.parent.glob(f"{depth}*{suffix}"))
+    }
+    source += f"; {worrying}" if attribute == "worrying" else ""
+    dataset = Dataset(metadata, attribute, source, labels=coughs.labels(attribute), sampling=dict(coughs.SAMPLING))
+    for row in table.records:
+        if by_experts:
+            votes = [_vote(row, expert, attribute, worrying) for expert in experts]
+        else:
+            votes = [worrying.vote([row["status"]])]
+        tally = Counter(vote for vote in votes if vote)
+        if reason := _why_not(row, experts, tally, rule):
+            dataset.left_out[reason] += 1
+            continue
+        path = files.get(row["uuid"], metadata.parent / f"{row['uuid']}.webm")
+        dataset.items.append(Item(row["uuid"], path, row.place, tally.most_common(1)[0][0], person=_person(row)))
+    return dataset
+
+
+def _vote(row: Record, expert: str, attribute: str, worrying: Worrying) -> str | None:
+    if attribute == "worrying":
+        return worrying.vote([row[f"diagnosis_{expert}"], row[f"severity_{expert}"]])
+    value = row[f"{_COLUMNS[attribute]}_{expert}"].casefold()
+    return value if value in coughs.CLASSES[attribute] else None
+
+
+def _why_not(row: Record, experts: list[str], tally: Counter[str], rule: LabelRule) -> str | None:
+    qualities = [coughs.QUALITY.get(row[f"quality_{expert}"].casefold()) for expert in experts]
+    if any(quality is not None and quality < coughs.QUALITY[rule.min_quality] for quality in qualities):
+        return "poor quality or no cough"
+    if not tally:
+        return "no self-reported status" if rule.source == "self-reported" else "no expert label"
+    votes, leading = sum(tally.values()), max(tally.values())
+    agreed = leading == votes if rule.agreement == "unanimous" else leading * 2 > votes
+    return None if agreed else "experts disagree"
+
+
+def _person(row: Record) -> str:
+    """COUGHVID has no person id. Recordings of one place, age and gender may be one person's, and count so."""
+    traits = [row[column].removesuffix(".0") for column in ("latitude", "longitude", "age", "gender")]
+    return "/".join(traits) if row["latitude"] else ""

@@ -1,0 +1,79 @@
+"""What a dataset reader returns: labelled files, before any sampling."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.hashing import sha256_file
+from wildlife_assets.core.records import Label, Media, Modality, Taxon
+from wildlife_assets.core.suite_config import SuiteConfig
+
+SPECIES = "species"
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    path: Path
+    place: str
+    label: str
+    sha256: str = ""
+    person: str = ""
+    also_heard: frozenset[str] = frozenset()
+    country: str = ""
+
+    def media(self) -> Media:
+        try:
+            digest = self.sha256 or sha256_file(self.path)
+        except (OSError, ValueError):
+            digest = ""  # the media check reports it, together with every other bad file
+        return Media(self.id, str(self.path), digest, self.place)
+
+
+@dataclass
+class Dataset:
+    source: Path
+    attribute: str
+    """What the labels are: species, worrying, type or severity."""
+    label_source: str
+    items: list[Item] = field(default_factory=list)
+    labels: dict[str, Label] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
+    modality: Modality = "audio"
+    sampling: dict[str, int] = field(default_factory=dict)
+    """The dataset's own defaults for limit, per_species, per_person and seed."""
+    lineages: dict[str, Taxon] = field(default_factory=dict)
+    taxonomy: Path | None = None
+
+
+def attribute_of(config: SuiteConfig, offered: Collection[str], dataset: str) -> str:
+    """What the task needs labels for. `offered` lists what the dataset has, its default for pairs first."""
+    by_task = {"naming": SPECIES, "choice": SPECIES, "pairs": config.label or [*offered, SPECIES][0]}
+    attribute = by_task.get(config.task, config.task)
+    if attribute not in offered:
+        raise WildlifeError(
+            f"The suite {config.id} asks for the task `{config.task}`, but {dataset} has no {attribute} labels. "
+            f"It has labels for: {', '.join(offered) or 'nothing'}. Change the task or the dataset."
+        )
+    return attribute
+
+
+def find_file(folder: Path, patterns: Iterable[str], what: str) -> Path:
+    """The first match in `folder` or just below it, where an archive may have put it. It may be gzipped."""
+    if folder.is_file():
+        return folder
+    if not folder.is_dir():
+        raise WildlifeError(f"{folder} does not exist. Set `dataset.path` to the folder of {what}.")
+    patterns = list(patterns)
+    for pattern in (f"{depth}{name}{packed}" for depth in ("", "*/") for name in patterns for packed in ("", ".gz")):
+        matches = sorted(path for path in folder.glob(pattern) if path.is_file())
+        if len(matches) > 1:
+            names = ", ".join(str(path.relative_to(folder)) for path in matches)
+            raise WildlifeError(f"{folder} holds more than one candidate ({names}). Give the path of the file to use.")
+        if matches:
+            return matches[0]
+    raise WildlifeError(f"{folder} holds no {patterns[0]}. Give the folder of {what}.")

@@ -1,0 +1,51 @@
+"""What chat models are asked. The text is part of the tasks hash: a change voids runs and saved baselines."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from wildlife_assets.core.records import LETTERS, Label, Modality
+
+JSON_ONLY = "Reply with one JSON object and nothing else."
+PHOTO_SYSTEM = (
+    "Name the one species that a photo shows, or whose trace it shows. Reply on one line: ANIMAL: <scientific name>"
+)
+BIRD_NAMING = (
+    'Which bird species is the main one in this recording? Reply as {"common_name": <name>, '
+    '"scientific_name": <name>, "confidence": <0 to 1>}.'
+)
+_ALIKE = {
+    "species": "Is the main species the same in both?",
+    "worrying": "Are the coughs alike: both worrying, or neither?",
+    "type": "Are the coughs of the same type?",
+    "severity": "Are the coughs of the same severity?",
+}
+
+
+def _form(answers: str) -> str:
+    return f'Reply as {{"answer": <{answers}>, "confidence": <0 to 1>}}.'
+
+
+def _one_of(options: Sequence[str]) -> str:
+    return _form(" or ".join(f'"{option}"' for option in options))
+
+
+def photo_naming(country: str) -> str:
+    return (f"This photo was taken in {country}. " if country else "") + "Which species is it?"
+
+
+def choice(options: Sequence[Label], modality: Modality) -> str:
+    lines = [f"{letter}. {option.display}" for letter, option in zip(LETTERS, options)]
+    medium = "recording" if modality == "audio" else "photo"
+    return "\n".join([f"Which species is the main one in this {medium}?", *lines, _one_of(LETTERS)])
+
+
+def pair(attribute: str) -> str:
+    question = f"You hear two recordings with 2 s of silence between them. {_ALIKE[attribute]}"
+    return f"{question} {_one_of(['same', 'different'])}"
+
+
+def cough(attribute: str, options: Sequence[str]) -> str:
+    if attribute == "worrying":
+        return f"Is this cough worrying, that is, does it suggest an illness? {_one_of(['yes', 'no'])}"
+    return f"What type of cough is this? {_one_of(options) if options else _form('the type, in a word')}"
