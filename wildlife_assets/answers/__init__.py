@@ -1,0 +1,1 @@
+"""Reading replies and grading them."""

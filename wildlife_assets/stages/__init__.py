@@ -1,0 +1,1 @@
+"""The work behind every asset and command: predict, resolve, score, compare."""

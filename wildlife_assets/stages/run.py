@@ -1,0 +1,170 @@
+"""A run's folder: the journal of replies and the manifest that says what was asked. It is the record."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.files import Row, jsonl_text, locked, now, read_bytes, read_json, write_atomic, write_json
+from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
+from wildlife_assets.core.journal import Journal, parse_rows
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.records import Prediction, Task, TaskSet, cost_of
+
+FORMAT_VERSION = 1
+CAPTURE_SCHEMA = 2
+_NOT_IDENTITY = {"model_id", "endpoint", "region", "timeout_s", "cost_source", "token_param", "reasoning_style"}
+
+
+def identity_of(tasks_hash: str, settings: Row) -> Row:
+    """Whatever changes the answers. Not the host, timeouts, prices or a parameter's spelling."""
+    kept = {key: value for key, value in settings.items() if key not in _NOT_IDENTITY and not key.startswith("price_")}
+    return {**kept, "tasks_hash": tasks_hash}
+
+
+def row_heading(task: Task, tasks: TaskSet, model_id: str) -> Row:
+    media = {f"{tasks.modality}_sha256": "+".join(media.sha256 for media in task.media)}
+    return {
+        "capture_schema": CAPTURE_SCHEMA,
+        "task_id": task.task_id,
+        "model_id": model_id,
+        "tasks_hash": tasks.tasks_hash,
+        **media,
+    }
+
+
+@dataclass(frozen=True)
+class Replies:
+    sha256: str
+    """Of the uncompressed predictions file."""
+    model_id: str
+    by_task: dict[str, Prediction]
+
+
+class Run:
+    def __init__(self, predictions: Path) -> None:
+        self.path = predictions
+        self.folder = predictions.parent
+        self.manifest_path = self.folder / "run_manifest.json"
+        self.journal = Journal(predictions)
+        self.retries = Journal(self.folder / "predictions.retried.jsonl")
+        """New rows for failed calls, until `settle` puts them in place of the old ones."""
+        self.archive = Journal(self.folder / "predictions.replaced.jsonl")
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other processes out, and first finishes whatever a killed one left half done."""
+        with locked(self.folder / ".lock", f"the run in {self.folder}"):
+            self.settle()
+            yield
+
+    def manifest(self) -> Row:
+        manifest = read_json(self.manifest_path) if self.manifest_path.exists() else {}
+        if manifest.get("format_version", 1) > FORMAT_VERSION or manifest.get("capture_schema", 2) != CAPTURE_SCHEMA:
+            raise WildlifeError(
+                f"{self.manifest_path} is in a format that this release does not know. Upgrade wildlife-assets."
+            )
+        return manifest
+
+    def _create(self, tasks: TaskSet, settings: Row, fresh: bool) -> None:
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "capture_schema": CAPTURE_SCHEMA,
+            "created_at_utc": now(),
+            "python_version": platform.python_version(),
+            "model_id": settings["model_id"],
+            "adapter_config": settings,
+            "suite": dict(
+                tasks.manifest or {"tasks_hash": tasks.tasks_hash, "tasks": len(tasks.tasks), "task": tasks.kind}
+            ),
+            "sessions": [],
+        }
+        write_json(self.manifest_path, {**manifest, "fresh": True} if fresh else manifest)
+
+    def open(self, tasks: TaskSet, settings: Row, *, fresh: bool = False) -> None:
+        """Starts the run, or makes sure that resuming it mixes no answers of another model or suite."""
+        manifest = self.manifest()
+        if not manifest:
+            if self.journal.rows():
+                raise WildlifeError(
+                    f"{self.path} has no run_manifest.json beside it. Restore that, or write to another folder."
+                )
+            self._create(tasks, settings, fresh)
+            return
+        stored = manifest.get("adapter_config", {})
+        before = {
+            **identity_of(manifest.get("suite", {}).get("tasks_hash"), stored),
+            "model_id": manifest.get("model_id"),
+        }
+        after = {**identity_of(tasks.tasks_hash, settings), "model_id": settings["model_id"]}
+        if changed := sorted(key for key in {*before, *after} if before.get(key) != after.get(key)):
+            heading = f"{self.folder} holds a run with other settings. Write to another folder, or restore them:"
+            raise WildlifeError(
+                listing(heading, (f"{key}: was {before.get(key)}, is {after.get(key)}" for key in changed))
+            )
+        if settings.get("endpoint") and stored.get("endpoint") != settings["endpoint"]:
+            log.warning(
+                "%s was begun on another endpoint. If this one serves another model, start a fresh run.", self.folder
+            )
+
+    def replies(self, tasks: TaskSet) -> Replies:
+        if not self.path.exists():
+            return Replies(sha256(b""), "", {})
+        digest, rows = _read(self.path, sha256_file(self.path))
+        by_task: dict[str, Prediction] = {}
+        problems = []
+        for prediction, heading in rows:
+            task = tasks.by_id.get(prediction.task_id)
+            expected = row_heading(task, tasks, rows[0][1].get("model_id") or "a model id") if task else None
+            if expected is None:
+                problems.append(f"{prediction.task_id} is no task of this suite")
+            elif prediction.task_id in by_task:
+                problems.append(f"{prediction.task_id} has more than one row")
+            elif wrong := [key for key in expected if key != "capture_schema" and heading.get(key) != expected[key]]:
+                problems.append(f"{prediction.task_id} has another {' and '.join(wrong)}")
+            by_task[prediction.task_id] = prediction
+        if problems:
+            more = [f"and {len(problems) - 20:,} more"] if len(problems) > 20 else []
+            heading_text = f"{self.path} is not one model's run of these tasks. Use the suite that it was made with:"
+            raise WildlifeError(listing(heading_text, problems[:20] + more))
+        return Replies(digest, rows[0][1]["model_id"] if rows else "", by_task)
+
+    def cost_usd(self, replies: Replies) -> float:
+        """Everything that the model's calls were billed, replaced rows included."""
+        return sum(p.cost_usd for p in replies.by_task.values()) + sum(map(cost_of, self.archive.rows()))
+
+    def settle(self) -> None:
+        """Safe to repeat after a kill at any point: the retry journal goes last."""
+        if not self.retries.path.exists():
+            return
+        newer = {row["task_id"]: row for row in self.retries.rows()}
+        rows, archived = self.journal.rows(), set(map(sha256_json, self.archive.rows()))
+        for row in rows:
+            if newer.get(row["task_id"], row) != row and sha256_json(row) not in archived:
+                self.archive.append(row)
+        write_atomic(self.path, jsonl_text(newer.get(row["task_id"], row) for row in rows))
+        self.retries.path.unlink()
+
+
+_HEADING = ("task_id", "model_id", "tasks_hash", "image_sha256", "audio_sha256")
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, _content: str) -> tuple[str, list[tuple[Prediction, Row]]]:
+    """Remembered, since each stage needs the replies and a reasoning model's file runs to hundreds of megabytes."""
+    data = read_bytes(path)
+    try:
+        return sha256(data), [(Prediction.from_row(r), {k: r.get(k) for k in _HEADING}) for r in parse_rows(data, path)]
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise WildlifeError(
+            f"{path} has a row that is no prediction ({error!r}). Check the path, or restore the file."
+        ) from None

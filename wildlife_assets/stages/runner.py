@@ -1,0 +1,119 @@
+"""The one runner: asks a model its tasks and journals each reply as it arrives."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.pool import each
+from wildlife_assets.core.records import ANSWERED, FAILED, Task, TaskSet, cost_of
+from wildlife_assets.models.base import Answer, Model, Stopped
+from wildlife_assets.stages.budget import Budget
+from wildlife_assets.stages.run import Run, row_heading
+
+_DENIALS_IN_A_ROW = 5
+_FAILURES_IN_A_ROW = 50
+
+
+@dataclass(frozen=True)
+class _Held:
+    row: Row
+    reason: str
+    tick: int
+
+
+class Runner:
+    """Failures that may be the account's are held back until a later call shows that the account works."""
+
+    def __init__(
+        self, run: Run, tasks: TaskSet, model: Model, budget: Budget, retried: set[str], suspect: set[str]
+    ) -> None:
+        """`retried` are tasks that have a failed row; `suspect` ones were denied when the run last stopped."""
+        self._run, self._tasks, self._model, self._budget = run, tasks, model, budget
+        self._retried, self._suspect = retried, suspect
+        self._stop, self._lock, self._ticks = threading.Event(), threading.Lock(), itertools.count()
+        self._held: list[_Held] = []
+        self._denials = self._failures = self._replies = 0
+        self.written = 0
+        self.stop_reason: str | None = None
+        self.denied: list[str] = []
+
+    def ask_all(self, todo: Sequence[Task], workers: int) -> None:
+        ordered = sorted(todo, key=lambda task: task.task_id in self._suspect)
+        try:
+            each(f"Asking {self._model.id}", ordered, self._ask, workers, self._stop)
+            if self._held and not self._replies:
+                self._halt(self._held[-1].reason)
+        finally:
+            with self._lock:
+                held, self._held = self._held, []
+                for entry in held:
+                    if self._stop.is_set():
+                        self.denied.append(entry.row["task_id"])
+                        self._keep_cost(entry.row["task_id"], cost_of(entry.row))
+                    else:
+                        self._write(entry.row)
+
+    def _ask(self, task: Task) -> None:
+        if self._model.paid and not self._budget.admit(self._stop):
+            self._stop.set()
+            return
+        started = next(self._ticks)
+        cost, status, metered = 0.0, FAILED, False
+        try:
+            answer = self._model.ask(task, self._stop)
+            cost, status = cost_of(answer.fields), answer.fields["status"]
+            metered = bool(answer.fields.get("usage")) or (status == ANSWERED and cost > 0)
+            with self._lock:
+                self._record(task, answer, started)
+        except Stopped as stopped:
+            cost = stopped.billed_usd
+            self._keep_cost(task.task_id, cost)
+            self._halt(str(stopped))
+        finally:
+            if self._model.paid:
+                self._budget.release(cost, answered=status == ANSWERED, metered=metered)
+        if self._budget.blind:
+            self._halt(
+                f"{self._model.id} reports no token usage, so the spending cap cannot be kept. Run without a cap."
+            )
+
+    def _record(self, task: Task, answer: Answer, started: int) -> None:
+        row = {**answer.fields, **row_heading(task, self._tasks, self._model.id)}
+        if answer.denial and not (self._replies and task.task_id in self._suspect):
+            self._held.append(_Held(row, answer.denial, next(self._ticks)))
+            self._denials += 1
+            if self._denials >= _DENIALS_IN_A_ROW:
+                self._halt(answer.denial)
+            return
+        self._write(row)
+        if row["status"] != FAILED:
+            self._replies += 1
+            self._denials = self._failures = 0
+            cleared = [entry for entry in self._held if entry.tick < started]
+            self._held = [entry for entry in self._held if entry.tick > started]
+            for entry in cleared:
+                self._write(entry.row)
+        elif task.task_id not in self._retried:
+            self._failures += 1
+            if self._failures >= _FAILURES_IN_A_ROW:
+                self._halt(
+                    f"{self._failures} calls to {self._model.id} failed in a row, the last with: {row['error']}. "
+                    "Mend the cause or wait for the provider, then run again with --retry-failed."
+                )
+
+    def _write(self, row: Row) -> None:
+        (self._run.retries if row["task_id"] in self._retried else self._run.journal).append(row)
+        self.written += 1
+
+    def _keep_cost(self, task_id: str, billed_usd: float) -> None:
+        if billed_usd:
+            self._run.archive.append({"task_id": task_id, "status": "stopped", "failed_attempts_cost_usd": billed_usd})
+
+    def _halt(self, reason: str) -> None:
+        if not self._stop.is_set():
+            self.stop_reason = reason
+            self._stop.set()

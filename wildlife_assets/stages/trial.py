@@ -1,0 +1,126 @@
+"""One model on one suite: finds its run and takes it through the stages. The graph and the gate command share it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Callable
+
+from wildlife_assets.answers.extractor import Extractor
+from wildlife_assets.core.errors import WildlifeError, plural
+from wildlife_assets.core.files import Row, locked
+from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.model_config import ModelConfig, RecordedConfig, load_hosted_config
+from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.suite_config import SuiteConfig
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.media.store import MediaStore
+from wildlife_assets.models import open_model
+from wildlife_assets.models.base import Model
+from wildlife_assets.models.recorded import RecordedRun
+from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay
+from wildlife_assets.stages.resolve import Scoring
+from wildlife_assets.stages.run import Run, identity_of
+from wildlife_assets.stages.score import Scores, score
+from wildlife_assets.suites import load_tasks
+
+
+class Trial:
+    def __init__(
+        self,
+        workspace: Workspace,
+        suite: SuiteConfig,
+        model: ModelConfig,
+        folder: Path,
+        s3_client: Callable[[], Any] | None = None,
+    ) -> None:
+        """`folder` holds this pair's runs."""
+        self.workspace, self.suite, self.config, self.folder = workspace, suite, model, folder
+        self._media = MediaStore(workspace.cache / "media", s3_client)
+
+    @cached_property
+    def tasks(self) -> TaskSet:
+        return load_tasks(self.suite, self.workspace)
+
+    @cached_property
+    def model(self) -> Model | RecordedRun:
+        return open_model(self.config, self.tasks, self._media, self.workspace)
+
+    def prepare_media(self) -> list[Row] | None:
+        """None for a recorded run, which is shown nothing."""
+        return None if isinstance(self.config, RecordedConfig) else self._media.prepare(self.tasks)
+
+    @cached_property
+    def _identity(self) -> str:
+        return sha256_json(identity_of(self.tasks.tasks_hash, self.model.settings))[:16]
+
+    def latest_run(self) -> Run | None:
+        """The newest run of today's tasks, weights and settings."""
+        manifests = sorted(self.folder.glob(f"{self._identity}-[0-9][0-9][0-9][0-9]/run_manifest.json"))
+        return Run(manifests[-1].with_name("predictions.jsonl")) if manifests else None
+
+    def start_run(self, fresh: bool = False) -> Run:
+        with locked(self.folder / ".lock"):
+            latest = self.latest_run()
+            # A fresh run that was cut short is resumed by the same command, not paid for again.
+            if latest and (not fresh or (latest.manifest().get("fresh") and self.unasked(latest))):
+                return latest
+            number = int(latest.id[-4:]) + 1 if latest else 1
+            run = Run(self.folder / f"{self._identity}-{number:04d}" / "predictions.jsonl")
+            run.open(self.tasks, self.model.settings, fresh=fresh)
+            return run
+
+    def unasked(self, run: Run) -> int:
+        return len(self.tasks.tasks) - len(run.replies(self.tasks).by_task)
+
+    def predict(self, run: Run, options: RunOptions) -> Progress:
+        if isinstance(self.model, RecordedRun):
+            return replay(run, self.tasks, self.model)
+        max_cost = self.suite.max_cost if options.max_cost is None else options.max_cost
+        options = replace(options, max_cost=max_cost, max_workers=options.max_workers or self.suite.max_workers)
+
+        def prepare() -> None:
+            if extractor := self._extractor(run):
+                extractor.hosted.check()
+            self.prepare_media()
+
+        return predict(run, self.tasks, self.model, options, prepare)
+
+    def require_whole(self, run: Run, progress: Progress | None = None) -> None:
+        """A run with unasked tasks is never scored as if it were whole."""
+        if not (unasked := self.unasked(run)):
+            return
+        lacking = f"{plural(unasked, 'task')} of {len(self.tasks.tasks):,} unasked"
+        if progress and progress.stopped_at_max_cost:
+            raise WildlifeError(
+                f"The spending cap stopped {self.config.id} at ${progress.estimated_cost_usd:.4f}, with {lacking}. "
+                "The replies are saved. Raise `max_cost` in the suite, or pass a higher --max-cost, and run again."
+            )
+        raise WildlifeError(f"The run of {self.config.id} has {lacking}. Finish it first.")
+
+    def _extractor(self, run: Run) -> Extractor | None:
+        if not self.tasks.photo_naming:
+            return None
+        path = run.folder / "extractor.yaml"
+        stored = Extractor(load_hosted_config(path)) if path.exists() else None
+        if stored and isinstance(self.model, RecordedRun):
+            return stored
+        extractor = Extractor(self.workspace.extractor(self.suite.extractor)) if self.suite.extractor else None
+        if extractor and stored:
+            extractor.continue_as(stored)
+        return extractor
+
+    def score(self, run: Run, *, online: bool) -> Scores:
+        """The caller holds the run's lock. Offline, only the run's own caches are read."""
+        live = not isinstance(self.model, RecordedRun)
+        scoring = Scoring(
+            taxon_cache=self.workspace.cache / "taxon-cache.sqlite3",
+            grading=self.suite.grading,
+            extractor=self._extractor(run),
+            # Improved grading reads names that a recorded run never looked up. That takes no key.
+            look_up=online and (live or self.suite.grading == "improved"),
+            extract=online and live,
+            workers=self.suite.max_workers,
+        )
+        return score(run, self.tasks, scoring)
