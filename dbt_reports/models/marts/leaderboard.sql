@@ -1,0 +1,11 @@
+select
+    suite,
+    model,
+    runs.accuracy,
+    case when runs.tasks_are_current then
+        rank() over (partition by suite, runs.tasks_hash, runs.grading order by runs.accuracy desc)
+    end as place,
+    verdicts.* exclude (suite, model),
+    runs.* exclude (suite, model, accuracy)
+from {{ ref('stg_verdicts') }} as verdicts
+left join {{ ref('stg_runs') }} as runs using (suite, model)

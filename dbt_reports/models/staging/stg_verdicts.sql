@@ -1,0 +1,2 @@
+select suite, model, verdict, reason, baseline, regressed_species, judged_at
+from {{ source('warehouse', 'regression_verdicts') }}

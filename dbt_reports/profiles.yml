@@ -1,0 +1,10 @@
+wildlife:
+  target: warehouse
+  outputs:
+    warehouse:
+      type: duckdb
+      path: "{{ env_var('WILDLIFE_WAREHOUSE') }}"
+      keep_open: false
+      config_options:
+        autoinstall_known_extensions: false
+        storage_compatibility_version: v1.0.0

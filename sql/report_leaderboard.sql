@@ -1,0 +1,1 @@
+select * from leaderboard order by suite, place nulls last, model

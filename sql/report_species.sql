@@ -1,0 +1,1 @@
+select * from species_scorecard order by suite, name, model

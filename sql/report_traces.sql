@@ -1,0 +1,1 @@
+select * from accuracy_by_trace order by suite, model

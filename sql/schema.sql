@@ -1,0 +1,74 @@
+-- The warehouse. Every row is loaded from a file under data/runs; docs/warehouse.md describes the tables.
+-- When this file changes, its tables are made anew and loaded again, so it needs no migrations.
+
+create or replace table task_manifest (
+    suite varchar, tasks_hash varchar, task_id varchar, task varchar, media varchar[], media_sha256 varchar[],
+    truth varchar, common_name varchar, options varchar[], system_prompt varchar, prompt varchar,
+    clue_type varchar, location_basis varchar
+);
+
+create or replace table cached_media (suite varchar, name varchar, sha256 varchar, source varchar, bytes bigint);
+
+create or replace table predictions (
+    suite varchar, model varchar, run_id varchar, task_id varchar, status varchar, reply varchar, score double,
+    error varchar, finish_reason varchar, attempts bigint, latency_s double, cost_usd double,
+    prompt_tokens bigint, completion_tokens bigint
+);
+
+create or replace table resolutions (
+    suite varchar, model varchar, run_id varchar, task_id varchar, parse_status varchar, parse_method varchar,
+    parsed_answer varchar, answer varchar, taxon varchar, taxon_id varchar, rank varchar, species_id varchar,
+    genus_id varchar, family_id varchar, confidence double, confidence_stated varchar,
+    extractor_status varchar, extractor_assisted boolean
+);
+
+create or replace table scores (
+    suite varchar, model varchar, run_id varchar, task_id varchar, truth varchar, predicted varchar, level varchar,
+    correct boolean, clue_type varchar, location_basis varchar, review_required boolean, review_decision varchar
+);
+
+create or replace table species_metrics (
+    suite varchar, model varchar, species varchar, "precision" double, recall double, f1 double, sample_count bigint,
+    common_name varchar, true_positives bigint, false_positives bigint, false_negatives bigint, run_id varchar
+);
+
+create or replace table run_summaries (
+    suite varchar, model varchar, tasks bigint, accuracy double, accuracy_low double, accuracy_high double,
+    chance double, run_id varchar, tasks_hash varchar, task varchar, adapter varchar, grading varchar,
+    correct bigint, genus_accuracy double, family_accuracy double, macro_f1 double,
+    "precision" double, recall double, f1 double,
+    answered bigint, invalid bigint, failed_calls bigint, extractor_errors bigint, review_required bigint,
+    species bigint, species_available bigint, species_coverage double, class_balance json, left_out json,
+    cost_usd double, extractor_cost_usd double, latency_mean_s double, latency_p50_s double, latency_p95_s double,
+    label_source varchar, notes varchar
+);
+
+create or replace table confusion_matrices (
+    suite varchar, model varchar, run_id varchar, actual varchar, predicted varchar, count bigint
+);
+
+create or replace table regression_verdicts (
+    suite varchar, model varchar, verdict varchar, reason varchar, run_id varchar, baseline varchar, threshold double,
+    regressed_species bigint, improved_species bigint, judged_at varchar, report varchar
+);
+
+create or replace table species_changes (
+    suite varchar, model varchar, run_id varchar, species varchar, baseline_f1 double, f1 double, f1_change double,
+    status varchar
+);
+
+create or replace table predictions_history as from predictions;
+create or replace table resolutions_history as from resolutions;
+create or replace table scores_history as from scores;
+create or replace table species_metrics_history as from species_metrics;
+create or replace table run_summaries_history as from run_summaries;
+create or replace table confusion_matrices_history as from confusion_matrices;
+create or replace table regression_verdicts_history as from regression_verdicts;
+create or replace table species_changes_history as from species_changes;
+
+create or replace table _loaded_files (
+    "table" varchar, suite varchar, model varchar, run_id varchar, stamp varchar
+);
+
+-- Hashes of the schema and of the dbt project that this file was built with.
+create or replace table _built (part varchar primary key, sha256 varchar);

@@ -1,0 +1,1 @@
+"""Commands: arguments, wiring and exit codes."""

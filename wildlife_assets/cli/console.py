@@ -1,0 +1,81 @@
+"""What the commands share: messages and progress on standard error, and errors without a traceback."""
+
+from __future__ import annotations
+
+import logging
+import re
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from wildlife_assets.core import progress
+from wildlife_assets.core.errors import WildlifeError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def new_app(help: str) -> typer.Typer:
+    return typer.Typer(help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def say(text: str, *, error: bool = False) -> None:
+    """Replies and file names cannot steer the terminal."""
+    print(
+        re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text),
+        file=sys.stderr if error else sys.stdout,
+        flush=True,
+    )
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), error=True)
+
+
+@contextmanager
+def _bar(label: str, total: int) -> Iterator[progress.Advance]:
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task(label, total=total)
+        yield lambda: bars.advance(task)
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error}. Check the path, its permissions and the free space."
+    return str(error) if isinstance(error, WildlifeError) else f"Unexpected {type(error).__name__}: {error}"
+
+
+@contextmanager
+def command() -> Iterator[None]:
+    handler = _ToStandardError()
+    progress.log.setLevel(logging.INFO)
+    progress.log.addHandler(handler)
+    token = progress.tracker.set(_bar if sys.stderr.isatty() else progress.logged)
+    if threading.current_thread() is threading.main_thread():
+        # A cancelled CI job gets the same care for its calls in flight as Ctrl-C.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except typer.Exit:
+        raise
+    except KeyboardInterrupt:
+        say("Interrupted. What has arrived is saved; the same command resumes.", error=True)
+        raise typer.Exit(INTERRUPTED) from None
+    except Exception as error:
+        if not isinstance(error, (WildlifeError, OSError)):
+            traceback.print_exc()
+        # Never Python's own exit code 1, which means `regressed`.
+        say(f"error: {explain(error)}", error=True)
+        raise typer.Exit(BAD_INPUT) from None
+    finally:
+        progress.tracker.reset(token)
+        progress.log.removeHandler(handler)

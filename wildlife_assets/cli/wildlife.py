@@ -1,0 +1,181 @@
+"""`wildlife`: the graph with progress bars and readable errors, baselines, and upkeep."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Optional
+
+import typer
+
+from wildlife_assets.cli.console import BAD_INPUT, command, new_app, say
+from wildlife_assets.cli.scaffold import scaffold
+from wildlife_assets.core.config import suggestion
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row, read_text
+from wildlife_assets.core.run_tables import current_run, stored_rows
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.stages.export import export as export_run
+from wildlife_assets.stages.partition import Partition
+from wildlife_assets.stats.gate import EXIT_CODES
+
+app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
+
+Target = Annotated[str, typer.Argument(metavar="SUITE[/MODEL]")]
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):
+        say("error: `wildlife` needs Python 3.11 or later. `orpheus-model-eval` and `csi` run on this one.", error=True)
+        sys.exit(BAD_INPUT)
+    os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
+    app()
+
+
+def _keys(workspace: Workspace, target: str) -> list[str]:
+    suite_id, _, model = target.partition("/")
+    path = workspace.suites.path(suite_id)
+    try:
+        listed = workspace.suite(suite_id).model_ids
+    except WildlifeError:
+        from wildlife_assets.graph.build import models_of_broken_suite
+
+        # Going on lets each partition replace its stored verdict with the fault.
+        listed = models_of_broken_suite(workspace, suite_id)
+        if not listed or (model and model not in listed):
+            raise
+    if not listed or (model and model not in listed):
+        raise WildlifeError(
+            f"The suite {suite_id} lists no model {model}. {suggestion(model, listed)} See `models` in {path}."
+        )
+    return [f"{suite_id}/{each}" for each in ([model] if model else listed)]
+
+
+def _evaluate(workspace: Workspace, keys: list[str], options: Row) -> list[str]:
+    """Returns each verdict."""
+    from wildlife_assets.graph.launch import Launcher
+
+    launcher, verdicts = Launcher(workspace), []
+    for key in keys:
+        partition = Partition(workspace, key)
+        verdict = launcher.evaluate(key, options)
+        verdicts.append(verdict["verdict"])
+        say(f"{key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")
+        for summary in stored_rows(partition.folder / verdict["run_id"], "run_summaries") if verdict["run_id"] else []:
+            figures = "Accuracy {accuracy:.1%} ({correct} of {tasks}; "
+            figures += "95% interval {accuracy_low:.1%} to {accuracy_high:.1%})."
+            if summary["cost_usd"] or summary["failed_calls"]:
+                figures += " Cost ${cost_usd:.4f}, extractor ${extractor_cost_usd:.4f}. Failed calls: {failed_calls}."
+            say("  " + figures.format(**summary))
+        say(f"  Report: {partition.report_path}")
+    launcher.report()
+    say(f"All results: {workspace.reports / 'index.html'}")
+    return verdicts
+
+
+@app.command()
+def run(
+    target: Target,
+    max_cost: Annotated[
+        Optional[float], typer.Option(min=0, help="Spending cap for each model's whole run, in USD.")
+    ] = None,
+    max_workers: Annotated[Optional[int], typer.Option(min=1, help="Calls in flight to a hosted model.")] = None,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Ask failed calls again.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start a new run and keep the old one.")] = False,
+) -> None:
+    """Run a suite's models, or one. Exits 0 if passed or ungated, 1 if regressed, 2 if incomplete."""
+    with command():
+        workspace = Workspace.open()
+        options = {"max_cost": max_cost, "max_workers": max_workers, "retry_failed": retry_failed, "fresh": fresh}
+        verdicts = _evaluate(workspace, _keys(workspace, target), {k: v for k, v in options.items() if v is not None})
+        raise typer.Exit(max(EXIT_CODES[verdict] for verdict in verdicts))
+
+
+@app.command()
+def demo() -> None:
+    """Gate two updates of a small model on synthetic calls. Needs no keys and no network."""
+    from wildlife_assets.demo import STORY, SUITE, write_demo
+
+    with command():
+        say("The demo's data is synthetic: five invented birds, and three small ONNX models trained on their calls.")
+        for model, (_, story) in STORY.items():
+            say(f"  {model}: {story}")
+        workspace = Workspace.open()
+        write_demo(workspace)
+        verdicts = _evaluate(workspace, [f"{SUITE}/{model}" for model in STORY], {})
+        if verdicts != [expected for expected, _ in STORY.values()]:
+            raise WildlifeError(
+                f"The demo's verdicts are not the expected ones. Check that no config of yours is named {SUITE}."
+            )
+        say("One update passed and one was blocked, as intended.")
+
+
+@app.command()
+def init(
+    suites: Annotated[Optional[list[str]], typer.Argument(help="Bundled suites to copy; by default all.")] = None,
+    dataset: Annotated[Optional[Path], typer.Option(help="Point the named suites at this dataset.")] = None,
+) -> None:
+    """Copy bundled suites, .env.example and Dagster's files into the workspace. Overwrites nothing."""
+    with command():
+        for path, written in scaffold(Workspace.open(), suites or [], dataset):
+            say(f"{'Wrote' if written else 'Kept '} {path}")
+
+
+@app.command()
+def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> None:
+    """Save a model's complete run as the suite's baseline."""
+    with command():
+        workspace = Workspace.open()
+        if not target.partition("/")[2]:
+            raise WildlifeError(f"Name the model too: `wildlife promote {target.rstrip('/')}/MODEL`.")
+        partition = Partition(workspace, _keys(workspace, target)[0])
+        if path := partition.promote():
+            say(f"Saved {target} as the baseline in {path}. Commit that file.")
+            return
+        config = workspace.suites.path(partition.suite_id)
+        lines = enumerate(read_text(config).split("\n"), start=1)
+        number = next((number for number, line in lines if re.match(r"[^#]*\bbaseline\b", line)), 1)
+        say(
+            f"Nothing was saved, because the baseline is a model id. "
+            f"In {config}, line {number}, set `baseline: {partition.model_id}`."
+        )
+
+
+@app.command()
+def report() -> None:
+    """Refresh the marts and data/reports/index.html."""
+    from wildlife_assets.graph.launch import Launcher
+
+    with command():
+        workspace = Workspace.open()
+        Launcher(workspace).report()
+        say(str(workspace.reports / "index.html"))
+
+
+@app.command()
+def rebuild() -> None:
+    """Make the warehouse anew from the run folders. The old file is kept as warehouse.previous.duckdb."""
+    from wildlife_assets.warehouse.marts import build_marts, write_report
+
+    with command():
+        workspace = Workspace.open()
+        results = build_marts(workspace, from_scratch=True)
+        write_report(workspace)
+        say(f"Rebuilt {workspace.warehouse}: {results} on the leaderboard.")
+
+
+@app.command()
+def export(
+    target: Target,
+    destination: Annotated[str, typer.Argument(help="A folder or s3://bucket/prefix; each model gets a folder in it.")],
+) -> None:
+    """Write scored runs as raw JSONL, scored CSV and metrics JSON; photo runs in Wildlife CSI's published layout."""
+    with command():
+        workspace = Workspace.open()
+        suite_id, _, model = target.partition("/")
+        folders = [folder for folder in sorted((workspace.runs / suite_id).glob("*/")) if current_run(folder)]
+        if not (chosen := [folder for folder in folders if model in ("", folder.name)]):
+            raise WildlifeError(f"{target} has no run in {workspace.runs}. Make one with `wildlife run {target}`.")
+        for folder in chosen:
+            label = workspace.model(folder.name).display_name if folder.name in workspace.models.ids else None
+            say(f"Exported {suite_id}/{folder.name} to {export_run(folder, destination, label or folder.name)}")

@@ -1,0 +1,13 @@
+"""What `dagster dev` and `dagster asset materialize -m wildlife_assets.definitions` load."""
+
+import os
+
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.graph.build import build_definitions
+from wildlife_assets.graph.environment import drop_expected_stack_traces, restore_shell_variables
+
+os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
+restore_shell_variables()
+drop_expected_stack_traces()
+
+defs = build_definitions(Workspace.open())

@@ -1,0 +1,43 @@
+"""Synthetic calls of five invented birds: pulsed, wavering tones in noise."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wildlife_assets.media.audio import Samples
+
+RATE = 16_000
+
+
+@dataclass(frozen=True)
+class Species:
+    scientific: str
+    common: str
+    pitches_hz: tuple[int, ...]
+    """One for each dialect."""
+    pulses_hz: float
+
+
+SPECIES = (
+    Species("Synthetica gravis", "Synthetic Owl", (500,), 2),
+    Species("Synthetica rauca", "Synthetic Crow", (1200,), 3),
+    Species("Synthetica canora", "Synthetic Warbler", (2000, 3600), 8),
+    Species("Synthetica clara", "Synthetic Thrush", (2800,), 5),
+    Species("Synthetica acuta", "Synthetic Kinglet", (5200,), 11),
+)
+
+
+def noise(seconds: int, rng: np.random.RandomState) -> Samples:
+    return rng.normal(0, rng.uniform(0.01, 0.04), seconds * RATE).astype(np.float32)
+
+
+def sing(species: Species, dialect: int, seconds: int, rng: np.random.RandomState) -> Samples:
+    time = np.arange(seconds * RATE) / RATE
+    pitch = (
+        species.pitches_hz[dialect % len(species.pitches_hz)] + rng.uniform(-60, 60) + 90 * np.sin(2 * np.pi * 6 * time)
+    )
+    pulses = np.clip(np.sin(2 * np.pi * species.pulses_hz * time + rng.uniform(0, 6)), 0, None)
+    tone = rng.uniform(0.3, 0.6) * pulses * np.sin(2 * np.pi * np.cumsum(pitch) / RATE)
+    return np.asarray(tone + noise(seconds, rng), np.float32)

@@ -1,0 +1,55 @@
+"""Builds the definitions for a workspace."""
+
+import re
+import warnings
+from contextlib import suppress
+
+import dagster as dg
+from dagster_aws.s3 import S3Resource
+
+from wildlife_assets.core.config import ID_PATTERN, read_yaml
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.graph.assets import evaluation_assets
+from wildlife_assets.graph.reporting import marts, report, report_after_runs, report_job
+from wildlife_assets.graph.resources import WorkspaceResource
+from wildlife_assets.graph.schedules import suite_schedules
+
+EVALUATE_JOB = "evaluate"
+
+
+def build_definitions(workspace: Workspace) -> dg.Definitions:
+    warnings.filterwarnings("ignore", message=".*partitions_def on an AssetCheckSpec.*")
+    suites, keys = [], []
+    for suite_id in workspace.suites.ids:
+        try:
+            suites.append(workspace.suite(suite_id))
+            models = suites[-1].model_ids
+        except WildlifeError as error:
+            log.warning("%s", error)
+            models = models_of_broken_suite(workspace, suite_id)
+        keys += [f"{suite_id}/{model}" for model in models]
+    assets = evaluation_assets(dg.StaticPartitionsDefinition([key for key in keys if "..." not in key]))
+    evaluate = dg.define_asset_job(
+        EVALUATE_JOB, assets, description="One model on one suite, from its tasks to its verdict."
+    )
+    photos = S3Resource(use_unsigned_session=True, region_name="us-east-1")
+    return dg.Definitions(
+        assets=[*assets, marts, report],
+        jobs=[evaluate, report_job],
+        schedules=suite_schedules(suites, EVALUATE_JOB),
+        sensors=[report_after_runs],
+        resources={"workspace": WorkspaceResource(root=str(workspace.root), s3=photos)},
+        # Starting a process for each step costs more than most steps do.
+        executor=dg.in_process_executor,
+    )
+
+
+def models_of_broken_suite(workspace: Workspace, suite_id: str) -> list[str]:
+    """Its partitions stay, so that running one reports the fault and withdraws the old verdict."""
+    models = [folder.name for folder in (workspace.runs / suite_id).glob("*")]
+    with suppress(WildlifeError):
+        listed = read_yaml(workspace.suites.path(suite_id)).get("models")
+        models += map(str, listed if isinstance(listed, list) else [listed or ""])
+    return sorted({model for model in models if re.fullmatch(ID_PATTERN, model) and re.fullmatch(ID_PATTERN, suite_id)})

@@ -1,0 +1,1 @@
+"""DuckDB, dbt and Great Expectations. Everything here is derived from the run folders."""
