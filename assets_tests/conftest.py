@@ -1,0 +1,80 @@
+import os
+import re
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from assets_tests.support.providers import Providers
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+collect_ignore_glob = ["graph/*", "acceptance/test_graph_*"] if sys.version_info < (3, 11) else []
+
+# Nothing listens there, so a test that forgot its stand-in fails instead of reaching a real service.
+NOWHERE = "http://127.0.0.1:9"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """An empty workspace as the current folder, and an environment without the developer's keys."""
+    before = dict(os.environ)
+    for name in before:
+        if re.search(r"(?i)^(AWS|DAGSTER|BOSON)_|_(API_KEY|BASE_URL|MODEL|REGION|PROXY)$|^WILDLIFE_HOME$", name):
+            del os.environ[name]
+    os.environ.update(
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        AWS_ENDPOINT_URL=NOWHERE,
+        INATURALIST_BASE_URL=NOWHERE,
+        INATURALIST_INTERVAL_S="0",
+        WILDLIFE_CSI_REPO=NOWHERE,
+        DAGSTER_DISABLE_TELEMETRY="1",
+        ORT_DISABLE_TELEMETRY="1",
+    )
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def providers(home):
+    with Providers() as server:
+        os.environ.update(
+            INATURALIST_BASE_URL=f"{server.url}/inat", AWS_ENDPOINT_URL_BEDROCK_RUNTIME=server.url, TEST_KEY=server.KEY
+        )
+        yield server
+
+
+def _folder(variable, what):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name a folder of {what}")
+    return Path(os.environ[variable])
+
+
+@pytest.fixture
+def real_data():
+    return _folder("WILDLIFE_TEST_DATA", "real recordings, photos and labels")
+
+
+@pytest.fixture
+def birdnet():
+    return _folder("WILDLIFE_TEST_WEIGHTS", "BirdNET weights (see assets_tests/fetch_birdnet.py)")
+
+
+@pytest.fixture
+def upstream_clone(home):
+    """A folder that is served over HTTP in place of the public Wildlife CSI repository."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=home / "clone"))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    os.environ["WILDLIFE_CSI_REPO"] = f"http://127.0.0.1:{server.server_port}"
+    yield home / "clone"
+    server.shutdown()
+    server.server_close()

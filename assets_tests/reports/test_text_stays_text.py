@@ -1,0 +1,36 @@
+import csv
+import io
+
+from markdown_it import MarkdownIt
+
+from wildlife_assets.reports.markdown import escape, render, table
+from wildlife_assets.reports.spreadsheet import csv_text
+from wildlife_assets.stats.gate import Verdict
+
+HOSTILE = "<img src=x> | [a](http://b) *c* _d_ `e` &amp; ~~f~~ \\"
+
+
+def html(markdown):
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(markdown)
+
+
+def test_a_table_cell_shows_its_text():
+    page = html(table(["Species"], [[escape(HOSTILE + "\n# g")]]))
+    assert "<td>&lt;img src=x&gt; | [a](http://b) *c* _d_ `e` &amp;amp; ~~f~~ \\ # g</td>" in page
+
+
+def test_a_reason_keeps_its_commands_and_nothing_else():
+    page = html(render("s/m", Verdict("incomplete", f"Bad rows:\n  - {HOSTILE}\nRun `wildlife run <x>`."), None))
+    assert "<code>wildlife run &lt;x&gt;</code>" in page
+    assert not any(tag in page for tag in ("<img", "<a ", "<em>"))
+
+
+def test_a_spreadsheet_finds_no_formula():
+    rows = [{"cell": value} for value in ("=1+1", " @SUM(A1)", "-2+3", "Rook", -2.5)]
+    assert [row[0] for row in csv.reader(io.StringIO(csv_text(rows, ["cell"])))][1:] == [
+        "'=1+1",
+        "' @SUM(A1)",
+        "'-2+3",
+        "Rook",
+        "-2.5",
+    ]

@@ -1,0 +1,117 @@
+from pathlib import Path
+
+import pytest
+
+from assets_tests.support import sounds
+from assets_tests.support.csi_suite import Traces
+from assets_tests.support.files import model, read_json, suite, write
+from assets_tests.support.providers import chat, error
+from assets_tests.support.sounds import CROW, JAY, TRUTHS, WREN
+from assets_tests.support.steps import evaluate, partition, table
+from wildlife_assets.core.errors import WildlifeError
+
+
+def gated(baseline):
+    sounds.golden()
+    for name, path in sounds.crow_models().items():
+        model(name, adapter="onnx", path=str(path))
+    suite(
+        "s",
+        dataset={"kind": "golden", "path": "golden"},
+        models=["base", "better", "worse"],
+        gate={"baseline": baseline},
+    )
+
+
+def test_a_local_baseline_is_run_then_and_there():
+    gated("base")
+    assert [evaluate(f"s/{name}").outcome for name in ("worse", "better", "base")] == ["regressed", "passed", "passed"]
+    sounds.classifier("base", TRUTHS)
+    assert evaluate("s/better").outcome == "regressed"
+
+
+def test_a_species_that_the_candidate_no_longer_knows_scores_zero():
+    gated("base")
+    sounds.classifier("better", TRUTHS, classes=[CROW, JAY, "Engine"])
+    assert evaluate("s/better").outcome == "regressed"
+    assert {row["species"]: row["f1"] for row in table("s/better", "species_metrics")}[WREN] == 0
+
+
+def test_each_model_can_be_held_to_its_own_promoted_run():
+    gated("baselines/{model}.json")
+    verdict = evaluate("s/base")
+    assert verdict.outcome == "incomplete" and "`wildlife promote s/base`" in verdict.reason
+    assert partition("s/base").promote().name == "base.json"
+    assert [evaluate(f"s/{name}").outcome for name in ("base", "better")] == ["passed", "incomplete"]
+    sounds.classifier("base", sounds.crow_answers(16, 5))
+    assert evaluate("s/base").outcome == "regressed"
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda: sounds.golden(TRUTHS[:-1]), "is of other tasks"),
+        (
+            lambda: write("b.json", Path("b.json").read_text().replace('"audio/07.wav"', '"x"')),
+            "one answer for each task",
+        ),
+        (lambda: write("b.json", "<<<<<<< HEAD"), "not valid JSON"),
+        (lambda: write("b.json", "{}"), "not a saved baseline"),
+        (lambda: write("b.json", '{"format_version": 2}'), "later release"),
+    ],
+)
+def test_an_unusable_baseline_is_incomplete(damage, cause):
+    gated("b.json")
+    evaluate("s/base")
+    partition("s/base").promote()
+    assert read_json("b.json")["format_version"] == 1
+    damage()
+    verdict = evaluate("s/better")
+    assert verdict.outcome == "incomplete" and cause in verdict.reason and "wildlife promote" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda: write("golden/audio/03.wav", "junk"),
+        lambda: write("golden/manifest.csv", "nothing"),
+        lambda: write("models/better.onnx", "junk"),
+        lambda: write("configs/suites/s.yaml", "models: ["),
+    ],
+)
+def test_an_old_pass_never_stands_for_an_attempt_that_stopped(damage):
+    gated("base")
+    assert evaluate("s/better").outcome == "passed"
+    (journal,) = partition("s/better").folder.glob("*/predictions.jsonl")
+    stored = journal.read_bytes()
+    damage()
+    with pytest.raises(WildlifeError):
+        evaluate("s/better")
+    assert partition("s/better").verdict()["verdict"] == "incomplete"
+    assert "INCOMPLETE" in partition("s/better").report_path.read_text().split("\n")[0]
+    assert journal.read_bytes() == stored
+
+
+def test_the_verdict_alone_never_judges_the_run_of_earlier_weights():
+    gated("base")
+    evaluate("s/better")
+    sounds.classifier("better", sounds.crow_answers(1, 5))
+    for step in ("scores", "regression_verdicts", "promote"):
+        gated_on = "b.json" if step == "promote" else "base"
+        suite("s", dataset={"kind": "golden", "path": "golden"}, models=["better"], gate={"baseline": gated_on})
+        with pytest.raises(WildlifeError, match="no run with its present tasks and settings"):
+            getattr(partition("s/better"), step)()
+
+
+def test_outages_block_a_gate_but_refusals_are_misses_and_a_paid_baseline_is_never_called(providers):
+    traces = Traces(8).configure(providers, {"gate": {"baseline": "old"}}, retries=0)
+    model("old", **providers.config(model="old", retries=0))
+    providers.answer = traces.right
+    assert "wildlife run csi/old" in evaluate("csi/m").reason
+    assert {call.body["model"] for call in providers.calls} == {"vision"}
+    providers.answer = lambda call: error(500) if traces.number(call) == 0 else traces.right(call)
+    assert [evaluate(key).outcome for key in ("csi/old", "csi/m")] == ["incomplete", "incomplete"]
+    providers.answer = traces.right
+    assert [evaluate(key, retry_failed=True).outcome for key in ("csi/old", "csi/m")] == ["passed", "passed"]
+    providers.answer = lambda call: chat("", "content_filter") if traces.number(call) == 0 else traces.right(call)
+    assert evaluate("csi/m", fresh=True).outcome == "regressed"

@@ -1,0 +1,48 @@
+"""Taking a partition through the assets' steps without Dagster."""
+
+from assets_tests.support.files import suite
+from wildlife_assets.core.run_tables import current_run, stored_rows
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.stages.partition import Partition
+from wildlife_assets.stages.predict import RunOptions
+from wildlife_assets.suites import load_tasks
+
+
+def partition(key):
+    return Partition(Workspace.open(), key)
+
+
+def evaluate(key, **options):
+    steps = partition(key)
+    with steps.attempt():
+        steps.task_manifest()
+        steps.cached_media()
+        steps.predictions(RunOptions(**options))
+        steps.resolutions()
+        steps.scores()
+        steps.confusion_matrices()
+        return steps.regression_verdicts()
+
+
+def run_folder(key):
+    folder = partition(key).folder
+    return folder / current_run(folder)
+
+
+def table(key, name):
+    return stored_rows(run_folder(key), name)
+
+
+def summary(key):
+    return table(key, "run_summaries")[0]
+
+
+def tasks_of(name):
+    workspace = Workspace.open()
+    return load_tasks(workspace.suite(name), workspace)
+
+
+def load(dataset, **keys):
+    """Writes the suite `s` and returns its tasks."""
+    suite("s", dataset=dataset, **keys)
+    return tasks_of("s")
