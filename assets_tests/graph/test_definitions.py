@@ -134,8 +134,8 @@ def test_the_schedule_asks_for_every_model_and_the_sensor_follows_verdicts(birds
     assert [request.partition_key for request in tick.run_requests] == ["s/base", "s/better", "s/worse"]
 
     def sense(cursor=None):
-        context = dg.build_sensor_context(cursor=cursor, definitions=defs, resources=defs.resources)
-        return defs.resolve_sensor_def("report_after_runs").evaluate_tick(context)
+        with dg.build_sensor_context(cursor=cursor, definitions=defs, resources=defs.resources) as context:
+            return defs.resolve_sensor_def("report_after_runs").evaluate_tick(context)
 
     assert not sense().run_requests
     execute("s/worse")
