@@ -119,3 +119,9 @@ def test_real_birdnet_releases(real_data, birdnet):
     assert report.count("🟢 improved") == 2
     report, _ = gate(v24, "--baseline", v23, dataset=real_data / "birds", exits=1)
     assert "Long-tailed Tit (1.000 to 0.667), Dark-eyed Junco (0.923 to 0.833)." in report
+
+
+def test_a_terminal_without_unicode_does_not_change_the_verdict(crows, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = run("orpheus-model-eval", "--model", crows["better"], "--baseline", crows["base"], "--dataset", "golden")
+    assert done.stdout.startswith("# ? PASSED")

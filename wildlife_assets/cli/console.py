@@ -27,12 +27,11 @@ def new_app(help: str) -> typer.Typer:
 
 
 def say(text: str, *, error: bool = False) -> None:
-    """Replies and file names cannot steer the terminal."""
-    print(
-        re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text),
-        file=sys.stderr if error else sys.stdout,
-        flush=True,
-    )
+    """Replies and file names cannot steer the terminal, nor fail a command in a terminal that lacks their letters."""
+    stream = sys.stderr if error else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    inert = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+    print(inert.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
 
 
 class _ToStandardError(logging.Handler):
