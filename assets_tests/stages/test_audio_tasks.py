@@ -66,6 +66,8 @@ def test_worrying_has_precision_recall_and_f1_and_the_report_says_what_it_is(llm
         ({"common_name": "House Sparow"}, "unresolved"),
         ({"common_name": "House Sparrow", "scientific_name": "Ardea cinerea"}, "invalid"),
         ("House Sparrow (Passer domesticus)", "exact"),
+        ({"common_name": "House Sparrow and Rock Sparrow", "scientific_name": "Passer domesticus"}, "invalid"),
+        ("It is not a House Sparrow (Passer domesticus).", "invalid"),
         ("I cannot identify this bird", "invalid"),
     ],
 )

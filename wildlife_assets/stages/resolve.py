@@ -82,8 +82,10 @@ class _OfflineResolver:
         reading = json_parser.parse(prediction.reply, task, self._tasks.kind, self._tasks.labels)
         if self._tasks.kind != "naming" or not reading.answered:
             return Resolved(task, prediction, reading, reading.name, is_class=reading.answered)
-        found = {name: taxon for name in reading.names if (taxon := self._look_up(name))}
-        if not found and reading.method == "plain":
+        # "And" joins the colours of one name, or else two names.
+        names = [part for name in reading.names for part in ([name] if self._look_up(name) else name.split(" and "))]
+        found = {name: taxon for name in names if (taxon := self._look_up(name))}
+        if reading.method == "plain" and found.keys() != set(names):
             return Resolved(task, prediction, Reading("invalid", json_parser.NO_ANSWER))
         for rank in ("species_id", "genus_id", "family_id"):
             if len({getattr(taxon, rank) for taxon in found.values()} - {None}) > 1:
