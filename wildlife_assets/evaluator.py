@@ -24,7 +24,7 @@ from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.stages.rows import confusion_matrices
 from wildlife_assets.stages.score import Scores
 from wildlife_assets.stages.trial import Trial
-from wildlife_assets.stats.gate import Verdict
+from wildlife_assets.stats.gate import EXIT_CODES, Verdict
 from wildlife_assets.suites.golden import find_manifest
 
 _MEND_RUN = "Run the same command again: it repeats the failed calls."
@@ -80,11 +80,9 @@ def evaluate_and_save(evaluator: ModelEvaluator, model: Path, dataset: Path, sav
         sheet, scores = _run(workspace, model, manifest)
         gate = _gate(workspace, baseline, manifest, evaluator.threshold)
         verdict = judge(scores.tasks, sheet, None if save_to and not evaluator.baseline else gate)
-        # Saved over the baseline that it failed against, a regression would pass on the next try.
-        if save_to and verdict.outcome == "regressed" and save_to.resolve() == baseline.resolve():
-            log.warning(
-                "%s is kept, since this run regressed against it. To replace it, leave out --baseline.", save_to
-            )
+        # Saved over a baseline, a run that did not pass would pass on the next try.
+        if save_to and save_to.exists() and EXIT_CODES[verdict.outcome]:
+            log.warning("%s is kept, since this run did not pass. To replace it, leave out --baseline.", save_to)
         elif save_to:
             sheet.save(save_to, _MEND_RUN)
             log.info("Saved the baseline to %s.", save_to)

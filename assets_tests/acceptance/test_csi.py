@@ -125,3 +125,19 @@ def test_a_bad_key_is_an_error_that_does_not_show_the_key(providers):
     done = run("csi", *RUN, exits=2)
     assert "Check TEST_KEY" in done.stderr and providers.KEY not in done.output
     assert not Path("out/predictions.jsonl").exists()
+
+
+def test_scoring_a_torn_file_does_not_void_its_caches(providers):
+    Traces(4).configure(providers)
+    providers.answer = lambda call: "A fox or a wolf"
+    csi(*RUN, "--max-cost", "0.015")
+    with Path("out/predictions.jsonl").open("a") as file:
+        file.write('{"task_id": "torn')
+    csi("score", *RUN[1:3])
+    csi(*RUN)
+    assert csi("score", *RUN[1:3])["extractor_attempted"] == len(providers.extractions) == 4
+
+
+def test_a_download_that_is_not_the_official_suite_is_refused_every_time(upstream_clone):
+    Traces(2, upstream_clone / "data/benchmarks/wildlife-csi-country-v1-2000", on_s3=True)
+    assert all("not the official suite" in run("csi", "validate", exits=2).stderr for _ in range(2))

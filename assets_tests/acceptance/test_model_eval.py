@@ -85,7 +85,9 @@ def test_bad_media_is_listed_whole_and_replaces_an_old_pass(crows):
     assert read_json("r.json")["passed"] is False
 
 
-@pytest.mark.parametrize("options", [["--threshold", "5"], ["--threshold", "nan"], ["--baseline", "gone.onnx"]])
+@pytest.mark.parametrize(
+    "options", [["--threshold", "5"], ["--threshold", "5%"], ["--threshold", "nan"], ["--baseline", "gone.onnx"]]
+)
 def test_bad_options_exit_2(crows, options):
     assert "INCOMPLETE" in gate(crows["better"], *options, exits=2)[0]
 
@@ -125,3 +127,14 @@ def test_a_terminal_without_unicode_does_not_change_the_verdict(crows, monkeypat
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     done = run("orpheus-model-eval", "--model", crows["better"], "--baseline", crows["base"], "--dataset", "golden")
     assert done.stdout.startswith("# ? PASSED")
+
+
+def test_no_option_overwrites_an_input(crows):
+    gate(crows["base"], "--save-baseline", "golden/baseline.json", exits=0)
+    inputs = {path: Path(path).read_bytes() for path in ("golden/baseline.json", "golden/manifest.csv", crows["base"])}
+    for path in inputs:
+        gate(crows["base"], "--json", path, exits=2)
+    gate(crows["worse"], "--save-baseline", crows["base"], exits=2)
+    gate(crows["worse"], "--baseline", crows["base"], "--save-baseline", "golden/baseline.json", exits=1)
+    gate(crows["worse"], "--baseline", "gone.json", "--save-baseline", "golden/baseline.json", exits=2)
+    assert {path: Path(path).read_bytes() for path in inputs} == inputs

@@ -36,6 +36,7 @@ def test_own_suites_replace_the_bundled_ones_and_models_overlay_them():
     [
         (GOLDEN + "gate: {baseline: a, treshold: 0.1}", "unknown key `gate.treshold`. Did you mean threshold"),
         (GOLDEN + "gat: {baseline: a}", "unknown key `gat`"),
+        (GOLDEN + "gate: {baseline: models/old.onnx}", "give the id of a model"),
         (GOLDEN + "gate:\n", "`gate` is empty"),
         (GOLDEN + "gate: {baseline: a, threshold: 5}", "less than or equal to 1"),
         (GOLDEN + "gate: {baseline: a, threshold: .nan}", "gate.threshold"),
@@ -62,11 +63,12 @@ def test_an_unknown_key_is_an_error_for_a_classifier_and_a_warning_for_a_hosted_
     assert "sk-secret-value" not in caplog.text and "structured_output" not in caplog.text
 
 
-def test_a_key_in_place_of_its_variable_is_not_echoed():
-    model("hosted", model="x", api_key_env="sk-secret-value")
+@pytest.mark.parametrize("key", ["sk-secret-value", "MadeUp0123456789madeUp_0123"])
+def test_a_key_in_place_of_its_variable_is_not_echoed(key):
+    model("hosted", model="x", api_key_env=key)
     with pytest.raises(WildlifeError, match="name of an environment variable") as error:
         Workspace.open().model("hosted")
-    assert "sk-secret-value" not in str(error.value)
+    assert key not in str(error.value)
 
 
 def test_a_repeated_or_unknown_model_id_is_refused():

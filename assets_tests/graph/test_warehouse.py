@@ -87,3 +87,12 @@ def test_a_users_table_survives_runs_and_a_rebuild_keeps_it_aside(workspace):
     page = marts.write_report(workspace).read_text()
     assert "drop table scores" in page and "<img src=x" not in page
     assert not list(Path(marts.__file__).parents[2].glob("dbt_reports/[tl][ao]*"))
+
+
+def test_a_damaged_row_file_is_left_out_and_made_again(workspace):
+    write(next(workspace.runs.rglob("scores.jsonl")), "junk\n")
+    store.sync(workspace)
+    assert query("select (select count(*) from scores), (select count(*) from predictions)") == [(0, 2)]
+    evaluate("s/m")
+    store.sync(workspace)
+    assert query("select count(*) from scores") == [(2,)]

@@ -109,6 +109,7 @@ def test_missing_settings_are_found_before_any_call(providers, keys, cause):
         (chat("", "content_filter"), {}, "refused"),
         (error(400, code="content_filter"), {}, "refused"),
         (error(403, "Your input was flagged by moderation", code=403), {}, "refused"),
+        (error(200, code="content_filter"), {}, "refused"),
         (error(400, "Bad image."), {}, "transport_error"),
         (aws_error(400, "ValidationException"), BEDROCK, "transport_error"),
         *((converse("x", reason), BEDROCK, "truncated") for reason in ("max_tokens", "model_context_window_exceeded")),
@@ -157,6 +158,8 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_is_a_failed_call(providers
         (error(401), {}),
         (error(429, type="insufficient_quota"), {}),
         (error(402), {}),
+        (error(429, "Quota exceeded for GenerateRequestsPerDay"), {}),
+        (aws_error(400, "ServiceQuotaExceededException"), BEDROCK),
         (error(403, "Key limit exceeded"), {}),
         (error(200, code=401), {}),
         (error(429, headers={"Retry-After": "7200"}), {}),
@@ -221,3 +224,17 @@ def test_a_key_that_the_provider_echoes_is_never_kept(providers, caplog, keys):
     row = ask(providers, echo, providers.KEY, **keys).fields
     assert "[redacted]" in caplog.text and providers.KEY not in json.dumps(row) + caplog.text
     assert "set-cookie" not in row["provider"]["response_headers"]
+
+
+def test_a_timeout_may_be_billed_and_is_retried_only_twice(providers):
+    answered = threading.Event()
+    hosted = Hosted(HostedConfig(id="m", **providers.config(timeout_s=0.2)))
+    providers.answer = lambda call: answered.wait(60) and "late"
+    with hosted.session():
+        row = hosted.call(Prompt("System.", "Question?", image=b"jpeg"), {}, Waits()).fields
+    answered.set()
+    assert (row["status"], row["attempts"], row["provider"]["transport_error_type"]) == (
+        "transport_error",
+        3,
+        "ReadTimeout",
+    )

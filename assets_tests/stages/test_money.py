@@ -1,6 +1,7 @@
 """The cap, resuming, retrying and stopping."""
 
 import os
+import threading
 import time
 from collections import Counter
 
@@ -8,9 +9,10 @@ import pytest
 
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, read_json, read_jsonl
-from assets_tests.support.providers import USAGE, chat, decision, error
+from assets_tests.support.providers import USAGE, Reply, chat, decision, error
 from assets_tests.support.steps import evaluate, partition, run_folder, summary, table
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.stages.budget import Budget
 from wildlife_assets.stages.run import Run
 
 KEY = "csi/m"
@@ -151,3 +153,46 @@ def test_a_retried_reply_survives_a_kill_before_it_is_merged(providers, monkeypa
         evaluate(KEY, retry_failed=True)
     evaluate(KEY, retry_failed=True)
     assert (summary(KEY)["accuracy"], len(providers.calls)) == (1, 4)
+
+
+def test_a_fresh_run_whose_scoring_failed_is_not_paid_for_again(providers):
+    Traces(4).configure(providers)
+    providers.inaturalist_faults = [error(403)]
+    with pytest.raises(WildlifeError, match="iNaturalist"):
+        evaluate(KEY, fresh=True)
+    evaluate(KEY, fresh=True)
+    assert len(providers.calls) == 4
+
+
+def test_denials_of_the_last_tasks_do_not_wedge_the_run(providers):
+    traces = Traces(8).configure(providers)
+    providers.answer = lambda call: error(403) if traces.number(call) >= 3 else traces.right(call)
+    with pytest.raises(WildlifeError, match="turned the request down"):
+        evaluate(KEY, max_workers=1)
+    for retry in (False, True):
+        evaluate(KEY, retry_failed=retry)
+        assert statuses() == {"answered": 3, "transport_error": 5}
+
+
+@pytest.mark.parametrize(
+    "block", [Reply("<p>Blocked by your content filter</p>", 403), error(403, "Your account has been flagged")]
+)
+def test_a_block_on_the_whole_account_is_no_refusal_of_the_model(providers, block):
+    Traces(20).configure(providers)
+    providers.answer = lambda call: block
+    with pytest.raises(WildlifeError, match="turned the request down"):
+        evaluate(KEY)
+    assert not statuses()
+
+
+def test_slow_calls_in_flight_are_reserved_for_in_proportion(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("wildlife_assets.stages.budget.time.monotonic", lambda: clock[0])
+    budget, stop = Budget(1.0, 0.0, [0.1] * 9), threading.Event()
+    budget.admit(stop)
+    clock[0] = 1
+    budget.release(0.1, answered=True, metered=True)
+    budget.admit(stop)
+    assert budget._has_room()
+    clock[0] = 11
+    assert not budget._has_room()

@@ -221,3 +221,14 @@ def test_own_photos_are_sent_without_metadata_or_names_and_graded_by_lineage(pro
         sent = Image.open(io.BytesIO(call.media))
         assert sent.width == 1536 and not sent.getexif()
         assert "secret" not in json.dumps(call.body) and "Canis" not in json.dumps(call.body)
+
+
+def test_a_misnamed_extractor_can_be_mended(twelve, providers, caplog):
+    extract, providers.extract = providers.extract, lambda reply: error(404, "DeploymentNotFound")
+    evaluate(KEY)
+    assert "extractor failed" in caplog.text
+    providers.extract = extract
+    write("configs/extractors/answer.yaml", yaml.safe_dump(providers.config(model="the-right-name")))
+    evaluate(KEY)
+    assert summary(KEY)["extractor_errors"] == 0
+    assert "the-right-name" in (run_folder(KEY) / "extractor.yaml").read_text()

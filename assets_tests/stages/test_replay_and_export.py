@@ -9,7 +9,7 @@ import pytest
 from assets_tests.support import s3
 from assets_tests.support.csi_suite import BUCKET, Traces, sha
 from assets_tests.support.files import model, read_json, run, suite, write
-from assets_tests.support.providers import decision
+from assets_tests.support.providers import HANG_UP, decision
 from assets_tests.support.steps import evaluate, partition, run_folder, summary
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.stages.export import export
@@ -112,3 +112,16 @@ def test_export_to_s3_equals_export_to_a_folder(published):
                 client.get_object(Bucket=BUCKET, Key=f"runs/{path.relative_to('out')}")["Body"].read()
                 == path.read_bytes()
             )
+
+
+def test_a_private_bedrock_host_is_redacted_and_another_suite_is_not_overwritten(providers):
+    traces = Traces(2).configure(providers, adapter="bedrock-converse")
+    providers.answer = lambda call: HANG_UP if call.attempt == 1 else traces.right(call)
+    write("configs/extractors/answer.yaml", "model: x\nbase_url: http://localhost:9")
+    evaluate("csi/m")
+    export(partition("csi/m").folder, "out", "M")
+    assert b"127.0.0.1" in (run_folder("csi/m") / "predictions.jsonl").read_bytes()
+    assert b"127.0.0.1" not in gzip.decompress(Path("out/m/predictions.jsonl.gz").read_bytes())
+    shutil.copytree("data/runs/csi", "data/runs/other")
+    with pytest.raises(WildlifeError, match="run of another suite"):
+        export(partition("other/m").folder, "out", "M")

@@ -4,11 +4,12 @@ import pytest
 
 from assets_tests.support import sounds
 from assets_tests.support.csi_suite import Traces
-from assets_tests.support.files import model, read_json, suite, write
+from assets_tests.support.files import model, read_csv, read_json, suite, write, write_csv
 from assets_tests.support.providers import chat, error
 from assets_tests.support.sounds import CROW, JAY, TRUTHS, WREN
 from assets_tests.support.steps import evaluate, partition, table
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.hashing import sha256_file
 
 
 def gated(baseline):
@@ -115,3 +116,34 @@ def test_outages_block_a_gate_but_refusals_are_misses_and_a_paid_baseline_is_nev
     assert [evaluate(key, retry_failed=True).outcome for key in ("csi/old", "csi/m")] == ["passed", "passed"]
     providers.answer = lambda call: chat("", "content_filter") if traces.number(call) == 0 else traces.right(call)
     assert evaluate("csi/m", fresh=True).outcome == "regressed"
+
+
+def test_promoting_withdraws_the_verdicts_against_the_old_baseline():
+    gated("b.json")
+    for name in ("worse", "better"):
+        evaluate(f"s/{name}")
+        partition(f"s/{name}").promote()
+        assert partition(f"s/{name}").verdict()["verdict"] == "passed"
+    assert partition("s/worse").verdict()["verdict"] == "incomplete"
+
+
+def test_a_species_that_no_model_has_a_class_for_is_named_on_every_run():
+    gated("base")
+    sounds.golden([*TRUTHS[:-1], "Troglodytes aedonn"])
+    assert all("no class for Troglodytes aedonn" in evaluate("s/better").reason for _ in range(2))
+    sounds.golden([*TRUTHS[:-1], "Blue Jay"])
+    write(
+        "golden/manifest.csv", Path("golden/manifest.csv").read_text().replace("scientific_name,common_name", "label,x")
+    )
+    with pytest.raises(WildlifeError, match="which are one class"):
+        evaluate("s/better")
+
+
+def test_the_verdict_alone_notices_media_that_failed_its_hash():
+    gated("base")
+    rows = read_csv("golden/manifest.csv")
+    write_csv("golden/manifest.csv", [{**row, "sha256": sha256_file(Path("golden", row["path"]))} for row in rows])
+    evaluate("s/better")
+    write("golden/audio/03.wav", "junk")
+    with pytest.raises(WildlifeError, match="SHA-256"):
+        partition("s/better").regression_verdicts()

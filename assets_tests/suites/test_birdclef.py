@@ -90,3 +90,8 @@ def test_missing_audio_is_named_or_skipped_on_request():
     with pytest.raises(WildlifeError, match=r"row 3: houspa/XC1\.ogg is missing"):
         evaluate("s/boson")
     assert load({**dataset, "missing_audio": "skip"}).left_out == {"file is missing": 1}
+
+
+def test_a_small_limit_still_gives_pairs_and_coverage_counts_only_what_is_heard():
+    tasks = load(datasets.birdclef(), task="pairs", limit=6)
+    assert (len(tasks.tasks), len(tasks.labels), tasks.classes_available) == (6, 3, 6)

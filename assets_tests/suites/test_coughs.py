@@ -76,8 +76,8 @@ def test_an_empty_class_or_a_mistyped_rule_is_named():
 
 
 def test_a_plain_manifest_serves_for_nococoda():
-    kinds = ["Productive", "productive", "wet", "Dry", "dry"]
-    for number in range(5):
+    kinds = ["Productive", "productive", "wet", "Dry", "dry", "Unknown"]
+    for number in range(6):
         write(f"n/{number}.wav", sounds.level(number))
     write_csv(
         "n/manifest.csv", [{"path": f"{n}.wav", "type": kind, "label_source": "expert"} for n, kind in enumerate(kinds)]

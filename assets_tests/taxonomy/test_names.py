@@ -8,6 +8,7 @@ SUITE = [
     Label("Curruca curruca", "Curruca curruca", "Lesser Whitethroat", "leswhi4"),
     Label("Acanthis flammea", "Acanthis flammea", "Redpoll"),
     Label("American Crow"),
+    Label("Junco hyemalis oreganus", "Junco hyemalis oreganus", "Dark-eyed Junco"),
 ]
 
 
@@ -16,6 +17,7 @@ SUITE = [
     [
         ("Curruca curruca_Klappergrasmücke", "Curruca curruca"),
         ("Sylvia curruca_Lesser Whitethroat", "Curruca curruca"),
+        ("Junco hyemalis_Dark-eyed Junco", "Junco hyemalis oreganus"),
         ("leswhi4", "Curruca curruca"),
         ("Curruca_curruca", "Curruca curruca"),
         ("Corvus brachyrhynchos_American Crow", "American Crow"),

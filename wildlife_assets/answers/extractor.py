@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import threading
+from copy import copy
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -11,7 +13,8 @@ import yaml
 from wildlife_assets.answers.csi_parser import is_name
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import canonical, sha256, sha256_json
-from wildlife_assets.core.model_config import HostedConfig
+from wildlife_assets.core.model_config import HostedConfig, load_hosted_config
+from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import FAILED
 from wildlife_assets.models.hosted import Hosted
 from wildlife_assets.models.wire import Prompt
@@ -49,15 +52,24 @@ class Extractor:
     def identity(self) -> str:
         return sha256_json(self.described)
 
-    def continue_as(self, earlier: Extractor) -> None:
+    @classmethod
+    def stored_in(cls, run_folder: Path) -> Extractor | None:
+        """The extractor that a run was scored with. It has no key, so it serves only for replay."""
+        path = run_folder / "extractor.yaml"
+        return cls(load_hosted_config(path)) if path.exists() else None
+
+    def continue_as(self, earlier: Extractor | None) -> Extractor:
         """Takes over an earlier identity if only the host or the timeout has changed, which changes no answer."""
-        if _answering(earlier.described) == _answering(self.described):
-            self.described = earlier.described
+        continued = copy(self)
+        if earlier and _answering(earlier.described) == _answering(self.described):
+            continued.described = earlier.described
+        return continued
 
     def extract(self, reply: str, stop: threading.Event) -> Row:
         prompt = Prompt(SYSTEM_PROMPT, canonical({"assistant_reply": reply}))
         call = self.hosted.call(prompt, {"prompt_version": PROMPT_VERSION, "raw_answer": reply}, stop).fields
         if call["status"] == FAILED:
+            log.warning("A call to the extractor failed (%s). The next scoring repeats it.", call["error"])
             billed = (
                 {"estimated_cost_usd": call["failed_attempts_cost_usd"]} if "failed_attempts_cost_usd" in call else {}
             )
@@ -67,7 +79,8 @@ class Extractor:
             decision = json.loads(call["predictions"][0]["taxon"])
         except (ValueError, RecursionError):
             decision = None
-        if fault := fault_of(decision, reply):
+        # A filter's refusal would come again, so it is final like a failed check.
+        if fault := call["error"] or fault_of(decision, reply):
             return {"status": "invalid", "error": fault, **paid}
         decision = {key: decision[key] for key in ("decision", "source_span", "uncertain", "reason")}
         return {"status": "ok", "decision": decision, "model": call["provider"]["model"], **paid}

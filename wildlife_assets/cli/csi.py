@@ -1,6 +1,6 @@
 """`csi`: Wildlife CSI's commands, over the stages that the assets use. JSON goes to standard output."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Optional, cast
 from urllib.parse import urlsplit
@@ -27,7 +27,7 @@ from wildlife_assets.stages.resolve import Scoring
 from wildlife_assets.stages.run import Run
 from wildlife_assets.stages.score import score as score_run
 from wildlife_assets.stages.score_files import write_score_files
-from wildlife_assets.suites import check_pin, wildlife_csi
+from wildlife_assets.suites import wildlife_csi
 
 app = new_app("The Wildlife CSI benchmark: can a vision model tell which animal left a trace?")
 
@@ -79,7 +79,10 @@ def _tasks(path: Path, images: Optional[Path] = None) -> TaskSet:
     if path != TASKS or path.exists():
         return wildlife_csi.read(path, images)
     tasks = wildlife_csi.read(wildlife_csi.official_tasks(Path()), images)
-    check_pin(tasks, upstream.OFFICIAL_TASKS_HASH, "the official suite")
+    if tasks.tasks_hash != upstream.OFFICIAL_TASKS_HASH:
+        for name in wildlife_csi.FILES:
+            (SUITE / name).unlink()
+        raise WildlifeError("The download is not the official suite, and was dropped. Check WILDLIFE_CSI_REPO.")
     return tasks
 
 
@@ -101,6 +104,8 @@ def _predict(run: Run, tasks: TaskSet, config: HostedConfig, options: RunOptions
 
 def _score(run: Run, tasks: TaskSet, scoring: Scoring) -> Row:
     with run.locked():
+        if scoring.extract and scoring.extractor:
+            scoring = replace(scoring, extractor=scoring.extractor.continue_as(Extractor.stored_in(run.folder)))
         return write_score_files(score_run(run, tasks, scoring))
 
 
@@ -160,7 +165,7 @@ def run(
         if out.suffix == ".gz":
             raise WildlifeError(f"Replies cannot be added to {out}. Unpack it, and give the .jsonl file.")
         config = load_hosted_config(_registry(registry).path(model))
-        target = Run(out / "predictions.jsonl" if out.is_dir() else out)
+        target = Run(out / "predictions.jsonl" if out.is_dir() or not (out.suffix or out.exists()) else out)
         _print(asdict(_predict(target, _tasks(tasks, images), config, RunOptions(max_cost, max_workers, retry_failed))))
 
 
@@ -175,8 +180,8 @@ def score(
     """Grade a run, and write score/ beside its predictions."""
     with command():
         target = Run(find_predictions(predictions))
-        own = target.folder / "extractor.yaml"
-        extractor = _extractor(extractor_config or (own if offline and own.exists() else None))
+        own = Extractor.stored_in(target.folder) if offline and not extractor_config else None
+        extractor = own or _extractor(extractor_config)
         _print(_score(target, _tasks(tasks), _scoring(tasks, extractor, grading, not offline)))
 
 

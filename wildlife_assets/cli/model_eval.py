@@ -1,5 +1,6 @@
 """`orpheus-model-eval`: the F1 gate on its own."""
 
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Optional
@@ -21,7 +22,9 @@ app = new_app("")
 def main(
     model: Annotated[Path, typer.Option(help="A .tflite or .onnx file, or a model's YAML.")],
     dataset: Annotated[Path, typer.Option(help="A manifest, or the folder that holds manifest.csv.")],
-    threshold: Annotated[float, typer.Option(help="How far a species' F1 may fall.")] = DEFAULT_THRESHOLD,
+    threshold: Annotated[str, typer.Option(metavar="FLOAT", help="How far a species' F1 may fall.")] = str(
+        DEFAULT_THRESHOLD
+    ),
     output: Annotated[
         Optional[Path], typer.Option(help="Where to write the Markdown report; else it is printed.")
     ] = None,
@@ -41,14 +44,19 @@ def main(
 
     def incomplete(reason: str) -> EvaluationReport:
         markdown = render(model.name, Verdict("incomplete", reason), None)
-        return EvaluationReport(0.0, {}, False, threshold, reason=reason, markdown=markdown)
+        return EvaluationReport(0.0, {}, False, _number(threshold) or 0.0, reason=reason, markdown=markdown)
 
     with command():
-        _refuse_overwriting([output, json], [model, dataset, baseline, save_baseline])
+        folder = dataset if dataset.is_dir() else dataset.parent
+        implied = [folder / name for name in ("manifest.csv", "manifest.tsv", "baseline.json")]
+        _refuse_overwriting([output, json], [model, dataset, baseline, save_baseline, *implied])
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
         write(incomplete("The evaluation has not finished. Run the same command again."))
         try:
-            report = evaluate_and_save(ModelEvaluator(threshold, baseline), model, dataset, save_baseline)
+            # Not left to the option's type: a usage error would leave the old report in place.
+            if (allowed := _number(threshold)) is None:
+                raise WildlifeError(f"--threshold is {threshold!r}. Give a number between 0 and 1, such as 0.05.")
+            report = evaluate_and_save(ModelEvaluator(allowed, baseline), model, dataset, save_baseline)
         except Exception as error:
             write(incomplete(explain(error)))
             raise
@@ -61,11 +69,16 @@ def main(
         raise typer.Exit(EXIT_CODES[report.verdict])
 
 
+def _number(text: str) -> Optional[float]:
+    try:
+        return float(text) if math.isfinite(float(text)) else None
+    except ValueError:
+        return None
+
+
 def _refuse_overwriting(reports: list[Optional[Path]], others: list[Optional[Path]]) -> None:
     taken = {path.resolve() for path in others if path}
     for path in filter(None, reports):
         if path.resolve() in taken:
-            raise WildlifeError(
-                f"{path} is given twice, and a report would overwrite it. Give each option its own path."
-            )
+            raise WildlifeError(f"{path} has another use, and a report would overwrite it. Choose another path.")
         taken.add(path.resolve())

@@ -130,6 +130,9 @@ def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> No
             raise WildlifeError(f"Name the model too: `wildlife promote {target.rstrip('/')}/MODEL`.")
         partition = Partition(workspace, _keys(workspace, target)[0])
         if path := partition.promote():
+            from wildlife_assets.warehouse.marts import refresh
+
+            refresh(workspace)
             say(f"Saved {target} as the baseline in {path}. Commit that file.")
             return
         config = workspace.suites.path(partition.suite_id)

@@ -63,12 +63,14 @@ class Journal:
                 os.fsync(file.fileno())
             self._mended = True
 
+    def tail(self) -> bytes:
+        """What follows the last line break."""
+        return self.path.read_bytes().rpartition(b"\n")[2] if self.path.exists() else b""
+
     def mend(self) -> None:
         """Ends the file on a whole line. A torn one is moved to a file beside it."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        data = self.path.read_bytes() if self.path.exists() else b""
-        whole = data.rfind(b"\n") + 1
-        if not (tail := data[whole:]):
+        if not (tail := self.tail()):
             return
         with self.path.open("r+b") as file:
             if _parse(tail) is not None:
@@ -77,5 +79,5 @@ class Journal:
                 return
             with self.path.with_name(self.path.name + ".torn").open("ab") as kept:
                 kept.write(tail + b"\n")
-            file.truncate(whole)
+            file.truncate(self.path.stat().st_size - len(tail))
         log.warning("%s ended in a torn line, which was set aside.", self.path)

@@ -80,7 +80,9 @@ class HostedConfig(_Named):
     @field_validator("model_env", "base_url_env", "region_env", "api_key_env")
     @classmethod
     def _names_a_variable(cls, name: str | None) -> str | None:
-        if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        # The name appears in messages, so whatever looks like a pasted key must not pass for one.
+        looks_like_a_key = name and len(name) >= 20 and not name.isupper() and re.search(r"\d", name)
+        if looks_like_a_key or (name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name)):
             raise ValueError("must be the name of an environment variable, not its value")
         return name
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, jsonl_text, read_json, write_atomic, write_json
 from wildlife_assets.core.journal import read_rows
 
@@ -42,8 +43,11 @@ def _encodable(row: Row) -> Row:
 
 
 def current_run(partition: Path) -> str | None:
-    path = partition / "current.json"
-    return str(read_json(path).get("run_id")) if path.exists() else None
+    """None if there is no run, or the pointer is damaged: the next run writes it again."""
+    try:
+        return str(read_json(partition / "current.json")["run_id"])
+    except (WildlifeError, KeyError):
+        return None
 
 
 def set_current_run(partition: Path, run_id: str) -> None:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Optional
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from wildlife_assets.core.config import ID_PATTERN, Config, read_yaml, validate
 from wildlife_assets.core.hashing import SHA256_PATTERN
@@ -60,6 +60,13 @@ _SAMPLING_KEYS = ("limit", "per_species", "per_person", "seed", "options", "labe
 class GateConfig(Config):
     baseline: str = Field(min_length=1)
     threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
+
+    @field_validator("baseline")
+    @classmethod
+    def _is_no_model_file(cls, baseline: str) -> str:
+        if baseline.lower().endswith((".tflite", ".onnx", ".yaml", ".yml")):
+            raise ValueError("give the id of a model in configs/models, or the path of a saved baseline")
+        return baseline
 
     @property
     def baseline_model(self) -> str | None:

@@ -10,11 +10,12 @@ import dagster as dg
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.graph import checks
-from wildlife_assets.graph.resources import WorkspaceResource, refresh_report
+from wildlife_assets.graph.resources import WorkspaceResource
 from wildlife_assets.reports.markdown import escape, table
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.stats.gate import EXIT_CODES
 from wildlife_assets.warehouse.expectations import shape_problems
+from wildlife_assets.warehouse.marts import refresh
 
 GROUP = "evaluation"
 Context = dg.AssetExecutionContext
@@ -125,7 +126,7 @@ def _regression_verdicts(context: Context, workspace: WorkspaceResource) -> Even
         report_path=where,
     )
     if EXIT_CODES[verdict.outcome]:
-        refresh_report(partition.workspace)
+        refresh(partition.workspace)
         context.log.error(f"{partition.key}: {verdict.outcome}. {verdict.reason} Report: {partition.report_path}")
     yield (checks.failed if EXIT_CODES[verdict.outcome] else checks.passed)(
         checks.F1_GATE, f"{verdict.outcome}: {verdict.reason}"

@@ -1,4 +1,4 @@
-"""The blocking checks. They run inside their assets, so no selection can leave them out."""
+"""The blocking checks. They run inside their assets, so they cannot be deselected."""
 
 import dagster as dg
 

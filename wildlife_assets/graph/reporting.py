@@ -5,13 +5,12 @@ import dagster as dg
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.run_tables import table_path
 from wildlife_assets.graph.resources import WorkspaceResource, readable
+from wildlife_assets.warehouse.marts import build_marts, write_report
 
 
 @dg.asset(deps=["regression_verdicts"], group_name="reporting", kinds={"dbt", "duckdb"})
 def marts(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult[None]:
     """The leaderboard, the species scorecard and accuracy by trace, over every suite and model."""
-    from wildlife_assets.warehouse.marts import build_marts
-
     with readable(context):
         return dg.MaterializeResult(metadata={"leaderboard_rows": build_marts(workspace.open())})
 
@@ -19,8 +18,6 @@ def marts(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg
 @dg.asset(deps=[marts], group_name="reporting", kinds={"plotly"})
 def report(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult[None]:
     """data/reports/index.html: each suite's leaderboard and charts on one page."""
-    from wildlife_assets.warehouse.marts import write_report
-
     with readable(context):
         return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(write_report(workspace.open()))})
 

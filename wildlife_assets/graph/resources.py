@@ -13,6 +13,7 @@ from wildlife_assets.core.progress import log
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.warehouse import store
+from wildlife_assets.warehouse.marts import refresh
 
 
 class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
@@ -35,19 +36,11 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
             try:
                 with partition.attempt():
                     yield partition
-            except Exception:
-                refresh_report(workspace)
+            except BaseException:
+                # A failure skips the report asset, which would leave an old `passed` on the page.
+                refresh(workspace)
                 raise
-            finally:
-                store.sync(workspace)
-
-
-def refresh_report(workspace: Workspace) -> None:
-    """A failure skips the report asset, which would leave an old `passed` on the page."""
-    if (workspace.reports / "index.html").exists():
-        from wildlife_assets.warehouse.marts import write_report
-
-        write_report(workspace)
+            store.sync(workspace)
 
 
 class _ToEventLog(logging.Handler):

@@ -15,7 +15,6 @@ from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.model_config import ClassifierConfig
 from wildlife_assets.core.pool import cores
-from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import ANSWERED, Task, TaskSet
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.media.audio import Samples
@@ -40,6 +39,13 @@ class Classifier:
         index = LabelIndex(tasks.labels.values())
         # Each output's class, under the suite's name for it where the suite has one.
         self._names = [(index.match(label) or label).name for label in self._labels]
+        for label in self._labels:
+            one, other = index.find(label.name), index.find(label.common)
+            if one and other and one != other and not other.scientific:
+                raise WildlifeError(
+                    f"The suite has both {one.name} and {other.name}, which are one class in {self._labels_path}. "
+                    "Use one name for the species in the manifest."
+                )
         self._outputs_of: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(self._names):
             self._outputs_of[name].append(position)
@@ -49,6 +55,7 @@ class Classifier:
             **config.model_dump(include={"restrict_to_suite", "activation"}),
             "model_id": config.id,
             "classes_sha256": sha256_json(self._names),
+            "unknown_classes": sorted(tasks.labels.keys() - self._outputs_of.keys()),
         }
 
     def workers(self, requested: int) -> int:
@@ -56,14 +63,12 @@ class Classifier:
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        unknown = [label.display for label in self._tasks.labels.values() if label.name not in self._outputs_of]
+        unknown = self.settings["unknown_classes"]
         if len(unknown) == len(self._tasks.labels):
             raise WildlifeError(
                 f"None of the suite's classes (such as {unknown[0]}) is among the labels in {self._labels_path}. "
                 "Check that both use the same names, and that these are the model's own labels."
             )
-        if unknown:
-            log.warning("%s has no class for %s; it scores zero there.", self.id, ", ".join(unknown))
         yield
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:

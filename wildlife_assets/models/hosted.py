@@ -21,8 +21,7 @@ from wildlife_assets.models.wire import Exchange, Prompt, Wire, member
 
 _LONGEST_BACKOFF_S = 30.0
 _LONGEST_RETRY_AFTER_S = 900.0
-_RETRIES_AFTER_A_200 = 2
-"""Fewer than for other failures, because the provider may bill each of these."""
+_RETRIES_IF_BILLED = 2
 _LONGEST_ERROR = 500
 _TRUNCATED = {"length", "max_tokens", "model_context_window_exceeded"}
 _REFUSED = {"content_filter", "refusal", "content_filtered", "guardrail_intervened"}
@@ -56,7 +55,7 @@ class Hosted:
         """`described` is what the record says of the request, in place of its media."""
         started, clock = now(), time.perf_counter()
         attempts: list[Row] = []
-        billed, retries, broken_200s = 0.0, 0, 0
+        billed, retries, maybe_billed = 0.0, 0, 0
         while True:
             if not self._take_turn(stop):
                 raise Stopped("The run was stopped.", billed)
@@ -67,10 +66,8 @@ class Hosted:
             billed += self._cost(exchange.usage)[0] if exchange.usage else 0.0
             unlimited = exchange.status == 429 and self.config.wait_out_rate_limits
             retries += not unlimited
-            broken_200s += exchange.provider.get("http_status") == 200 and exchange.status != 429
-            again = (
-                exchange.remedy == "retry" and retries <= self.config.retries and broken_200s <= _RETRIES_AFTER_A_200
-            )
+            maybe_billed += exchange.maybe_billed
+            again = exchange.remedy == "retry" and retries <= self.config.retries and maybe_billed <= _RETRIES_IF_BILLED
             if reason := self._reason_to_stop(exchange, again=again, unlimited=unlimited):
                 raise Stopped(reason, billed)
             if not again:

@@ -18,6 +18,7 @@ from wildlife_assets.models.credentials import read_key
 from wildlife_assets.models.wire import Exchange, Prompt, member
 
 _PATH = "/chat/completions"
+_STATUS_OF_CODE = {"invalid_api_key": 401, "content_filter": 400, "content_policy_violation": 400}
 
 
 class OpenAIChat:
@@ -131,7 +132,7 @@ def _failed(exchange: Exchange, response: httpx.Response, error: Any) -> Exchang
     status, heading = response.status_code, f"HTTP {response.status_code}"
     if response.is_success:
         code = str(member(error, "code"))
-        status = int(code) if code.isdecimal() else 401 if code == "invalid_api_key" else 502
+        status = int(code) if code.isdecimal() else _STATUS_OF_CODE.get(code, 502)
         heading += f" holding error {code}"
     message = str(member(error, "message") or error or response.reason_phrase)
     remedy = exchange.remedy_for(status, json.dumps(error) if error else response.text)

@@ -15,7 +15,8 @@ Remedy = Literal["retry", "final", "refused", "denied", "stop"]
 """`refused` is a filter's verdict on the input. `denied` may concern one task or the account; `stop`, the account."""
 
 _FILTERED = re.compile(r"content[_ ](filter|policy|management)|moderation|flagged|responsibleai")
-_NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|billing_not_active")
+_ACCOUNT = re.compile(r"account|suspend")
+_NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|billing_not_active|servicequotaexceeded|per[- ]?day")
 _NO_ACCESS = re.compile(
     r"api[_ ]key|security token|token (has |is )?expired|expiredtoken|invalidsignature|unrecognizedclient|authenticat"
     r"|budget|credits|key limit|model identifier is invalid|not a valid model"
@@ -71,6 +72,12 @@ class Exchange:
         return body
 
     @property
+    def maybe_billed(self) -> bool:
+        """Whether the provider may have done the work although the call failed."""
+        accepted = self.provider.get("http_status") == 200 and self.status != 429
+        return accepted or self.error_type.startswith("ReadTimeout")
+
+    @property
     def retry_after_s(self) -> float | None:
         return retry_after_s(self.provider.get("response_headers", {}))
 
@@ -80,10 +87,12 @@ class Exchange:
             return "stop"
         if status == 402:
             return "stop" if self.retry_after_s is None else "retry"
+        # A proxy's page or a flagged account may use the same words, and is no verdict on the input.
+        is_json = self.provider.get("raw_response_json") is not None
+        if status in (400, 403) and is_json and _FILTERED.search(detail) and not _ACCOUNT.search(detail):
+            return "refused"
         if status in (408, 409, 424, 429) or status >= 500:
             return "retry"
-        if _FILTERED.search(detail):
-            return "refused"
         if _NO_ACCESS.search(detail):
             return "stop"
         return "denied" if status in (403, 404, 405) or 300 <= status < 400 else "final"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError, plural
-from wildlife_assets.core.files import read_json, write_json
+from wildlife_assets.core.files import json_text, read_json, write_atomic
 from wildlife_assets.core.records import FAILED
 from wildlife_assets.stages.score import Scores
 from wildlife_assets.stats.gate import Answers
@@ -23,6 +23,7 @@ class AnswerSheet:
     answers: Answers
     gaps: str | None = None
     """Why some answers are not the model's own, if so."""
+    blind_spots: str = ""
 
     @classmethod
     def of(cls, model: str, scores: Scores) -> AnswerSheet:
@@ -38,13 +39,22 @@ class AnswerSheet:
             grading=scores.summary["grading"],
             answers={each.task.task_id: each.predicted for each in scores.graded},
             gaps=" and ".join(plural(count, noun) for noun, count in lacking.items() if count) or None,
+            blind_spots=scores.blind_spots,
         )
 
-    def save(self, path: Path, mend: str) -> None:
+    def save(self, path: Path, mend: str) -> bool:
+        """Returns whether the file changed."""
         if self.gaps:
             raise WildlifeError(f"The run of {self.model} has {self.gaps}, so it cannot be a baseline. {mend}")
+        if path.exists() and path.stat().st_size and path.suffix != ".json":
+            try:
+                self.load(path)
+            except WildlifeError:
+                raise WildlifeError(f"{path} is no baseline, and is not replaced. Save to a .json file.") from None
         fields = {"model": self.model, "run_id": self.run_id, "tasks_hash": self.tasks_hash, "grading": self.grading}
-        write_json(path, {"format_version": FORMAT_VERSION, **fields, "answers": dict(self.answers)})
+        return write_atomic(
+            path, json_text({"format_version": FORMAT_VERSION, **fields, "answers": dict(self.answers)})
+        )
 
     @classmethod
     def load(cls, path: Path) -> AnswerSheet:

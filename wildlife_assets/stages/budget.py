@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Sequence
 
 _UNPROVEN_CALLS = 4
@@ -17,7 +18,9 @@ class Budget:
         self._spent = spent_usd
         self._seen = len(costs_seen)
         self._dearest = max(costs_seen, default=0.0)
-        self._in_flight = 0
+        self._in_flight: dict[int, float] = {}
+        """When each thread's call began."""
+        self._slowest_s = 0.0
         self._proven = False
         self._unmetered = 0
         self._changed = threading.Condition()
@@ -29,27 +32,33 @@ class Budget:
                 if self._cap is not None and self._spent >= self._cap:
                     self.exhausted = True
                     return False
-                if self._in_flight == 0 or self._has_room():
-                    self._in_flight += 1
+                if not self._in_flight or self._has_room():
+                    self._in_flight[threading.get_ident()] = time.monotonic()
                     return True
                 self._changed.wait(0.2)
             return False
 
     def _has_room(self) -> bool:
-        if not self._proven and self._in_flight >= _UNPROVEN_CALLS:
+        if not self._proven and len(self._in_flight) >= _UNPROVEN_CALLS:
             return False
         if self._cap is None:
             return True
         # No more calls in flight than costs seen: one cheap first reply must not open the floodgates.
-        return self._in_flight < self._seen and self._spent + self._in_flight * self._dearest < self._cap
+        if len(self._in_flight) >= self._seen:
+            return False
+        # Cheap replies come back first. A call that outlasts all of them is taken to cost more in proportion.
+        ages = (time.monotonic() - began for began in self._in_flight.values())
+        calls = sum(max(1.0, age / self._slowest_s) if self._slowest_s else 1.0 for age in ages)
+        return self._spent + calls * self._dearest < self._cap
 
     def release(self, cost_usd: float, *, answered: bool, metered: bool) -> None:
         with self._changed:
-            self._in_flight -= 1
+            took_s = time.monotonic() - self._in_flight.pop(threading.get_ident())
             self._proven |= answered
             self._spent += cost_usd
             if metered:
                 self._seen += 1
+                self._slowest_s = max(self._slowest_s, took_s)
                 self._dearest = max(self._dearest, cost_usd)
             elif answered:
                 self._unmetered += 1

@@ -28,7 +28,7 @@ class _Cache:
     def __init__(self, path: Path, run: Run, binding: Row) -> None:
         self._journal, self._binding = Journal(path), binding
         self.rows = self._journal.rows()
-        earlier = {session.get("predictions_sha256_before") for session in run.manifest().get("sessions", [])} - {None}
+        earlier = set(run.manifest().get("earlier_predictions_sha256", []))
         outdated = [
             row for row in self.rows if row.get("predictions_sha256") in earlier - {binding["predictions_sha256"]}
         ]
@@ -91,12 +91,12 @@ class ExtractionCache(_Cache):
         self._extractor = extractor
         self._by_task: dict[str, Row] = {}
         for row in self.rows:
-            if row.get("extractor_identity") != extractor.identity:
-                raise self._foreign(
-                    "was made by another extractor (its model, URL or settings differ; see extractor.yaml)"
-                )
             if "status" not in (row.get("extraction") or {}):
                 raise self._foreign(f"has an unreadable extraction for {row['task_id']}")
+            if row.get("extractor_identity") != extractor.identity:
+                if row["extraction"]["status"] == PROVIDER_ERROR:
+                    continue  # the failures of a misconfigured extractor must not stand in the way of mending it
+                raise self._foreign("was made by another extractor (see extractor.yaml for its model and settings)")
             if not self.lacks(row["task_id"]):
                 raise self._foreign("repeats a task")
             self._by_task[row["task_id"]] = row

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable
 
@@ -32,6 +32,11 @@ def saved_baseline(path: Path) -> Callable[[], AnswerSheet]:
 
 
 def judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict:
+    verdict = _judge(tasks, candidate, gate)
+    return replace(verdict, reason=f"{verdict.reason} {candidate.blind_spots}".strip())
+
+
+def _judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict:
     if gate is None:
         return Verdict("ungated", "No gate is set, and every task was asked.")
 

@@ -50,6 +50,11 @@ def export(partition: Path, destination: str, label: str) -> str:
             files["predictions.jsonl"] = predictions
         files.update(_tables(run, key, summary))
     target = _Destination(destination)
+    earlier = target.read(f"{partition.name}/metrics.json")
+    if earlier and f'"suite": {json.dumps(partition.parent.name)}'.encode() not in earlier:
+        raise WildlifeError(
+            f"{destination} holds {partition.name}'s run of another suite. Give each suite its own folder."
+        )
     placed = {f"{partition.name}/{name}": content for name, content in files.items()}
     if "publication.json" in files:
         placed["index.json"] = _index(target.read("index.json"), files, partition.name, label)
@@ -65,6 +70,11 @@ class _Redactor:
         endpoints = {run.manifest().get("adapter_config", {}).get("endpoint")}
         for row in [*run.journal.rows(), *(r.get("extraction", {}) for r in Journal(run.folder / _CACHES[1]).rows())]:
             endpoints.add((row.get("provider") or {}).get("request", {}).get("endpoint"))
+            # Bedrock's host is stored nowhere but in the text of a connection's error.
+            failures = [row, *row.get("attempts_detail", [])]
+            endpoints.update(
+                url for each in failures for url in re.findall(r"https?://[\w.-]+", each.get("error") or "")
+            )
         if (run.folder / "score/summary.json").exists():
             endpoints.add((read_json(run.folder / "score/summary.json").get("extractor_config") or {}).get("endpoint"))
         hosts = {urlsplit(endpoint).hostname or "" for endpoint in endpoints if endpoint}

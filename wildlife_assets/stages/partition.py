@@ -7,7 +7,7 @@ step that is materialized alone can never judge an outdated run.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable
@@ -48,8 +48,9 @@ class Partition:
     def withdraw_verdict(self) -> bool:
         """Done before any work, so that not even `kill -9` leaves an old `passed`. False if already done."""
         pending = f"This attempt has not reached a verdict. If it has ended, resume it: {self._command}."
-        if self.verdict().get("reason") == pending:
-            return False
+        with suppress(WildlifeError):  # a damaged verdict is replaced like any other
+            if self.verdict().get("reason") == pending:
+                return False
         self._store(Verdict("incomplete", pending))
         return True
 
@@ -115,6 +116,8 @@ class Partition:
         return cells, scores
 
     def regression_verdicts(self) -> Verdict:
+        # Again, since this step can be materialized alone after the media check has failed.
+        self.trial.prepare_media()
         with self._scored("confusion_matrices") as scores:
             sheet = AnswerSheet.of(self.model_id, scores)
         verdict = judge(scores.tasks, sheet, self._gate(sheet))
@@ -128,9 +131,18 @@ class Partition:
                 f"The suite {self.suite_id} has no gate. Add `gate: {{baseline: baselines/{self.suite_id}.json}}` to "
                 f"{self.workspace.suites.path(self.suite_id)}, then promote again."
             )
-        if path := self._baseline_path():
-            self.answer_sheet().save(path, self._retry)
+        path = self._baseline_path(self.model_id)
+        if path and self.answer_sheet().save(path, self._retry):
+            self._withdraw_verdicts_against(path)
+            with suppress(WildlifeError):  # if it cannot be judged now, its verdict stays withdrawn
+                self.regression_verdicts()
         return path
+
+    def _withdraw_verdicts_against(self, baseline: Path) -> None:
+        for model in self.trial.suite.model_ids:
+            other = Partition(self.workspace, f"{self.suite_id}/{model}")
+            if other.verdict() and self._baseline_path(model) == baseline:
+                other._store(Verdict("incomplete", f"The baseline has changed. Judge it again: {other._command}."))
 
     def answer_sheet(self) -> AnswerSheet:
         """Asks and pays for nothing."""
@@ -163,17 +175,17 @@ class Partition:
                 table_path(run.folder, outdated).unlink(missing_ok=True)
         run_tables.set_current_run(self.folder, run.id)
 
-    def _baseline_path(self) -> Path | None:
+    def _baseline_path(self, model_id: str) -> Path | None:
         gate = self.trial.suite.gate
         if gate is None or gate.baseline_model:
             return None
-        return self.workspace.path(gate.baseline.replace("{model}", self.model_id))
+        return self.workspace.path(gate.baseline.replace("{model}", model_id))
 
     def _gate(self, own: AnswerSheet) -> Gate | None:
         config = self.trial.suite.gate
         if config is None:
             return None
-        if path := self._baseline_path():
+        if path := self._baseline_path(self.model_id):
             mend = f"Save one from a run that you trust: `wildlife promote {self.key}`."
             return Gate(config.threshold, saved_baseline(path), str(path), mend, self._retry)
         if config.baseline == self.model_id:

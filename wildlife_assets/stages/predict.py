@@ -53,7 +53,9 @@ def predict(
     """Asks what the run lacks. `prepare` is called only if there is any, once the credentials are checked."""
     with run.locked():
         run.open(tasks, model.settings)
-        run.journal.mend()
+        if run.journal.tail():
+            run.own(run.replies(tasks))
+            run.journal.mend()
         before = run.replies(tasks)
         failed = {id for id, prediction in before.by_task.items() if prediction.status == FAILED}
         retried = failed if options.retry_failed else set()
@@ -74,6 +76,7 @@ def _ask(
     if model.paid and cap != options.max_cost:
         log.warning("%s has no prices in its YAML, so the spending cap cannot limit it.", model.id)
     workers = model.workers(options.max_workers or DEFAULT_WORKERS)
+    run.own(before)
     manifest = run.manifest()
     sessions = manifest.setdefault("sessions", [])
     suspect = {id for earlier in sessions for id in earlier.get("denied_tasks", [])}
@@ -82,14 +85,11 @@ def _ask(
         "already_done": len(before.by_task),
         "code_sha256": code_sha256(),
         "settings": {**model.retry_settings, "max_cost": options.max_cost, "max_workers": workers},
-        # Tells the scorer that caches made for the file as it was belong to this run.
-        "predictions_sha256_before": before.sha256,
     }
     sessions.append(session)
     write_json(run.manifest_path, manifest)
     budget = Budget(cap, run.cost_usd(before), [p.cost_usd for p in before.by_task.values() if p.cost_usd])
-    retried = {task.task_id for task in todo} & before.by_task.keys()
-    runner = Runner(run, tasks, model, budget, retried, suspect)
+    runner = Runner(run, tasks, model, budget, before, suspect)
     try:
         runner.ask_all(todo, workers)
     finally:

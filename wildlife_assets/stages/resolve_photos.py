@@ -91,7 +91,7 @@ class PhotoResolver:
             for a in answers
             if a.unread and a.prediction and a.prediction.reply.strip()
         }
-        if online and not cache.rows:
+        if online and all(cache.lacks(row["task_id"]) for row in cache.rows):
             write_atomic(self._run.folder / "extractor.yaml", replay_yaml(extractor.described))
         if online and (todo := [task_id for task_id in replies if cache.lacks(task_id)]):
             stop = threading.Event()

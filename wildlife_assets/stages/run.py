@@ -94,7 +94,7 @@ class Run:
         """Starts the run, or makes sure that resuming it mixes no answers of another model or suite."""
         manifest = self.manifest()
         if not manifest:
-            if self.journal.rows():
+            if self.path.exists() and self.path.stat().st_size:
                 raise WildlifeError(
                     f"{self.path} has no run_manifest.json beside it. Restore that, or write to another folder."
                 )
@@ -137,6 +137,14 @@ class Run:
             heading_text = f"{self.path} is not one model's run of these tasks. Use the suite that it was made with:"
             raise WildlifeError(listing(heading_text, problems[:20] + more))
         return Replies(digest, rows[0][1]["model_id"] if rows else "", by_task)
+
+    def own(self, replies: Replies) -> None:
+        """Notes the file's hash before it changes, so that score caches made for it stay this run's."""
+        manifest = self.manifest()
+        earlier = manifest.setdefault("earlier_predictions_sha256", [])
+        if replies.by_task and replies.sha256 not in earlier:
+            earlier.append(replies.sha256)
+            write_json(self.manifest_path, manifest)
 
     def cost_usd(self, replies: Replies) -> float:
         """Everything that the model's calls were billed, replaced rows included."""

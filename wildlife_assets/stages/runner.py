@@ -12,7 +12,7 @@ from wildlife_assets.core.pool import each
 from wildlife_assets.core.records import ANSWERED, FAILED, Task, TaskSet, cost_of
 from wildlife_assets.models.base import Answer, Model, Stopped
 from wildlife_assets.stages.budget import Budget
-from wildlife_assets.stages.run import Run, row_heading
+from wildlife_assets.stages.run import Replies, Run, row_heading
 
 _DENIALS_IN_A_ROW = 5
 _FAILURES_IN_A_ROW = 50
@@ -29,11 +29,12 @@ class Runner:
     """Failures that may be the account's are held back until a later call shows that the account works."""
 
     def __init__(
-        self, run: Run, tasks: TaskSet, model: Model, budget: Budget, retried: set[str], suspect: set[str]
+        self, run: Run, tasks: TaskSet, model: Model, budget: Budget, before: Replies, suspect: set[str]
     ) -> None:
-        """`retried` are tasks that have a failed row; `suspect` ones were denied when the run last stopped."""
+        """`before` has the run's rows so far; `suspect` tasks were denied when it stopped earlier."""
         self._run, self._tasks, self._model, self._budget = run, tasks, model, budget
-        self._retried, self._suspect = retried, suspect
+        self._retried, self._suspect = before.by_task, suspect
+        self._answered_before = any(prediction.status != FAILED for prediction in before.by_task.values())
         self._stop, self._lock, self._ticks = threading.Event(), threading.Lock(), itertools.count()
         self._held: list[_Held] = []
         self._denials = self._failures = self._replies = 0
@@ -66,7 +67,7 @@ class Runner:
         try:
             answer = self._model.ask(task, self._stop)
             cost, status = cost_of(answer.fields), answer.fields["status"]
-            metered = bool(answer.fields.get("usage")) or (status == ANSWERED and cost > 0)
+            metered = status != FAILED and (cost > 0 or answer.fields["provider"].get("cost_source") == "provider")
             with self._lock:
                 self._record(task, answer, started)
         except Stopped as stopped:
@@ -78,12 +79,14 @@ class Runner:
                 self._budget.release(cost, answered=status == ANSWERED, metered=metered)
         if self._budget.blind:
             self._halt(
-                f"{self._model.id} reports no token usage, so the spending cap cannot be kept. Run without a cap."
+                f"{self._model.id} reports no token usage or charge, so the spending cap cannot be kept. Run without a cap."
             )
 
     def _record(self, task: Task, answer: Answer, started: int) -> None:
         row = {**answer.fields, **row_heading(task, self._tasks, self._model.id)}
-        if answer.denial and not (self._replies and task.task_id in self._suspect):
+        # Denied before, in a run that has answers: the task is the cause, or it would wedge the run for good.
+        denied_before = task.task_id in self._suspect or task.task_id in self._retried
+        if answer.denial and not (denied_before and (self._replies or self._answered_before)):
             self._held.append(_Held(row, answer.denial, next(self._ticks)))
             self._denials += 1
             if self._denials >= _DENIALS_IN_A_ROW:

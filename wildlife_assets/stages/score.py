@@ -57,6 +57,16 @@ class Scores:
     def improved(self) -> bool:
         return self.tasks.photo_naming and self.scoring.grading == "improved"
 
+    @property
+    def blind_spots(self) -> str:
+        """A misspelt label looks like this too, and would leave its species ungated without a word."""
+        unknown = self.run.manifest().get("adapter_config", {}).get("unknown_classes")
+        if not unknown:
+            return ""
+        return (
+            f"{self.replies.model_id} has no class for {', '.join(unknown)}, and scores zero there. Check the spelling."
+        )
+
     def credited(self, accuracy: str) -> int:
         return sum(self.levels[level] for level in CREDITS[accuracy])
 
@@ -102,5 +112,5 @@ class Scores:
             "latency_p50_s": metrics.quantile(latencies, 0.5),
             "latency_p95_s": metrics.quantile(latencies, 0.95),
             "label_source": tasks.label_source,
-            "notes": " ".join([*tasks.notes, *([NOT_COMPARABLE] if self.improved else [])]) or None,
+            "notes": " ".join(filter(None, [*tasks.notes, NOT_COMPARABLE if self.improved else ""])) or None,
         }

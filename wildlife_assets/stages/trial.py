@@ -11,8 +11,9 @@ from wildlife_assets.answers.extractor import Extractor
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.core.model_config import ModelConfig, RecordedConfig, load_hosted_config
+from wildlife_assets.core.model_config import ModelConfig, RecordedConfig
 from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.run_tables import table_path
 from wildlife_assets.core.suite_config import SuiteConfig
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.media.store import MediaStore
@@ -24,6 +25,10 @@ from wildlife_assets.stages.resolve import Scoring
 from wildlife_assets.stages.run import Run, identity_of
 from wildlife_assets.stages.score import Scores, score
 from wildlife_assets.suites import load_tasks
+
+
+def _judged(run: Run) -> bool:
+    return table_path(run.folder, "regression_verdicts").exists()
 
 
 class Trial:
@@ -63,8 +68,8 @@ class Trial:
     def start_run(self, fresh: bool = False) -> Run:
         with locked(self.folder / ".lock"):
             latest = self.latest_run()
-            # A fresh run that was cut short is resumed by the same command, not paid for again.
-            if latest and (not fresh or (latest.manifest().get("fresh") and self.unasked(latest))):
+            # A fresh run that has no verdict yet is resumed by the same command, not paid for again.
+            if latest and (not fresh or (latest.manifest().get("fresh") and not _judged(latest))):
                 return latest
             number = int(latest.id[-4:]) + 1 if latest else 1
             run = Run(self.folder / f"{self._identity}-{number:04d}" / "predictions.jsonl")
@@ -102,14 +107,10 @@ class Trial:
     def _extractor(self, run: Run) -> Extractor | None:
         if not self.tasks.photo_naming:
             return None
-        path = run.folder / "extractor.yaml"
-        stored = Extractor(load_hosted_config(path)) if path.exists() else None
+        stored, name = Extractor.stored_in(run.folder), self.suite.extractor
         if stored and isinstance(self.model, RecordedRun):
             return stored
-        extractor = Extractor(self.workspace.extractor(self.suite.extractor)) if self.suite.extractor else None
-        if extractor and stored:
-            extractor.continue_as(stored)
-        return extractor
+        return Extractor(self.workspace.extractor(name)).continue_as(stored) if name else None
 
     def score(self, run: Run, *, online: bool) -> Scores:
         """The caller holds the run's lock. Offline, only the run's own caches are read."""

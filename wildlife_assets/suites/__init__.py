@@ -18,14 +18,10 @@ def load_tasks(config: SuiteConfig, workspace: Workspace) -> TaskSet:
     else:
         tasks = build_tasks(_READERS[config.dataset.kind](config, workspace), config)
     # Without a file's hash the tasks hash means nothing; the media check names the missing file instead.
-    if all(media.sha256 for media in tasks.media):
-        check_pin(tasks, config.dataset.tasks_hash, f"the suite {config.id}")
-    return tasks
-
-
-def check_pin(tasks: TaskSet, pinned: str | None, owner: str) -> None:
-    if pinned and pinned != tasks.tasks_hash:
+    pinned = config.dataset.tasks_hash
+    if pinned and pinned != tasks.tasks_hash and all(media.sha256 for media in tasks.media):
         raise HashMismatch(
-            f"The tasks hash to {tasks.tasks_hash}, but {owner} pins {pinned}. "
+            f"The tasks hash to {tasks.tasks_hash}, but the suite {config.id} pins {pinned}. "
             "Restore the dataset, or change `dataset.tasks_hash` if the change is meant."
         )
+    return tasks

@@ -54,6 +54,8 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
         item = _item(row, label, manifest.parent)
         if problem := _problem(item, attribute, first_place.get(item.id)):
             problems.append(f"{row.place}: {problem}")
+        elif attribute != SPECIES and label.name == "unknown":
+            dataset.left_out["label is unknown"] += 1
         else:
             dataset.labels[label.name] = label
             dataset.items.append(item)
@@ -134,7 +136,7 @@ def _problem(item: Item, attribute: str, earlier_row: str | None) -> str | None:
         return "the path is empty. Fill it in or delete the row."
     if not name_key(item.label):
         return f"{item.id} has no {attribute} label. Fill it in or delete the row."
-    if attribute == "worrying" and item.label not in coughs.CLASSES[attribute]:
+    if attribute == "worrying" and item.label not in ("yes", "no", "unknown"):
         return f"{item.id} has `{item.label}` for worrying. Write yes or no."
     if item.sha256 and not re.match(SHA256_PATTERN, item.sha256):
         return f"the sha256 of {item.id} is not 64 hexadecimal digits. Mend it or leave it empty."

@@ -53,9 +53,11 @@ def at_most_per_person(items: Iterable[Item], most: int, seed: int) -> list[Item
     return kept
 
 
-def stratified(items: Iterable[Item], seed: int, limit: int | None, per_class: int | None) -> list[Item]:
-    """Every class gets a first item before any gets a second, so a small limit covers the most classes."""
-    return list(islice(in_turns(group[:per_class] for group in by_class(items, f"{seed}:sample")), limit))
+def stratified(items: Iterable[Item], seed: int, limit: int | None, per_class: int | None, at_once: int) -> list[Item]:
+    """The classes take turns, `at_once` items each, so a small limit covers the most classes."""
+    groups = [group[:per_class] for group in by_class(items, f"{seed}:sample")]
+    turns = in_turns([group[start : start + at_once] for start in range(0, len(group), at_once)] for group in groups)
+    return [item for turn in turns for item in turn][:limit]
 
 
 def pairs(items: Sequence[Item], seed: int, count: int) -> tuple[list[Pair], list[Pair]]:

@@ -20,7 +20,7 @@ _PAIR_OPTIONS = ("same", "different")
 def build_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
     given = config.model_dump(include={"limit", "per_species", "per_person", "seed"}, exclude_none=True)
     settings = {**dataset.sampling, **given}
-    items = _sample(dataset, _usable(dataset, config), settings)
+    items = _sample(dataset, _usable(dataset, config), settings, 2 if config.task == "pairs" else 1)
     sampled = sorted({item.label for item in items})
     if config.task == "pairs":
         tasks, chance = _pairs(dataset, items, given.get("seed", _PAIRS_SEED)), 1 / 2
@@ -29,6 +29,7 @@ def build_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
     else:
         options = tuple(sampled) if config.options and dataset.attribute != SPECIES else ()
         tasks, chance = [_single(dataset, item, options) for item in items], 1 / len(sampled)
+    heard = {media.name for task in tasks for media in task.media}
     described = [
         [
             task.task_id,
@@ -45,7 +46,7 @@ def build_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
         tasks_hash=sha256_json({"task": config.task, "sampling": settings, "tasks": described}),
         kind=config.task,
         modality=dataset.modality,
-        labels={name: dataset.labels[name] for name in sampled},
+        labels={name: dataset.labels[name] for name in sorted({item.label for item in items if item.id in heard})},
         chance=chance,
         classes_available=len(dataset.labels),
         label_source=dataset.label_source,
@@ -70,7 +71,7 @@ def _usable(dataset: Dataset, config: SuiteConfig) -> list[Item]:
     return list(items.values())
 
 
-def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int]) -> list[Item]:
+def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int], at_once: int) -> list[Item]:
     seed, limit, per_class = settings.get("seed", _SEED), settings.get("limit"), settings.get("per_species")
     if "per_person" in settings:
         items = sampling.at_most_per_person(items, settings["per_person"], seed)
@@ -90,7 +91,7 @@ def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int]) -> li
         per_class = min(*sizes.values(), (limit or len(items)) // len(sizes), per_class or len(items))
     if not items:
         raise WildlifeError(f"{dataset.source} has no usable rows.{left_out} Add some, or restore the missing files.")
-    return sampling.stratified(items, seed, limit, per_class) if limit or per_class else items
+    return sampling.stratified(items, seed, limit, per_class, at_once) if limit or per_class else items
 
 
 def _single(dataset: Dataset, item: Item, options: tuple[str, ...]) -> Task:

@@ -32,14 +32,14 @@ LOCATION_BASES = (
     "observation_public_territory",
     _RANGE_EXAMPLE,
 )
-_FILES = ("manifest.json", "sources.jsonl", "locations.jsonl", "selection.jsonl", "tasks.jsonl")
+FILES = ("manifest.json", "sources.jsonl", "locations.jsonl", "selection.jsonl", "tasks.jsonl")
 
 
 def official_tasks(root: Path) -> Path:
     """The official tasks file under `root`, downloaded with its companions if need be."""
     folder = root / upstream.SUITE_FOLDER
     if not (folder / "tasks.jsonl").exists():
-        for name in _FILES:
+        for name in FILES:
             upstream.fetch_missing(f"{upstream.SUITE_FOLDER}/{name}", folder / name)
     return folder / "tasks.jsonl"
 

@@ -56,4 +56,4 @@ class LabelIndex:
 
 def _epithet(scientific: str) -> str:
     # The ending follows the gender of the genus.
-    return re.sub(r"(us|um|is|a|e)$", "", scientific.casefold().split()[-1])
+    return re.sub(r"(us|um|is|a|e)$", "", scientific.casefold().split()[:2][-1])

@@ -39,6 +39,11 @@ def write_report(workspace: Workspace) -> Path:
     return path
 
 
+def refresh(workspace: Workspace) -> None:
+    """Brings the warehouse up to date, and the report too if there is one."""
+    (write_report if (workspace.reports / "index.html").exists() else store.sync)(workspace)
+
+
 def _ensure_views(warehouse: Path) -> None:
     """The marts are views, so dbt has work only in a new warehouse or after its project has changed."""
     files = sorted(path for pattern in ("*.yml", "models/**/*.*", "macros/*.*") for path in _PROJECT.glob(pattern))

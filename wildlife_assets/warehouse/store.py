@@ -18,6 +18,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import locked
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.journal import parse_rows
@@ -147,6 +148,9 @@ def _insert(db: Connection, file: TableFile, columns: dict[str, str]) -> None:
     try:
         rows = list(parse_rows(file.path.read_bytes(), file.path))
     except FileNotFoundError:
+        return
+    except WildlifeError:
+        log.warning("%s is damaged and left out. `wildlife run %s` makes it again.", file.path, file.suite)
         return
     owner = {name: value for name in ("suite", "model", "run_id") if (value := getattr(file, name))}
     values = {
