@@ -185,7 +185,7 @@ def test_a_block_on_the_whole_account_is_no_refusal_of_the_model(providers, bloc
     assert not statuses()
 
 
-def test_slow_calls_in_flight_are_reserved_for_in_proportion(monkeypatch):
+def test_more_is_reserved_for_a_call_that_outlasts_all_before_it(monkeypatch):
     clock = [0.0]
     monkeypatch.setattr("wildlife_assets.stages.budget.time.monotonic", lambda: clock[0])
     budget, stop = Budget(1.0, 0.0, [0.1] * 9), threading.Event()
@@ -194,5 +194,5 @@ def test_slow_calls_in_flight_are_reserved_for_in_proportion(monkeypatch):
     budget.release(0.1, answered=True, metered=True)
     budget.admit(stop)
     assert budget._has_room()
-    clock[0] = 11
+    clock[0] = 2.5
     assert not budget._has_room()

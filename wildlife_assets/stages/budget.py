@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 _UNPROVEN_CALLS = 4
 """At most so many are in flight until one has been answered, so that a bad key costs only a few."""
+_SURPRISE = 20
+"""How many times the dearest call is reserved for one that is slower than any before it."""
 
 
 class Budget:
@@ -46,9 +48,9 @@ class Budget:
         # No more calls in flight than costs seen: one cheap first reply must not open the floodgates.
         if len(self._in_flight) >= self._seen:
             return False
-        # Cheap replies come back first. A call that outlasts all of them is taken to cost more in proportion.
+        # Cheap replies come back first. A call that outlasts all of them may be reasoning at length.
         ages = (time.monotonic() - began for began in self._in_flight.values())
-        calls = sum(max(1.0, age / self._slowest_s) if self._slowest_s else 1.0 for age in ages)
+        calls = sum(_SURPRISE if age > self._slowest_s > 0 else 1 for age in ages)
         return self._spent + calls * self._dearest < self._cap
 
     def release(self, cost_usd: float, *, answered: bool, metered: bool) -> None:

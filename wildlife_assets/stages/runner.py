@@ -78,9 +78,7 @@ class Runner:
             if self._model.paid:
                 self._budget.release(cost, answered=status == ANSWERED, metered=metered)
         if self._budget.blind:
-            self._halt(
-                f"{self._model.id} reports no token usage or charge, so the spending cap cannot be kept. Run without a cap."
-            )
+            self._halt(f"{self._model.id} reports no token usage or charge, so no cap can be kept. Run without one.")
 
     def _record(self, task: Task, answer: Answer, started: int) -> None:
         row = {**answer.fields, **row_heading(task, self._tasks, self._model.id)}
