@@ -25,7 +25,7 @@ def test_real_birdnet_releases(real_data, birdnet):
     suite("first", dataset=dataset, models=["birdnet-v2.3"], gate={"baseline": "birdnet-v2.2"})
     suite("second", dataset=dataset, models=["birdnet-v2.4"], gate={"baseline": "birdnet-v2.3"})
     materialize("first/birdnet-v2.3")
-    assert report("first/birdnet-v2.3").count("🟢 improved") == 2
+    assert report("first/birdnet-v2.3").count("▲ improved") == 2
     done = materialize("second/birdnet-v2.4", exits=1)
     for text in (
         done.output,

@@ -33,14 +33,14 @@ def crows():
 
 def test_american_crow_from_085_to_087_passes_and_is_shown_as_improved(crows):
     report, _ = gate(crows["better"], "--baseline", crows["base"], "--threshold", "0.05", exits=0)
-    assert report.startswith("# ✅ PASSED")
+    assert report.startswith("# PASSED")
     assert "0.850 → 0.872" in row_of(report, "American Crow") and "improved" in row_of(report, "American Crow")
     assert "audio/21.wav" in report.split("## Recordings that were fixed (1)")[1]
 
 
 def test_american_crow_from_085_to_078_fails_and_is_highlighted(crows):
     report, _ = gate(crows["worse"], "--baseline", crows["base"], "--json", "r.json", exits=1)
-    assert report.startswith("# ❌ REGRESSED")
+    assert report.startswith("# REGRESSED")
     assert "0.850 → 0.780" in row_of(report, "American Crow") and "**REGRESSED**" in row_of(report, "American Crow")
     assert "audio/16.wav" in report.split("## Recordings that broke (3)")[1]
     fields = read_json("r.json")
@@ -118,7 +118,7 @@ def test_it_never_imports_the_orchestration_stack(crows):
 def test_real_birdnet_releases(real_data, birdnet):
     v22, v23, v24 = (birdnet / weights_name(version) for version in ("2.2", "2.3", "2.4"))
     report, _ = gate(v23, "--baseline", v22, dataset=real_data / "birds", exits=0)
-    assert report.count("🟢 improved") == 2
+    assert report.count("▲ improved") == 2
     report, _ = gate(v24, "--baseline", v23, dataset=real_data / "birds", exits=1)
     assert "Long-tailed Tit (1.000 to 0.667), Dark-eyed Junco (0.923 to 0.833)." in report
 
@@ -126,7 +126,7 @@ def test_real_birdnet_releases(real_data, birdnet):
 def test_a_terminal_without_unicode_does_not_change_the_verdict(crows, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     done = run("orpheus-model-eval", "--model", crows["better"], "--baseline", crows["base"], "--dataset", "golden")
-    assert done.stdout.startswith("# ? PASSED")
+    assert done.stdout.startswith("# PASSED") and "0.850 ? 0.872" in done.stdout
 
 
 def test_no_option_overwrites_an_input(crows):

@@ -13,11 +13,10 @@ from wildlife_assets.stats.metrics import Counts
 Results = tuple[TaskSet, Row, Mapping[str, Counts]]
 """The tasks, the run's summary and its counts per class."""
 
-_HEADINGS = {"passed": "✅ PASSED", "regressed": "❌ REGRESSED", "incomplete": "⚠️ INCOMPLETE", "ungated": "UNGATED"}
 _MARKS = {
-    "regressed": "🔻 **REGRESSED**",
+    "regressed": "▼ **REGRESSED**",
     "fell": "lower, within the threshold",
-    "improved": "🟢 improved",
+    "improved": "▲ improved",
     "unchanged": "",
 }
 _CLASSES_SPELLED_OUT = 6
@@ -35,7 +34,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def render(subject: str, verdict: Verdict, results: Results | None) -> str:
-    parts = [f"# {_HEADINGS[verdict.outcome]}: {escape(subject)}", _prose(verdict.reason)]
+    parts = [f"# {verdict.outcome.upper()}: {escape(subject)}", _prose(verdict.reason)]
     if results:
         tasks, summary, per_class = results
         if summary["notes"]:
