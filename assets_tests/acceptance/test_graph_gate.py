@@ -64,15 +64,7 @@ def test_real_birdnet_and_an_llm_share_the_leaderboard_of_each_bird_task(real_da
 
 
 def test_promote_then_gate_on_fifty_recordings():
-    sounds.golden()
-    for name, path in sounds.crow_models().items():
-        model(name, adapter="onnx", path=str(path))
-    suite(
-        "s",
-        dataset={"kind": "golden", "path": "golden"},
-        models=["base", "better", "worse"],
-        gate={"baseline": "b/s.json"},
-    )
+    sounds.gated("b/s.json")
     assert "wildlife promote s/base" in materialize("s/base", exits=1).output
     run("wildlife", "promote", "s/base")
     assert "American Crow (0.850 to 0.780)" in run("wildlife", "run", "s", exits=1).stdout

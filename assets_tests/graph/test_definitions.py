@@ -2,9 +2,11 @@ import dagster as dg
 import pytest
 
 from assets_tests.support import sounds
-from assets_tests.support.files import model, query, suite, write
+from assets_tests.support.files import query, suite, write
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.build import build_definitions
+from wildlife_assets.graph.launch import Launcher
+from wildlife_assets.stages.partition import Partition
 from wildlife_assets.warehouse.expectations import shape_problems
 
 CHAIN = [
@@ -29,10 +31,7 @@ def execute(key, **selection):
 
 @pytest.fixture
 def birds():
-    sounds.golden()
-    for name, path in sounds.crow_models().items():
-        model(name, adapter="onnx", path=str(path))
-    suite("s", dataset={"kind": "golden", "path": "golden"}, models=["better", "worse"], gate={"baseline": "base"})
+    sounds.gated("base", ["better", "worse"])
 
 
 def checks(result):
@@ -140,3 +139,12 @@ def test_the_schedule_asks_for_every_model_and_the_sensor_follows_verdicts(birds
     assert not sense().run_requests
     execute("s/worse")
     assert len(sense().run_requests) == 1 and not sense(sense().cursor).run_requests
+
+
+def test_a_command_reports_its_own_verdict_though_another_process_has_stored_one(birds, monkeypatch):
+    monkeypatch.setattr(Partition, "verdict", lambda self: {"verdict": "passed", "reason": "", "report": ""})
+    launcher = Launcher(Workspace.open())
+    assert launcher.evaluate("s/worse", {})["verdict"] == "regressed"
+    write("models/worse.onnx", "junk")
+    outcome = launcher.evaluate("s/worse", {})
+    assert outcome["verdict"] == "incomplete" and outcome["reason"].endswith("one score a class.")

@@ -6,22 +6,10 @@ from assets_tests.support import sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, read_csv, read_json, suite, write, write_csv
 from assets_tests.support.providers import chat, error
-from assets_tests.support.sounds import CROW, JAY, TRUTHS, WREN
+from assets_tests.support.sounds import CROW, JAY, TRUTHS, WREN, gated
 from assets_tests.support.steps import evaluate, partition, table
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
-
-
-def gated(baseline):
-    sounds.golden()
-    for name, path in sounds.crow_models().items():
-        model(name, adapter="onnx", path=str(path))
-    suite(
-        "s",
-        dataset={"kind": "golden", "path": "golden"},
-        models=["base", "better", "worse"],
-        gate={"baseline": baseline},
-    )
 
 
 def test_a_local_baseline_is_run_then_and_there():

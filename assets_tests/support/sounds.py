@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 from onnx import TensorProto, helper, numpy_helper
 
-from assets_tests.support.files import write, write_csv
+from assets_tests.support.files import model, suite, write, write_csv
 
 RATE = 48_000
 CROW, JAY, WREN = "Corvus brachyrhynchos", "Cyanocitta cristata", "Troglodytes aedon"
@@ -68,3 +68,11 @@ def crow_models():
     """American Crow's F1 is 0.85 in the baseline, 0.87 in the better update and 0.78 in the worse."""
     counts = {"base": (17, 3), "better": (17, 2), "worse": (16, 5)}
     return {name: Path(classifier(name, crow_answers(*given))) for name, given in counts.items()}
+
+
+def gated(baseline, models=("base", "better", "worse")):
+    """The suite `s` of fifty recordings, with the three crow models."""
+    golden()
+    for name, path in crow_models().items():
+        model(name, adapter="onnx", path=str(path))
+    suite("s", dataset={"kind": "golden", "path": "golden"}, models=list(models), gate={"baseline": baseline})

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from wildlife_assets.core import progress
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, explain
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -45,12 +45,6 @@ def _bar(label: str, total: int) -> Iterator[progress.Advance]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         task = bars.add_task(label, total=total)
         yield lambda: bars.advance(task)
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, OSError):
-        return f"{error}. Check the path, its permissions and the free space."
-    return str(error) if isinstance(error, WildlifeError) else f"Unexpected {type(error).__name__}: {error}"
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Annotated, Optional
 
 import typer
 
-from wildlife_assets.cli.console import command, explain, new_app, say
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.cli.console import command, new_app, say
+from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.files import write_atomic, write_json
 from wildlife_assets.core.suite_config import DEFAULT_THRESHOLD
 from wildlife_assets.evaluator import EvaluationReport, ModelEvaluator, evaluate_and_save

@@ -13,6 +13,12 @@ class HashMismatch(WildlifeError):
     """A suite's files are not the ones that its hashes describe."""
 
 
+def explain(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error}. Check the path, its permissions and the free space."
+    return str(error) if isinstance(error, WildlifeError) else f"Unexpected {type(error).__name__}: {error}"
+
+
 def listing(heading: str, problems: Iterable[str]) -> str:
     return "\n".join([heading, *(f"  - {problem}" for problem in problems)])
 

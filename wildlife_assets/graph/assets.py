@@ -116,12 +116,13 @@ def _regression_verdicts(context: Context, workspace: WorkspaceResource) -> Even
     """passed, regressed, incomplete or ungated, against the suite's baseline. The report is written in every case."""
     with workspace.step(context) as partition:
         verdict = partition.regression_verdicts()
-    report = partition.verdict()["report"]
+    report = partition.judged["report"]
     where = dg.MetadataValue.path(partition.report_path)
     yield _result(
         sha256_json(report),
         verdict=verdict.outcome,
         reason=verdict.reason,
+        run_id=partition.judged["run_id"],
         report=dg.MetadataValue.md(report),
         report_path=where,
     )

@@ -10,9 +10,9 @@ from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.build import EVALUATE_JOB, build_definitions
 from wildlife_assets.graph.reporting import report_job
 from wildlife_assets.stages.partition import Partition
-from wildlife_assets.stats.gate import EXIT_CODES
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+_INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
 class Launcher:
@@ -27,33 +27,32 @@ class Launcher:
             raise WildlifeError(str(error)) from None
 
     def evaluate(self, key: str, options: Row) -> Row:
-        """Returns the stored verdict."""
-        partition = Partition(self._workspace, key)
-        partition.withdraw_verdict()
-        error = self._execute(EVALUATE_JOB, {"ops": {"predictions": {"config": options}}}, key)
-        verdict = partition.verdict()
-        if error and (
-            not EXIT_CODES[verdict["verdict"]] or not error.startswith(("Failure", "DagsterAssetCheckFailedError"))
-        ):
-            raise WildlifeError(f"{key} failed unexpectedly:\n{error}")
-        return verdict
+        """The verdict, reason and run_id of this very attempt: the stored ones may be another process's by now."""
+        Partition(self._workspace, key).withdraw_verdict()
+        result = self._execute(EVALUATE_JOB, {"ops": {"predictions": {"config": options}}}, key)
+        for judged in result.asset_materializations_for_node("regression_verdicts"):
+            return {name: judged.metadata[name].value for name in ("verdict", "reason", "run_id")}
+        return {"verdict": "incomplete", "reason": _cause(result), "run_id": None}
 
     def report(self) -> None:
-        if error := self._execute(report_job.name, {}, None):
-            raise WildlifeError(f"The report could not be written: {error}")
+        result = self._execute(report_job.name, {}, None)
+        if not result.success:
+            raise WildlifeError(f"The report could not be written. {_cause(result)}")
 
-    def _execute(self, job: str, config: Row, key: str | None) -> str | None:
+    def _execute(self, job: str, config: Row, key: str | None) -> dg.ExecuteInProcessResult:
         result = self._definitions.resolve_job_def(job).execute_in_process(
             {**_QUIET, **config}, instance=self._instance, partition_key=key, raise_on_error=False
         )
         errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
-        if any(
-            error and error.cls_name in ("KeyboardInterrupt", "DagsterExecutionInterruptedError") for error in errors
-        ):
+        if any(error and error.cls_name in _INTERRUPTS for error in errors):
             raise KeyboardInterrupt
-        if result.success:
-            return None
-        error = errors[0] if errors else None
-        if error and error.cls_name in ("Failure", "DagsterAssetCheckFailedError"):
-            return f"{error.cls_name}: {error.message.partition(': ')[2]}"
-        return (error.cause or error).to_string() if error else "the run ended before its steps began."
+        return result
+
+
+def _cause(result: dg.ExecuteInProcessResult) -> str:
+    for failure in (event.step_failure_data for event in result.get_step_failure_events()):
+        if failure.user_failure_data and failure.user_failure_data.description:
+            return failure.user_failure_data.description
+        if failure.error:
+            return f"It failed unexpectedly: {(failure.error.cause or failure.error).to_string()}"
+    return "The run ended before its steps began. Check DAGSTER_HOME."

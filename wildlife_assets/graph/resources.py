@@ -8,7 +8,7 @@ from pathlib import Path
 import dagster as dg
 from dagster_aws.s3 import S3Resource
 
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.stages.partition import Partition
@@ -60,7 +60,7 @@ def readable(context: dg.AssetExecutionContext) -> Iterator[None]:
     log.addHandler(handler)
     try:
         yield
-    except WildlifeError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
+    except (WildlifeError, OSError) as error:
+        raise dg.Failure(explain(error), allow_retries=False) from None
     finally:
         log.removeHandler(handler)

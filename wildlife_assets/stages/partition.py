@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from wildlife_assets.core import run_tables
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.files import Row, locked, now, write_atomic
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.progress import log
@@ -37,6 +37,8 @@ class Partition:
         self.suite_id, _, self.model_id = key.partition("/")
         self.folder = workspace.runs / self.suite_id / self.model_id
         self.report_path = workspace.reports / self.suite_id / f"{self.model_id}.md"
+        self.judged: Row = {}
+        """The verdict that this object stored last. The file may since hold that of another process."""
         self._command = f"`wildlife run {key}`"
         self._retry = f"Ask again with `wildlife run {key} --retry-failed`."
 
@@ -61,12 +63,7 @@ class Partition:
         try:
             yield
         except Exception as error:
-            cause = (
-                str(error)
-                if isinstance(error, (WildlifeError, OSError))
-                else f"Unexpected {type(error).__name__}; see the log."
-            )
-            self._store(Verdict("incomplete", f"{cause}\nThen: {self._command}."))
+            self._store(Verdict("incomplete", f"{explain(error)}\nThen: {self._command}."))
             raise
 
     def verdict(self) -> Row:
@@ -210,7 +207,7 @@ class Partition:
     def _store(self, verdict: Verdict, scores: Scores | None = None) -> None:
         report = render(self.key, verdict, (scores.tasks, scores.summary, scores.per_class) if scores else None)
         comparison = verdict.comparison
-        row = {
+        self.judged = row = {
             "run_id": scores and scores.run.id,
             "verdict": verdict.outcome,
             "reason": verdict.reason,

@@ -54,7 +54,7 @@ def sync(workspace: Workspace) -> None:
 def editing(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[Path]:
     """Yields an up-to-date copy, closed, which becomes the warehouse if the block ends well."""
     live, folder = workspace.warehouse, workspace.cache / "warehouse"
-    with locked(workspace.data / ".warehouse.lock", "the warehouse"):
+    with locked(workspace.data / ".warehouse.lock"):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         copy = folder / live.name
