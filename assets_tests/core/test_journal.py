@@ -24,3 +24,10 @@ def test_a_torn_line_is_kept_aside(home):
 def test_damage_before_the_end_is_an_error():
     with pytest.raises(WildlifeError, match="line 1"):
         Journal(write("j.jsonl", b'{"n": \n{"n": 2}\n')).rows()
+
+
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
+def test_other_line_endings_are_not_taken_for_a_torn_line(ending):
+    journal = Journal(write("j.jsonl", WHOLE.replace(b"\n", ending)))
+    journal.append({"n": 3})
+    assert [row["n"] for row in journal.rows()] == [1, 2, 3]

@@ -17,14 +17,14 @@ from wildlife_assets.core.progress import log
 
 def parse_rows(data: bytes, place: Path) -> Iterator[Row]:
     """The rows of a JSON Lines file. A last line that was cut off while it was written is no row."""
-    lines = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
+    lines = data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
         row = _parse(line)
         if row is not None:
             yield row
-        elif number < len(lines):
+        elif line.endswith((b"\n", b"\r")):
             raise WildlifeError(f"{place}, line {number}: not a JSON object. Restore the file, or delete that line.")
 
 
@@ -65,7 +65,8 @@ class Journal:
 
     def tail(self) -> bytes:
         """What follows the last line break."""
-        return self.path.read_bytes().rpartition(b"\n")[2] if self.path.exists() else b""
+        data = self.path.read_bytes() if self.path.exists() else b""
+        return data.rpartition(b"\n")[2].rpartition(b"\r")[2]
 
     def mend(self) -> None:
         """Ends the file on a whole line. A torn one is moved to a file beside it."""
