@@ -4,7 +4,7 @@
 create or replace table task_manifest (
     suite varchar, tasks_hash varchar, task_id varchar, task varchar, media varchar[], media_sha256 varchar[],
     truth varchar, common_name varchar, options varchar[], system_prompt varchar, prompt varchar,
-    clue_type varchar, location_basis varchar
+    clue_type varchar, location_basis varchar, truth_id varchar, modality varchar, credits varchar[]
 );
 
 create or replace table cached_media (suite varchar, name varchar, sha256 varchar, source varchar, bytes bigint);
@@ -29,7 +29,8 @@ create or replace table scores (
 
 create or replace table species_metrics (
     suite varchar, model varchar, species varchar, "precision" double, recall double, f1 double, sample_count bigint,
-    common_name varchar, true_positives bigint, false_positives bigint, false_negatives bigint, run_id varchar
+    common_name varchar, true_positives bigint, false_positives bigint, false_negatives bigint, run_id varchar,
+    average_precision double, auroc double
 );
 
 create or replace table run_summaries (
@@ -40,7 +41,8 @@ create or replace table run_summaries (
     answered bigint, invalid bigint, failed_calls bigint, extractor_errors bigint, review_required bigint,
     species bigint, species_available bigint, species_coverage double, class_balance json, left_out json,
     cost_usd double, extractor_cost_usd double, latency_mean_s double, latency_p50_s double, latency_p95_s double,
-    label_source varchar, notes varchar
+    label_source varchar, notes varchar, created_at varchar,
+    top3_accuracy double, mean_average_precision double, mean_auroc double
 );
 
 create or replace table confusion_matrices (
@@ -54,7 +56,12 @@ create or replace table regression_verdicts (
 
 create or replace table species_changes (
     suite varchar, model varchar, run_id varchar, species varchar, baseline_f1 double, f1 double, f1_change double,
-    status varchar
+    status varchar, p_value double, confirmed boolean
+);
+
+create or replace table verdict_log (
+    suite varchar, model varchar, verdict varchar, reason varchar, run_id varchar, baseline varchar,
+    regressed_species bigint, improved_species bigint, accuracy double, judged_at varchar
 );
 
 create or replace table predictions_history as from predictions;

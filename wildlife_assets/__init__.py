@@ -1,5 +1,16 @@
 """Benchmarks and a per-species F1 gate for models that name animals from photos or sound."""
 
-from wildlife_assets.evaluator import EvaluationReport, ModelEvaluator, SpeciesMetrics
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from wildlife_assets.evaluator import EvaluationReport, ModelEvaluator, SpeciesMetrics
 
 __all__ = ["EvaluationReport", "ModelEvaluator", "SpeciesMetrics"]
+
+
+def __getattr__(name: str) -> object:
+    # On first use, so that a command's --help does not wait for NumPy and pydantic.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("wildlife_assets.evaluator"), name)

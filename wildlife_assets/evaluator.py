@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Optional
 
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.gate_config import DEFAULT_THRESHOLD
 from wildlife_assets.core.model_config import ClassifierConfig, ModelConfig, load_model_config
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.suite_config import DEFAULT_THRESHOLD, DatasetConfig, SuiteConfig
+from wildlife_assets.core.suite_config import DatasetConfig, SuiteConfig
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.reports.markdown import render
 from wildlife_assets.stages.baseline import AnswerSheet

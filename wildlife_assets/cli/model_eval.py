@@ -10,7 +10,7 @@ import typer
 from wildlife_assets.cli.console import command, new_app, say
 from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.files import write_atomic, write_json
-from wildlife_assets.core.suite_config import DEFAULT_THRESHOLD
+from wildlife_assets.core.gate_config import DEFAULT_THRESHOLD
 from wildlife_assets.evaluator import EvaluationReport, ModelEvaluator, evaluate_and_save
 from wildlife_assets.reports.markdown import render
 from wildlife_assets.stats.gate import EXIT_CODES, Verdict

@@ -30,6 +30,8 @@ class Media:
     """The declared hash, else the file's own; empty when there is neither."""
     place: str
     """Where the dataset lists it, for messages."""
+    credit: str = ""
+    """Its maker, licence and origin, where the dataset gives them."""
 
     @property
     def remote(self) -> bool:
@@ -74,6 +76,8 @@ class Task:
     lineage: Taxon | None = None
     clue_type: str | None = None
     location_basis: str | None = None
+    group: str = ""
+    """Shared by tasks that are not independent, such as cuts of one recording."""
 
     @property
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 <suite>/_tables/<table>.jsonl                  task_manifest, cached_media
 <suite>/<model>/current.json                   which run is the current one
-<suite>/<model>/_tables/<table>.jsonl          the latest attempt's verdict
+<suite>/<model>/_tables/<table>.jsonl          the latest attempt's verdict, and the log of all verdicts
 <suite>/<model>/<run>/_tables/<table>.jsonl    everything else, and the last verdict on that run
 """
 
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, jsonl_text, read_json, write_atomic, write_json
-from wildlife_assets.core.journal import read_rows
+from wildlife_assets.core.journal import Journal, read_rows
 
 RUN_TABLES = ("predictions", "resolutions", "scores", "species_metrics", "run_summaries", "confusion_matrices")
 """In the order in which they derive from one another."""
@@ -27,6 +27,10 @@ def table_path(folder: Path, table: str) -> Path:
 
 def write_table(folder: Path, table: str, rows: Iterable[Row]) -> bool:
     return write_atomic(table_path(folder, table), jsonl_text(map(_encodable, rows)))
+
+
+def append_row(folder: Path, table: str, row: Row) -> None:
+    Journal(table_path(folder, table)).append(_encodable(row))
 
 
 def stored_rows(folder: Path, table: str) -> list[Row]:

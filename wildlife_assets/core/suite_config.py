@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Optional
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from wildlife_assets.core.config import ID_PATTERN, Config, read_yaml, validate
+from wildlife_assets.core.gate_config import GateConfig
 from wildlife_assets.core.hashing import SHA256_PATTERN
 from wildlife_assets.core.records import TaskKind
 
-DEFAULT_THRESHOLD = 0.05
 DEFAULT_WORKERS = 2
 Grading = Literal["published", "improved"]
 
@@ -33,6 +32,7 @@ class DatasetConfig(Config):
     tasks_hash: Optional[str] = Field(default=None, pattern=SHA256_PATTERN)
     images: Optional[str] = None
     taxonomy: Optional[str] = None
+    synonyms: Optional[str] = None
     rule: LabelRule = LabelRule()
     exclude: list[str] = Field(default_factory=list)
     missing_audio: Optional[Literal["error", "skip"]] = None
@@ -48,31 +48,13 @@ class DatasetConfig(Config):
 
 
 _DATASET_KEYS = {
-    "golden": {"taxonomy", "exclude", "missing_audio"},
+    "golden": {"taxonomy", "synonyms", "exclude", "missing_audio"},
     "wildlife-csi": {"images"},
-    "birdclef": {"taxonomy", "exclude", "missing_audio"},
+    "birdclef": {"taxonomy", "synonyms", "exclude", "missing_audio"},
     "coughvid": {"rule", "exclude", "missing_audio"},
     "coswara": {"rule", "exclude", "missing_audio"},
 }
 _SAMPLING_KEYS = ("limit", "per_species", "per_person", "seed", "options", "label")
-
-
-class GateConfig(Config):
-    baseline: str = Field(min_length=1)
-    threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
-
-    @field_validator("baseline")
-    @classmethod
-    def _is_no_model_file(cls, baseline: str) -> str:
-        if baseline.lower().endswith((".tflite", ".onnx", ".yaml", ".yml")):
-            raise ValueError("give the id of a model in configs/models, or the path of a saved baseline")
-        return baseline
-
-    @property
-    def baseline_model(self) -> str | None:
-        """The baseline, if it is a model's id and not the path of a saved one."""
-        is_id = re.fullmatch(ID_PATTERN, self.baseline) and not self.baseline.endswith(".json")
-        return self.baseline if is_id else None
 
 
 class SuiteConfig(Config):

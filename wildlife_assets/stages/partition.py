@@ -53,7 +53,7 @@ class Partition:
         with suppress(WildlifeError):  # a damaged verdict is replaced like any other
             if self.verdict().get("reason") == pending:
                 return False
-        self._store(Verdict("incomplete", pending))
+        self._store(Verdict("incomplete", pending), logged=False)
         return True
 
     @contextmanager
@@ -139,7 +139,9 @@ class Partition:
         for model in self.trial.suite.model_ids:
             other = Partition(self.workspace, f"{self.suite_id}/{model}")
             if other.verdict() and self._baseline_path(model) == baseline:
-                other._store(Verdict("incomplete", f"The baseline has changed. Judge it again: {other._command}."))
+                other._store(
+                    Verdict("incomplete", f"The baseline has changed. Judge it again: {other._command}."), logged=False
+                )
 
     def answer_sheet(self) -> AnswerSheet:
         """Asks and pays for nothing."""
@@ -204,7 +206,7 @@ class Partition:
                             step()
         return self.answer_sheet()
 
-    def _store(self, verdict: Verdict, scores: Scores | None = None) -> None:
+    def _store(self, verdict: Verdict, scores: Scores | None = None, *, logged: bool = True) -> None:
         report = render(self.key, verdict, (scores.tasks, scores.summary, scores.per_class) if scores else None)
         comparison = verdict.comparison
         self.judged = row = {
@@ -227,3 +229,8 @@ class Partition:
                     [{**c, "run_id": row["run_id"]} for c in rows.species_changes(comparison)],
                 )
             write_atomic(self.report_path, report)
+            if logged:
+                entry = {key: value for key, value in row.items() if key != "report"}
+                run_tables.append_row(
+                    self.folder, "verdict_log", {**entry, "accuracy": scores and scores.summary["accuracy"]}
+                )

@@ -29,6 +29,9 @@ def task_manifest(tasks: TaskSet) -> list[Row]:
             "prompt": task.prompt,
             "clue_type": task.clue_type,
             "location_basis": task.location_basis,
+            "truth_id": task.lineage and str(task.lineage.taxon_id),
+            "modality": tasks.modality,
+            "credits": [media.credit for media in task.media],
         }
         for task in tasks.tasks
     ]

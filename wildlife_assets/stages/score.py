@@ -83,6 +83,7 @@ class Scores:
         key = (LETTERS[t.options.index(t.truth)] if tasks.kind == "choice" else t.truth for t in tasks.tasks)
         return {
             "tasks_hash": tasks.tasks_hash,
+            "created_at": self.run.manifest().get("created_at_utc"),
             "task": tasks.kind,
             "adapter": self.run.manifest().get("adapter_config", {}).get("adapter"),
             "grading": self.scoring.grading if tasks.photo_naming else None,

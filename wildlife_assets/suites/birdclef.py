@@ -10,7 +10,7 @@ from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.suite_config import SuiteConfig
 from wildlife_assets.core.table import Record, read_table
 from wildlife_assets.core.workspace import Workspace
-from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of, find_file
+from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of, credit_line, find_file
 from wildlife_assets.taxonomy.ebird import load_ebird
 
 
@@ -53,7 +53,8 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
         codes = {code for each in rows for code in re.findall(r"[a-z0-9-]+", each["secondary_labels"])}
         also_heard = frozenset(ebird.species[code].name for code in codes if code in ebird.species)
         dataset.labels[label.name] = label
-        dataset.items.append(Item(_filename(row), audio / _filename(row), row.place, label.name, also_heard=also_heard))
+        name, credit = _filename(row), credit_line(row["author"], row["license"], row["url"])
+        dataset.items.append(Item(name, audio / name, row.place, label.name, also_heard=also_heard, credit=credit))
     dataset.lineages = {name: taxon for name in dataset.labels if (taxon := ebird.resolve(name))}
     return dataset
 

@@ -25,13 +25,15 @@ class Item:
     person: str = ""
     also_heard: frozenset[str] = frozenset()
     country: str = ""
+    group: str = ""
+    credit: str = ""
 
     def media(self) -> Media:
         try:
             digest = self.sha256 or sha256_file(self.path)
         except (OSError, ValueError):
             digest = ""  # the media check reports it, together with every other bad file
-        return Media(self.id, str(self.path), digest, self.place)
+        return Media(self.id, str(self.path), digest, self.place, self.credit)
 
 
 @dataclass
@@ -48,6 +50,10 @@ class Dataset:
     """The dataset's own defaults for limit, per_species, per_person and seed."""
     lineages: dict[str, Taxon] = field(default_factory=dict)
     taxonomy: Path | None = None
+
+
+def credit_line(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)
 
 
 def attribute_of(config: SuiteConfig, offered: Collection[str], dataset: str) -> str:

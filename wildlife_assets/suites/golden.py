@@ -17,7 +17,7 @@ from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.media import photo
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.suites import coughs
-from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of, find_file
+from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of, credit_line, find_file
 from wildlife_assets.taxonomy.classes import class_meant
 from wildlife_assets.taxonomy.ebird import load_ebird
 from wildlife_assets.taxonomy.names import name_key, parse_label
@@ -27,6 +27,8 @@ _ALIASES = {
     "label": ["true_label", "species", "true_species"],
     "scientific_name": ["scientificname"],
     "common_name": ["commonname"],
+    "credit": ["author", "recordist", "photographer", "attribution"],
+    "licence": ["license"],
     "sha256": ["sha_256"],
     "type": ["cough_type"],
     "person": ["person_id", "subject", "subject_id", "participant"],
@@ -128,6 +130,8 @@ def _item(row: Record, label: Label, folder: Path) -> Item:
         sha256=_cell(row, "sha256").lower(),
         person=_cell(row, "person"),
         country=_cell(row, "country"),
+        group=_cell(row, "group"),
+        credit=credit_line(*(_cell(row, column) for column in ("credit", "licence", "source"))),
     )
 
 

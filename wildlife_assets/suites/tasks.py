@@ -100,7 +100,8 @@ def _single(dataset: Dataset, item: Item, options: tuple[str, ...]) -> Task:
         prompt = prompts.cough(dataset.attribute, options)
     elif dataset.modality == "image":
         system, prompt = prompts.PHOTO_SYSTEM, prompts.photo_naming(item.country)
-    return Task(item.id, (item.media(),), item.label, system, prompt, options, dataset.lineages.get(item.label))
+    lineage = dataset.lineages.get(item.label)
+    return Task(item.id, (item.media(),), item.label, system, prompt, options, lineage, group=item.group or item.person)
 
 
 def _choices(dataset: Dataset, items: list[Item], species: list[str], seed: int) -> list[Task]:

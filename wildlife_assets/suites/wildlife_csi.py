@@ -15,6 +15,7 @@ from wildlife_assets.core.journal import read_rows
 from wildlife_assets.core.records import Label, Media, Task, TaskSet, Taxon
 from wildlife_assets.core.suite_config import DatasetConfig
 from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.suites.dataset import credit_line
 
 # Protocol strings: the official tasks hash fixes them.
 SUITE = "wildlife-csi-country-v1"
@@ -81,9 +82,10 @@ def tasks_hash(rows: list[Row]) -> str:
 def _task(row: Row, images: Path | None) -> Task:
     digest, truth, species = row["image_sha256"], row["correct_taxon"], row["correct_taxon_id"]
     source = str(images / f"{digest}.jpg") if images else row["image_s3_uri"]
+    credit = credit_line(*map(row["source"]["inat"].get, ("photo_attribution", "observation_url")))
     return Task(
         task_id=row["task_id"],
-        media=(Media(f"{digest}.jpg", source, digest, row["task_id"]),),
+        media=(Media(f"{digest}.jpg", source, digest, row["task_id"], credit),),
         truth=truth,
         system_prompt=row["system_prompt"],
         prompt=row["user_prompt"],

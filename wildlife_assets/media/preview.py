@@ -1,0 +1,56 @@
+"""Small copies of recordings and photos for report pages, in formats that every browser shows."""
+
+from __future__ import annotations
+
+import io
+
+import numpy as np
+import soundfile
+from PIL import Image
+
+from wildlife_assets.media import audio, photo
+from wildlife_assets.media.audio import Samples
+
+CLIP_S = 60
+CLIP_RATE = 32_000
+_FFT = 512
+_COLUMNS = 720
+_RANGE_DB = 70
+_THUMBNAIL_PX = 480
+
+
+def excerpt(data: bytes) -> Samples:
+    """The recording's first minute."""
+    return audio.load(data, CLIP_RATE, CLIP_S)
+
+
+def mp3(samples: Samples) -> bytes:
+    encoded = io.BytesIO()
+    soundfile.write(encoded, np.clip(samples, -1, 1), CLIP_RATE, format="MP3")
+    return encoded.getvalue()
+
+
+def spectrogram(samples: Samples) -> bytes:
+    """A JPEG, dark on white as field guides print them: time across, and from 0 to 16 kHz upward."""
+    padded = np.pad(samples, (0, max(0, _FFT + _COLUMNS - len(samples))))
+    per_column = max(1, len(padded) // (_COLUMNS * _FFT // 2))
+    starts = np.linspace(0, len(padded) - _FFT, _COLUMNS * per_column).astype(int)
+    spectra = np.abs(np.fft.rfft(padded[starts[:, None] + np.arange(_FFT)] * np.hanning(_FFT)))
+    decibels = 20 * np.log10(spectra.reshape(_COLUMNS, per_column, -1).max(axis=1) + 1e-7)
+    loudest = max(decibels.max(), -140 + _RANGE_DB)
+    floor = max(loudest - _RANGE_DB, min(float(np.median(decibels)), loudest - 20))
+    brightness = np.clip((loudest - decibels) / (loudest - floor), 0, 1)
+    return _jpeg(Image.fromarray((brightness.T[::-1] * 255).astype(np.uint8)))
+
+
+def thumbnail(data: bytes) -> bytes:
+    """An upright JPEG with no metadata."""
+    with Image.open(io.BytesIO(photo.normalize(data))) as image:
+        image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
+        return _jpeg(image)
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=80)
+    return encoded.getvalue()
