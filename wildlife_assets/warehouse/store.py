@@ -6,11 +6,13 @@ holds the file open blocks no one.
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,14 +21,16 @@ import duckdb
 import polars as pl
 
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import locked
-from wildlife_assets.core.hashing import sha256
+from wildlife_assets.core.files import locked, write_atomic
+from wildlife_assets.core.hashing import sha256, sha256_json
 from wildlife_assets.core.journal import parse_rows
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.run_tables import TableFile, table_files
 from wildlife_assets.core.workspace import BUNDLED, Workspace
 
 Connection = duckdb.DuckDBPyConnection
+_Files = dict[tuple[str, str, str | None, str | None, str], TableFile]
+"""Each stored file by its row in `_loaded_files`."""
 
 _SETTINGS: dict[str, Any] = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False}
 _TYPES: dict[str, Any] = {
@@ -46,46 +50,115 @@ def connect(path: Path) -> Connection:
 
 
 def sync(workspace: Workspace) -> None:
-    with editing(workspace):
-        pass
+    """Copies nothing if the warehouse is up to date, as it is when another run has just loaded this one's rows."""
+    with _lock(workspace):
+        files = _stored_files(workspace)
+        if not _is_current(workspace, files):
+            with _next_version(workspace, files, from_scratch=False):
+                pass
 
 
 @contextmanager
 def editing(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[Path]:
     """Yields an up-to-date copy, closed, which becomes the warehouse if the block ends well."""
-    live, folder = workspace.warehouse, workspace.cache / "warehouse"
-    with locked(workspace.data / ".warehouse.lock"):
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        copy = folder / live.name
-        carried_over = live.exists() and not from_scratch and _update_copy(live, copy, workspace)
+    with _lock(workspace), _next_version(workspace, _stored_files(workspace), from_scratch=from_scratch) as copy:
+        yield copy
+
+
+def _lock(workspace: Workspace) -> AbstractContextManager[None]:
+    return locked(workspace.data / ".warehouse.lock")
+
+
+@contextmanager
+def _next_version(workspace: Workspace, files: _Files, *, from_scratch: bool) -> Iterator[Path]:
+    live, scratch = workspace.warehouse, workspace.data / ".warehouse"
+    outdated = live.with_name("warehouse.outdated.duckdb")
+    last = live if live.exists() else outdated
+    # A folder of its own, because the dbt of a killed process may still be writing to that one's copy.
+    copy = scratch / uuid.uuid4().hex / live.name
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        copy.parent.mkdir(parents=True)
+        carried_over = last.exists() and not from_scratch and _update_copy(last, copy, files)
         if not carried_over:
             copy.unlink(missing_ok=True)
-            copy.with_name(copy.name + ".wal").unlink(missing_ok=True)
-            _load(copy, workspace)
+            _wal(copy).unlink(missing_ok=True)
+            _load(copy, files)
         yield copy
-        if live.exists() and not carried_over:
-            shutil.copyfile(live, live.with_name("warehouse.previous.duckdb"))
-        _swap(copy, live)
+        # Closing a connection does not report a checkpoint that failed, and the swap would leave its log behind.
+        if _wal(copy).exists():
+            with connect(copy) as db:
+                db.execute("checkpoint")
+        _drop_foreign_log(live)
+        if last.exists() and not carried_over:
+            os.replace(last, live.with_name("warehouse.previous.duckdb"))
+        os.replace(copy, live)
+        outdated.unlink(missing_ok=True)
+        with suppress(OSError):
+            write_atomic(_state_path(workspace), _state(live, files), durable=False)
+    except (OSError, duckdb.Error) as error:
+        if _lacks_space(error):
+            raise _out_of_space(workspace, files, outdated, error) from None
+        if isinstance(error, (duckdb.IOException, duckdb.FatalException)):
+            raise WildlifeError(f"{live} is damaged ({error}). Make it anew with `wildlife rebuild`.") from None
+        raise
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _update_copy(live: Path, copy: Path, workspace: Workspace) -> bool:
+def _update_copy(source: Path, copy: Path, files: _Files) -> bool:
     try:
-        shutil.copyfile(live, copy)
-        _load(copy, workspace)
+        shutil.copyfile(source, copy)
+        _load(copy, files)
     except duckdb.Error as error:
-        log.warning("%s cannot be updated (%s). Rebuilding it; the old file is kept beside it.", live, error)
+        if _lacks_space(error):
+            raise
+        log.warning("%s cannot be updated (%s). Rebuilding it; the old file is kept beside it.", source, error)
         return False
     return True
 
 
-def _swap(copy: Path, live: Path) -> None:
-    # A log that someone's read-write connection left belongs to the old file, and would make the new one unopenable.
-    wal = live.with_name(live.name + ".wal")
-    if wal.exists():
-        os.replace(wal, wal.with_name(wal.name + ".stale"))
+def _lacks_space(error: Exception) -> bool:
+    """DuckDB gives the system's words, but not its error number."""
+    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+
+
+def _out_of_space(workspace: Workspace, files: _Files, outdated: Path, error: Exception) -> WildlifeError:
+    """A warehouse that cannot follow the runs may show a withdrawn `passed`. Renaming it takes no space."""
+    live = workspace.warehouse
+    if live.exists() and not _is_current(workspace, files):
+        _drop_foreign_log(live)
+        os.replace(live, outdated)
+    aside = f" Until then it is set aside as {outdated.name}." if outdated.exists() else ""
+    return WildlifeError(
+        f"There is no room to write {live} ({error}). The runs are intact. "
+        f"Free twice the warehouse's size and run again.{aside}"
+    )
+
+
+def _wal(database: Path) -> Path:
+    return database.with_name(database.name + ".wal")
+
+
+def _drop_foreign_log(live: Path) -> None:
+    """A log that someone's read-write connection left belongs to the old file, and makes a new one unopenable."""
+    with suppress(FileNotFoundError):
+        os.replace(_wal(live), live.with_name(live.name + ".wal.stale"))
         log.warning("%s was open for writing; unsaved changes to it are dropped. Attach it read-only.", live)
-    os.replace(copy, live)
+
+
+def _state_path(workspace: Workspace) -> Path:
+    """Kept beside the warehouse, which cannot be opened while a notebook has it for writing."""
+    return workspace.data / ".warehouse.state"
+
+
+def _state(live: Path, files: _Files) -> bytes:
+    return sha256_json([_stamp(live), _stamp(_wal(live)), sql("schema"), list(files)]).encode()
+
+
+def _is_current(workspace: Workspace, files: _Files) -> bool:
+    path = _state_path(workspace)
+    return path.exists() and path.read_bytes() == _state(workspace.warehouse, files)
 
 
 def built_with(db: Connection, part: str) -> str | None:
@@ -99,7 +172,7 @@ def mark_built(db: Connection, part: str, digest: str) -> None:
     db.execute("insert or replace into _built values (?, ?)", [part, digest])
 
 
-def _load(path: Path, workspace: Workspace) -> None:
+def _load(path: Path, files: _Files) -> None:
     with connect(path) as db:
         schema = sql("schema")
         if built_with(db, "schema") != sha256(schema):
@@ -111,7 +184,7 @@ def _load(path: Path, workspace: Workspace) -> None:
             "where schema_name = 'main' and not internal"
         ).fetchall():
             columns.setdefault(table, {})[column] = kind
-        wanted = {key: file for file in table_files(workspace.runs) if file.table in columns and (key := _key(file))}
+        wanted = {key: file for key, file in files.items() if file.table in columns}
         loaded = set(db.execute("from _loaded_files").fetchall())
         db.begin()
         for table, suite, model, run_id, _ in loaded - wanted.keys():
@@ -124,14 +197,21 @@ def _load(path: Path, workspace: Workspace) -> None:
             _insert(db, wanted[key], columns[key[0]])
             db.execute("insert into _loaded_files values (?, ?, ?, ?, ?)", key)
         db.commit()
+        db.execute("checkpoint")
 
 
-def _key(file: TableFile) -> tuple[str, str, str | None, str | None, str] | None:
+def _stored_files(workspace: Workspace) -> _Files:
+    stamped = ((file, _stamp(file.path)) for file in table_files(workspace.runs))
+    # A file has no stamp if another run has just outdated it.
+    return {(file.table, file.suite, file.model, file.run_id, stamp): file for file, stamp in stamped if stamp}
+
+
+def _stamp(path: Path) -> str | None:
     try:
-        stat = file.path.stat()
-    except FileNotFoundError:  # another run has just outdated it
+        stat = path.stat()
+    except FileNotFoundError:
         return None
-    return file.table, file.suite, file.model, file.run_id, f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}"
+    return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}"
 
 
 @dataclass
