@@ -1,6 +1,10 @@
 """What `dagster dev` and `dagster asset materialize -m wildlife_assets.definitions` load."""
 
 import os
+import sys
+
+if sys.version_info < (3, 11):
+    sys.exit("error: The graph needs Python 3.11 or later. `orpheus-model-eval` and `csi` run on this one.")
 
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.build import build_definitions

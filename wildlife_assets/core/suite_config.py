@@ -57,6 +57,20 @@ _DATASET_KEYS = {
 _SAMPLING_KEYS = ("limit", "per_species", "per_person", "seed", "options", "label")
 
 
+class ScheduleConfig(Config):
+    cron: str
+    timezone: str = "UTC"
+    fresh: bool = False
+    max_cost: Optional[float] = Field(default=None, ge=0, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cron_alone(cls, value: Any) -> Any:
+        if not isinstance(value, (str, dict, cls)):
+            raise ValueError("give a cron line in quotes, as in '0 3 * * *', or the keys `cron` and `timezone`")
+        return {"cron": value} if isinstance(value, str) else value
+
+
 class SuiteConfig(Config):
     id: str = Field(pattern=ID_PATTERN)
     dataset: DatasetConfig
@@ -73,7 +87,7 @@ class SuiteConfig(Config):
     extractor: Optional[str] = None
     max_cost: Optional[float] = Field(default=None, ge=0, allow_inf_nan=False)
     max_workers: int = Field(default=DEFAULT_WORKERS, ge=1)
-    schedule: str = "0 3 * * *"
+    schedule: Optional[ScheduleConfig] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -96,6 +110,11 @@ class SuiteConfig(Config):
             raise ValueError("`label` is only for `task: pairs`. Remove it")
         if self.dataset.kind == "wildlife-csi" and (self.task != "naming" or self.model_fields_set & {*_SAMPLING_KEYS}):
             raise ValueError("a wildlife-csi suite is frozen: its task is `naming`, and it takes no sampling keys")
+        if self.schedule and self.schedule.fresh and not (self.gate and "{model}" in self.gate.baseline):
+            raise ValueError(
+                "`schedule.fresh` holds each model to its own promoted run. "
+                f'Add `gate: {{baseline: "baselines/{self.id}/{{model}}.json"}}`'
+            )
         return self
 
     @property

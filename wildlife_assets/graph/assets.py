@@ -1,11 +1,13 @@
 """The seven assets that are partitioned by `<suite>/<model>`. Each calls its step of `stages.partition`."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
 import dagster as dg
+from pydantic import Field
 
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.hashing import sha256_json
@@ -15,7 +17,6 @@ from wildlife_assets.reports.markdown import escape, table
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.stats.gate import EXIT_CODES
 from wildlife_assets.warehouse.expectations import shape_problems
-from wildlife_assets.warehouse.marts import refresh
 
 GROUP = "evaluation"
 Context = dg.AssetExecutionContext
@@ -24,12 +25,24 @@ Events = Iterator[Result | dg.AssetCheckResult]
 
 
 class PredictionsConfig(dg.Config):
-    """`fresh` starts a new run and keeps the old one. The cap and the workers default to the suite's."""
+    """The options of `wildlife run`."""
 
-    fresh: bool = False
-    retry_failed: bool = False
-    max_cost: float | None = None
-    max_workers: int | None = None
+    fresh: bool = Field(default=False, description="Start a new run, which asks every task again. The old one is kept.")
+    retry_failed: bool = Field(default=False, description="Ask failed calls again.")
+    max_cost: float | None = Field(
+        default=None, description="Spending cap for the model's whole run, in USD. By default the suite's."
+    )
+    max_workers: int | None = Field(
+        default=None, description="Calls in flight to a hosted model. By default the suite's."
+    )
+
+    def options(self) -> RunOptions:
+        """Checked here and not by the fields, so that a fault is the verdict's reason and not a stack trace."""
+        if self.max_cost is not None and not 0 <= self.max_cost < math.inf:
+            raise WildlifeError(f"max_cost is {self.max_cost}. Give an amount in USD of 0 or more.")
+        if self.max_workers is not None and self.max_workers < 1:
+            raise WildlifeError(f"max_workers is {self.max_workers}. Give 1 or more.")
+        return RunOptions(**self.model_dump())
 
 
 def _result(version: str, **metadata: Any) -> Result:
@@ -77,7 +90,7 @@ def _cached_media(context: Context, workspace: WorkspaceResource) -> Events:
 def _predictions(context: Context, workspace: WorkspaceResource, config: PredictionsConfig) -> Result:
     """The model's reply to each task, journalled as it arrives. A rerun asks only what is still missing."""
     with workspace.step(context) as partition:
-        progress, run = partition.predictions(RunOptions(**config.model_dump()))
+        progress, run = partition.predictions(config.options())
         replies = run.replies(partition.trial.tasks)
     statuses = dict(Counter(prediction.status for prediction in replies.by_task.values()))
     return _result(replies.sha256, **asdict(progress), statuses=statuses, run_folder=dg.MetadataValue.path(run.folder))
@@ -127,21 +140,28 @@ def _regression_verdicts(context: Context, workspace: WorkspaceResource) -> Even
         report_path=where,
     )
     if EXIT_CODES[verdict.outcome]:
-        refresh(partition.workspace)
         context.log.error(f"{partition.key}: {verdict.outcome}. {verdict.reason} Report: {partition.report_path}")
     yield (checks.failed if EXIT_CODES[verdict.outcome] else checks.passed)(
         checks.F1_GATE, f"{verdict.outcome}: {verdict.reason}"
     )
 
 
-_CHAIN = (_task_manifest, _cached_media, _predictions, _resolutions, _scores, _confusion_matrices, _regression_verdicts)
+_CHAIN: tuple[Callable[..., Any], ...] = (
+    _task_manifest,
+    _cached_media,
+    _predictions,
+    _resolutions,
+    _scores,
+    _confusion_matrices,
+    _regression_verdicts,
+)
+STEPS = tuple(compute.__name__.lstrip("_") for compute in _CHAIN)
 
 
 def evaluation_assets(partitions: dg.StaticPartitionsDefinition) -> list[dg.AssetsDefinition]:
     """The partitions come from the workspace's configs, so the assets are made when it is known."""
     assets: list[dg.AssetsDefinition] = []
-    for compute in _CHAIN:
-        name = compute.__name__.lstrip("_")
+    for name, compute in zip(STEPS, _CHAIN):
         declare = dg.asset(
             name=name,
             deps=assets[-1:],

@@ -12,6 +12,8 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.assets import evaluation_assets
+from wildlife_assets.graph.executor import choose_executor
+from wildlife_assets.graph.liveness import dead_run_sensor
 from wildlife_assets.graph.reporting import marts, report, report_after_runs, report_job
 from wildlife_assets.graph.resources import WorkspaceResource
 from wildlife_assets.graph.schedules import suite_schedules
@@ -38,11 +40,10 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
     return dg.Definitions(
         assets=[*assets, marts, report],
         jobs=[evaluate, report_job],
-        schedules=suite_schedules(suites, EVALUATE_JOB),
-        sensors=[report_after_runs],
+        schedules=suite_schedules(workspace, suites, EVALUATE_JOB),
+        sensors=[report_after_runs, dead_run_sensor(workspace)],
         resources={"workspace": WorkspaceResource(root=str(workspace.root), s3=photos)},
-        # Starting a process for each step costs more than most steps do.
-        executor=dg.in_process_executor,
+        executor=choose_executor(workspace),
     )
 
 

@@ -1,13 +1,12 @@
 """Running the graph from the `wildlife` commands, in their own process."""
 
-import os
-
 import dagster as dg
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.build import EVALUATE_JOB, build_definitions
+from wildlife_assets.graph.history import open_history, recording
 from wildlife_assets.graph.reporting import report_job
 from wildlife_assets.stages.partition import Partition
 
@@ -16,15 +15,12 @@ _INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
 class Launcher:
-    """With DAGSTER_HOME set, the runs are recorded there and show in the UI."""
+    """The runs are recorded where the UI looks for them."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._definitions = build_definitions(workspace)
-        try:
-            self._instance = dg.DagsterInstance.get() if os.environ.get("DAGSTER_HOME") else None
-        except dg.DagsterInvariantViolationError as error:
-            raise WildlifeError(str(error)) from None
+        self._instance = open_history(workspace)
 
     def evaluate(self, key: str, options: Row) -> Row:
         """The verdict, reason and run_id of this very attempt: the stored ones may be another process's by now."""
@@ -40,9 +36,10 @@ class Launcher:
             raise WildlifeError(f"The report could not be written. {_cause(result)}")
 
     def _execute(self, job: str, config: Row, key: str | None) -> dg.ExecuteInProcessResult:
-        result = self._definitions.resolve_job_def(job).execute_in_process(
-            {**_QUIET, **config}, instance=self._instance, partition_key=key, raise_on_error=False
-        )
+        with recording():
+            result = self._definitions.resolve_job_def(job).execute_in_process(
+                {**_QUIET, **config}, instance=self._instance, partition_key=key, raise_on_error=False
+            )
         errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
         if any(error and error.cls_name in _INTERRUPTS for error in errors):
             raise KeyboardInterrupt

@@ -2,18 +2,21 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Self
 
 import dagster as dg
 from dagster_aws.s3 import S3Resource
+from pydantic import PrivateAttr
 
 from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.graph.liveness import alive
+from wildlife_assets.graph.outcome import attempt, conclude
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.warehouse import store
-from wildlife_assets.warehouse.marts import refresh
 
 
 class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
@@ -21,26 +24,41 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
 
     root: str
     s3: dg.ResourceDependency[S3Resource]
+    _partitions: dict[str, Partition] = PrivateAttr(default_factory=dict)
+    """The steps that one process takes for a run share its configs and tasks."""
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        self._partitions = {}
+        with alive(self.open(), context.run.run_id) if context.run else nullcontext():
+            yield self
 
     def open(self) -> Workspace:
         return Workspace.open(Path(self.root))
 
     @contextmanager
     def step(self, context: dg.AssetExecutionContext) -> Iterator[Partition]:
-        """The warehouse shows `incomplete` while a step works, and the step's rows afterwards, even if it fails."""
-        workspace = self.open()
-        partition = Partition(workspace, context.partition_key, self.s3.get_client)
-        with readable(context):
-            if partition.withdraw_verdict():
-                store.sync(workspace)
-            try:
-                with partition.attempt():
-                    yield partition
-            except BaseException:
-                # A failure skips the report asset, which would leave an old `passed` on the page.
-                refresh(workspace)
-                raise
-            store.sync(workspace)
+        """The warehouse shows `incomplete` while a run works, and its rows once it ends, even if it fails."""
+        if context.run.is_finished:
+            raise dg.Failure("The run had ended before a worker took this step.", allow_retries=False)
+        key = context.partition_key
+        if first := key not in self._partitions:
+            self._partitions[key] = Partition(self.open(), key, self.s3.get_client)
+        partition = self._partitions[key]
+        with readable(context), attempt(partition):
+            if first:
+                store.sync(partition.workspace)
+            yield partition
+            if context.op_def.name == "regression_verdicts":
+                conclude(partition)
+            elif not _next_step_follows(context):
+                store.sync(partition.workspace)
+
+
+def _next_step_follows(context: dg.AssetExecutionContext) -> bool:
+    following = context.job_def.asset_layer.get(context.asset_key).child_keys
+    steps = context.run.step_keys_to_execute or context.job_def.graph.node_names()
+    return any(key.to_python_identifier() in steps for key in following)
 
 
 class _ToEventLog(logging.Handler):

@@ -1,39 +1,136 @@
-"""A schedule for each suite. They start stopped, because a run can cost money."""
+"""A schedule for each suite. One that can spend money starts switched off, and runs only under a cap."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dagster as dg
 
+from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.model_config import HostedConfig
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.suite_config import SuiteConfig
+from wildlife_assets.core.suite_config import ScheduleConfig, SuiteConfig
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.graph.liveness import PARTITION_TAG
+
+_UNDECLARED = ScheduleConfig(cron="0 3 * * *")
+_FREE: Row = {"max_cost": 0.0}
+"""For a model that is not known to be hosted, in case its YAML changes while the run waits in the queue."""
+_UNFINISHED = [
+    dg.DagsterRunStatus.QUEUED,
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
 
 
-def suite_schedules(suites: list[SuiteConfig], job: str) -> list[dg.ScheduleDefinition]:
+def suite_schedules(workspace: Workspace, suites: list[SuiteConfig], job: str) -> list[dg.ScheduleDefinition]:
     schedules: dict[str, dg.ScheduleDefinition] = {}
     for suite in suites:
         name = f"run_{re.sub(r'[^A-Za-z0-9]', '_', suite.id)}"
         while name in schedules:
             name += "_"
         try:
-            schedules[name] = _schedule(name, suite, job)
-        except dg.DagsterInvalidDefinitionError:
-            log.warning(
-                "The suite %s has no schedule: %r is no cron line. Write it like '0 3 * * *'.", suite.id, suite.schedule
-            )
+            schedules[name] = _schedule(name, workspace, suite, job)
+        except WildlifeError as error:
+            log.warning("The suite %s has no schedule: %s", suite.id, error)
     return list(schedules.values())
 
 
-def _schedule(name: str, suite: SuiteConfig, job: str) -> dg.ScheduleDefinition:
-    def requests(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest]:
-        for model in suite.model_ids:
-            yield dg.RunRequest(run_key=model, partition_key=f"{suite.id}/{model}")
+def _schedule(name: str, workspace: Workspace, loaded: SuiteConfig, job: str) -> dg.ScheduleDefinition:
+    timing = loaded.schedule or _UNDECLARED
+    try:
+        ZoneInfo(timing.timezone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise WildlifeError(f"{timing.timezone!r} is no time zone. Write it like 'Europe/Berlin'.") from None
+    starts_on = bool(loaded.schedule) and not _hosted(workspace, loaded)
+    if loaded.schedule and (faults := _why_no_cap_holds(workspace, loaded)):
+        log.warning("%s", listing(f"The schedule of {loaded.id} will start nothing:", faults))
 
-    return dg.ScheduleDefinition(
-        name=name,
-        job_name=job,
-        cron_schedule=suite.schedule,
-        execution_timezone="UTC",
-        execution_fn=requests,
-        description=f"Runs every model of {suite.id}. What has not changed is not asked again.",
-    )
+    def requests(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
+        try:
+            options = _options(Workspace.open(workspace.root), loaded, starts_on)
+        except WildlifeError as error:
+            raise dg.Failure(str(error)) from None
+        unfinished = context.instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)) if context.instance_ref else []
+        # Otherwise a schedule that is faster than its runs would queue them without end, each with a cap to spend.
+        busy = {run.tags.get(PARTITION_TAG) for run in unfinished}
+        due = [model for model in options if f"{loaded.id}/{model}" not in busy]
+        for model in due:
+            config = {"ops": {"predictions": {"config": options[model]}}}
+            yield dg.RunRequest(run_key=model, partition_key=f"{loaded.id}/{model}", run_config=config)
+        if not due:
+            yield dg.SkipReason("Every model still has a run under way." if options else "The suite lists no model.")
+
+    asks = "Hosted models are asked afresh." if timing.fresh else "What has not changed is not asked again."
+    try:
+        return dg.ScheduleDefinition(
+            name=name,
+            job_name=job,
+            cron_schedule=timing.cron,
+            execution_timezone=timing.timezone,
+            execution_fn=requests,
+            default_status=dg.DefaultScheduleStatus.RUNNING if starts_on else dg.DefaultScheduleStatus.STOPPED,
+            description=f"Runs every model of {loaded.id}. {asks}",
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise WildlifeError(f"{timing.cron!r} is no cron line. Write it like '0 3 * * *'.") from None
+
+
+def _options(workspace: Workspace, loaded: SuiteConfig, started_on: bool) -> dict[str, Row]:
+    """Each model's run config, from the files as they are now, which is how the runs will find them."""
+    try:
+        suite = workspace.suite(loaded.id)
+    except WildlifeError:  # the runs report it, and withdraw their verdicts
+        return dict.fromkeys(loaded.model_ids, _FREE)
+    hosted, faults = _hosted(workspace, suite), _why_no_cap_holds(workspace, suite)
+    if hosted and started_on:
+        faults.append("It began as a free schedule. Reload the code location, then switch it on yourself.")
+    if faults:
+        raise WildlifeError(listing(f"The schedule of {suite.id} can spend money, and has started nothing:", faults))
+    paid = {"max_cost": _cap(suite), "retry_failed": True}
+    return {
+        model: {**paid, "fresh": _asks_afresh(workspace, suite, model)} if model in hosted else _FREE
+        for model in suite.model_ids
+        if model in loaded.model_ids
+    }
+
+
+def _hosted(workspace: Workspace, suite: SuiteConfig) -> dict[str, HostedConfig]:
+    hosted = {}
+    for model in suite.model_ids:
+        with suppress(WildlifeError):  # a model with a broken config is never called
+            if isinstance(config := workspace.model(model), HostedConfig):
+                hosted[model] = config
+    return hosted
+
+
+def _cap(suite: SuiteConfig) -> float | None:
+    own = (suite.schedule or _UNDECLARED).max_cost
+    return suite.max_cost if own is None else own
+
+
+def _why_no_cap_holds(workspace: Workspace, suite: SuiteConfig) -> list[str]:
+    hosted = _hosted(workspace, suite)
+    faults = [
+        f"{model} has no prices, so no cap can limit it. Add them to {workspace.models.path(model)}."
+        for model, config in hosted.items()
+        if not _priced(config)
+    ]
+    if hosted and _cap(suite) is None:
+        faults.append(f"It has no cap. Set `schedule.max_cost` in {workspace.suites.path(suite.id)}.")
+    return faults
+
+
+def _priced(config: HostedConfig) -> bool:
+    prices = (config.price_per_1k_requests, config.price_input_1k_tokens, config.price_output_1k_tokens)
+    return config.cost_source == "provider" or any(prices)
+
+
+def _asks_afresh(workspace: Workspace, suite: SuiteConfig, model: str) -> bool:
+    """Not before the model has a promoted run: the new answers would be paid for and could not be judged."""
+    if not (suite.schedule and suite.schedule.fresh and suite.gate):
+        return False
+    return workspace.path(suite.gate.baseline.replace("{model}", model)).exists()

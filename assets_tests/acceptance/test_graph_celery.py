@@ -1,0 +1,118 @@
+"""The same definitions on Celery workers, with a real Redis."""
+
+import os
+import shutil
+import signal
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from assets_tests.support import hooks, sounds
+from assets_tests.support.csi_suite import Traces
+from assets_tests.support.files import BIN, query, run, start, wait_until
+from assets_tests.support.services import free_port, kill, listens, service
+from assets_tests.support.steps import evaluate, partition, table
+from wildlife_assets.graph.assets import STEPS
+
+pytest.importorskip("dagster_celery")
+pytestmark = pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not on PATH")
+
+
+def command(key, steps=STEPS):
+    selection = ["-m", "wildlife_assets.definitions", "--select", ",".join(steps), "--partition", key]
+    return "dagster", "asset", "materialize", *selection
+
+
+@pytest.fixture
+def workers(providers):
+    """Starts Redis. `workers(name)` starts a worker."""
+    port = free_port()
+    os.environ["WILDLIFE_CELERY_BROKER"] = f"redis://127.0.0.1:{port}/0"
+    with ExitStack() as running:
+        running.enter_context(service("redis", "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""))
+        wait_until(lambda: listens(port))
+
+        def worker(name):
+            options = ["--concurrency", 1, "--hostname", f"{name}@test", "--loglevel", "info"]
+            return running.enter_context(
+                service(name, BIN / "celery", "-A", "wildlife_assets.worker", "worker", *options)
+            )
+
+        yield worker
+
+
+def log(name):
+    return Path(f"{name}.log").read_text()
+
+
+def test_two_workers_give_the_same_scores_and_exit_codes_and_a_killed_one_is_resumed(providers, workers):
+    sounds.gated("base")
+    traces, released = Traces(12).configure(providers), threading.Event()
+    providers.answer = traces.right
+    assert (evaluate("s/worse").outcome, evaluate("csi/m").outcome) == ("regressed", "ungated")
+    alone = {key: (table(key, "scores"), table(key, "species_metrics")) for key in ("s/worse", "csi/m")}
+    shutil.rmtree("data")
+    providers.calls.clear()
+
+    pool = {name: workers(name) for name in ("one", "two")}
+    wait_until(lambda: all("ready." in log(name) for name in pool))
+    providers.answer = lambda call: (traces.number(call) < 6 or released.wait(300)) and traces.right(call)
+    with hooks.receiver() as messages:
+        os.environ["WILDLIFE_CELERY_TIMEOUT_S"] = "10"
+        paid = start(*command("csi/m"))
+        wait_until(lambda: len(providers.calls) == 8)
+        # One worker is busy for longer than the time limit, which must not count against it.
+        del os.environ["WILDLIFE_CELERY_TIMEOUT_S"]
+        assert "American Crow (0.850 to 0.780)" in run(*command("s/worse"), exits=1).output
+        assert paid.poll() is None
+
+        (busy,) = (name for name in pool if log(name).count("] received") > log(name).count("] succeeded"))
+        kill(pool[busy])
+        output = "".join(paid.communicate(timeout=120))
+    assert paid.returncode == 1 and "No worker has answered for predictions in 10 s" in output
+    assert "Traceback" not in output
+    assert [(message["model"], message["verdict"]) for message in messages] == [("m", "incomplete")]
+    assert dict(query("select model, verdict from regression_verdicts")) == {
+        "base": "passed",
+        "worse": "regressed",
+        "m": "incomplete",
+    }
+
+    released.set()
+    run(*command("csi/m", STEPS[2:]))
+    assert sorted(traces.number(call) for call in providers.calls) == sorted([*range(12), 6, 7])
+    assert {key: (table(key, "scores"), table(key, "species_metrics")) for key in alone} == alone
+    assert query("select verdict from regression_verdicts where model = 'm'") == [("ungated",)]
+
+
+def test_a_step_that_found_no_worker_is_not_run_later_and_a_cancelled_one_stops_paying(providers, workers):
+    traces, released = Traces(12).configure(providers), threading.Event()
+    providers.answer = lambda call: released.wait(300) and traces.right(call)
+    os.environ["WILDLIFE_CELERY_TIMEOUT_S"] = "1"
+    run("wildlife", "init", "birds")
+    assert "No worker has answered" in run(*command("csi/m", ["predictions"]), exits=1).output
+    del os.environ["WILDLIFE_CELERY_TIMEOUT_S"]
+
+    workers("late")
+    wait_until(lambda: "The run had ended" in log("late"))
+    assert not providers.calls
+
+    process = start(*command("csi/m", ["predictions"]))
+    wait_until(lambda: len(providers.calls) == 2)
+    process.send_signal(signal.SIGINT)
+    wait_until(lambda: "Stopping" in log("late"))
+    released.set()
+    process.communicate(timeout=120)
+    wait_until(lambda: "DagsterExecutionInterruptedError" in log("late"))
+    assert (process.returncode, len(providers.calls), len(table("csi/m", "predictions"))) == (1, 2, 2)
+
+
+def test_without_redis_the_run_fails_and_withdraws_its_verdict():
+    sounds.gated("base")
+    assert evaluate("s/base").outcome == "passed"
+    os.environ["WILDLIFE_CELERY_BROKER"] = f"redis://:hunter2@127.0.0.1:{free_port()}/0"
+    output = run(*command("s/base"), exits=1).output
+    assert "Redis cannot be reached" in output and "hunter2" not in output
+    assert partition("s/base").verdict()["verdict"] == "incomplete"

@@ -1,0 +1,51 @@
+"""What follows a partition's final verdict: the warehouse and the report show it, and those who asked are told."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from wildlife_assets.core.errors import explain
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.graph import webhook
+from wildlife_assets.stages.partition import Partition
+from wildlife_assets.stats.gate import EXIT_CODES
+from wildlife_assets.warehouse import store
+from wildlife_assets.warehouse.marts import refresh
+
+
+@contextmanager
+def attempt(partition: Partition) -> Iterator[None]:
+    """Withdraws the stored verdict. An error in the block makes `incomplete` the final one."""
+    try:
+        with partition.attempt():
+            yield
+    except BaseException as error:
+        _show_failure(partition.workspace)
+        # Whoever interrupts a run knows of it.
+        if isinstance(error, Exception):
+            _announce(partition.key, partition.judged)
+        raise
+
+
+def conclude(partition: Partition) -> None:
+    """For a partition that has just been judged."""
+    store.sync(partition.workspace)
+    if EXIT_CODES[partition.judged["verdict"]]:
+        _show_failure(partition.workspace)
+    _announce(partition.key, partition.judged)
+
+
+def _show_failure(workspace: Workspace) -> None:
+    """A failure skips the report asset, which would leave an old `passed` on the page."""
+    try:
+        refresh(workspace)
+    except Exception as error:
+        log.warning("The report is taken down until `wildlife report` can write it. %s", explain(error))
+        with suppress(OSError):
+            (workspace.reports / "index.html").unlink()
+
+
+def _announce(key: str, judged: Row) -> None:
+    if judged and EXIT_CODES[judged["verdict"]]:
+        webhook.notify(key, judged)
