@@ -10,3 +10,11 @@ flags:
 models:
   wildlife_reports:
     +materialized: view
+
+# Each test is kept as a view of its failing rows, so the `dbt_tests` check judges new data without starting dbt.
+# As errors they would skip the marts downstream, and the report would lose its evidence.
+data_tests:
+  wildlife_reports:
+    +store_failures_as: view
+    +schema: tests
+    +severity: warn

@@ -4,7 +4,6 @@ wildlife:
     warehouse:
       type: duckdb
       path: "{{ env_var('WILDLIFE_WAREHOUSE') }}"
-      keep_open: false
       config_options:
         autoinstall_known_extensions: false
         storage_compatibility_version: v1.0.0

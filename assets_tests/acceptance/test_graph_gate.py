@@ -79,7 +79,8 @@ def test_promote_then_gate_on_fifty_recordings():
 def test_the_demo_shows_a_pass_and_a_block_beside_the_bundled_suites():
     done = run("wildlife", "demo")
     assert "synthetic" in done.stdout and "data/reports/demo/demo-v3.md" in done.stdout
-    assert verdicts() == {"demo-v1": "passed", "demo-v2": "passed", "demo-v3": "regressed"}
+    gated = dict(query("select model, verdict from leaderboard where suite = 'demo'"))
+    assert gated == {"demo-v1": "passed", "demo-v2": "passed", "demo-v3": "regressed"}
     assert "line 5, set `baseline: demo-v2`" in run("wildlife", "promote", "demo/demo-v2").stdout
     run("wildlife", "export", "demo", "out")
     assert len(list(Path("out").glob("*/scores.csv"))) == 3 and not Path("configs").exists()

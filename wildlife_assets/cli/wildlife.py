@@ -4,20 +4,16 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Optional
+from typing import TYPE_CHECKING, Annotated, Any, Optional
 
 import typer
 
-from wildlife_assets.cli.console import BAD_INPUT, command, new_app, say
-from wildlife_assets.cli.scaffold import scaffold
-from wildlife_assets.core.config import suggestion
+from wildlife_assets.cli.console import command, new_app, say
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import Row, read_text
-from wildlife_assets.core.run_tables import current_run, stored_rows
-from wildlife_assets.core.workspace import Workspace
-from wildlife_assets.stages.export import export as export_run
-from wildlife_assets.stages.partition import Partition
-from wildlife_assets.stats.gate import EXIT_CODES
+
+# Everything else is imported by the command that needs it, so that --help answers at once.
+if TYPE_CHECKING:
+    from wildlife_assets.core.workspace import Workspace
 
 app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
 
@@ -25,14 +21,25 @@ Target = Annotated[str, typer.Argument(metavar="SUITE[/MODEL]")]
 
 
 def main() -> None:
-    if sys.version_info < (3, 11):
-        say("error: `wildlife` needs Python 3.11 or later. `orpheus-model-eval` and `csi` run on this one.", error=True)
-        sys.exit(BAD_INPUT)
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
     app()
 
 
-def _keys(workspace: Workspace, target: str) -> list[str]:
+def _workspace(*, graph: bool = True) -> "Workspace":
+    """`graph` is for the commands that need Dagster or the warehouse, which older Pythons do not install."""
+    from wildlife_assets.core.workspace import Workspace
+
+    if graph and sys.version_info < (3, 11):
+        raise WildlifeError(
+            "This command needs Python 3.11 or later. `orpheus-model-eval`, `csi`, and wildlife's `init`, `export` "
+            "and `heatmap` run on this one."
+        )
+    return Workspace.open()
+
+
+def _keys(workspace: "Workspace", target: str) -> list[str]:
+    from wildlife_assets.core.config import suggestion
+
     suite_id, _, model = target.partition("/")
     path = workspace.suites.path(suite_id)
     try:
@@ -51,13 +58,18 @@ def _keys(workspace: Workspace, target: str) -> list[str]:
     return [f"{suite_id}/{each}" for each in ([model] if model else listed)]
 
 
-def _evaluate(workspace: Workspace, keys: list[str], options: Row) -> list[str]:
+def _evaluate(workspace: "Workspace", keys: list[str], options: dict[str, Any]) -> list[str]:
     """Returns each verdict."""
+    from wildlife_assets.core.run_tables import stored_rows
     from wildlife_assets.graph.launch import Launcher
+    from wildlife_assets.stages.partition import Partition
+    from wildlife_assets.warehouse.marts import refresh
 
     launcher, verdicts = Launcher(workspace), []
     for key in keys:
         partition = Partition(workspace, key)
+        if partition.report_path.exists() and partition.withdraw_verdict():
+            refresh(workspace)  # or a kill would leave the old verdict on the site
         verdict = launcher.evaluate(key, options)
         verdicts.append(verdict["verdict"])
         say(f"{key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")
@@ -84,8 +96,10 @@ def run(
     fresh: Annotated[bool, typer.Option("--fresh", help="Start a new run and keep the old one.")] = False,
 ) -> None:
     """Run a suite's models, or one. Exits 0 if passed or ungated, 1 if regressed, 2 if incomplete."""
+    from wildlife_assets.stats.gate import EXIT_CODES
+
     with command():
-        workspace = Workspace.open()
+        workspace = _workspace()
         options = {"max_cost": max_cost, "max_workers": max_workers, "retry_failed": retry_failed, "fresh": fresh}
         verdicts = _evaluate(workspace, _keys(workspace, target), {k: v for k, v in options.items() if v is not None})
         raise typer.Exit(max(EXIT_CODES[verdict] for verdict in verdicts))
@@ -93,19 +107,18 @@ def run(
 
 @app.command()
 def demo() -> None:
-    """Gate two updates of a small model on synthetic calls. Needs no keys and no network."""
-    from wildlife_assets.demo import STORY, SUITE, write_demo
-
+    """Gate two model updates and fill the report, on synthetic data. Needs no keys and no network."""
     with command():
-        say("The demo's data is synthetic: five invented birds, and three small ONNX models trained on their calls.")
-        for model, (_, story) in STORY.items():
-            say(f"  {model}: {story}")
-        workspace = Workspace.open()
-        write_demo(workspace)
-        verdicts = _evaluate(workspace, [f"{SUITE}/{model}" for model in STORY], {})
-        if verdicts != [expected for expected, _ in STORY.values()]:
+        workspace = _workspace()
+        from wildlife_assets.demo import STORY, gate, write_demo
+
+        say("All of the demo's data is synthetic, and so are its costs.")
+        for name, story in {**STORY, **{model: story for model, (_, story) in gate.MODELS.items()}}.items():
+            say(f"  {name}: {story}")
+        expected = write_demo(workspace)
+        if _evaluate(_workspace(), list(expected), {}) != list(expected.values()):
             raise WildlifeError(
-                f"The demo's verdicts are not the expected ones. Check that no config of yours is named {SUITE}."
+                "The demo's verdicts are not the expected ones. Check that no config of yours is named like the demo's."
             )
         say("One update passed and one was blocked, as intended.")
 
@@ -116,16 +129,21 @@ def init(
     dataset: Annotated[Optional[Path], typer.Option(help="Point the named suites at this dataset.")] = None,
 ) -> None:
     """Copy bundled suites, .env.example and Dagster's files into the workspace. Overwrites nothing."""
+    from wildlife_assets.cli.scaffold import scaffold
+
     with command():
-        for path, written in scaffold(Workspace.open(), suites or [], dataset):
+        for path, written in scaffold(_workspace(graph=False), suites or [], dataset):
             say(f"{'Wrote' if written else 'Kept '} {path}")
 
 
 @app.command()
 def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> None:
     """Save a model's complete run as the suite's baseline."""
+    from wildlife_assets.core.files import read_text
+    from wildlife_assets.stages.partition import Partition
+
     with command():
-        workspace = Workspace.open()
+        workspace = _workspace()
         if not target.partition("/")[2]:
             raise WildlifeError(f"Name the model too: `wildlife promote {target.rstrip('/')}/MODEL`.")
         partition = Partition(workspace, _keys(workspace, target)[0])
@@ -145,23 +163,48 @@ def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> No
 
 
 @app.command()
-def report() -> None:
-    """Refresh the marts and data/reports/index.html."""
-    from wildlife_assets.graph.launch import Launcher
-
+def report(
+    media: Annotated[
+        Optional[bool],
+        typer.Option(help="Embed photos and recordings in this build. By default, as WILDLIFE_REPORT_MEDIA says: on."),
+    ] = None,
+) -> None:
+    """Refresh the marts and the site at data/reports/index.html."""
     with command():
-        workspace = Workspace.open()
+        workspace = _workspace()
+        from wildlife_assets.graph.launch import Launcher
+        from wildlife_assets.reports.site import MEDIA_VARIABLE
+
+        if media is False and not os.environ.get(MEDIA_VARIABLE):
+            say(f"The next run embeds media again, unless .env has {MEDIA_VARIABLE}=off.", error=True)
+        if media is not None:
+            os.environ[MEDIA_VARIABLE] = "on" if media else "off"
         Launcher(workspace).report()
         say(str(workspace.reports / "index.html"))
 
 
 @app.command()
-def rebuild() -> None:
-    """Make the warehouse anew from the run folders. The old file is kept as warehouse.previous.duckdb."""
-    from wildlife_assets.warehouse.marts import build_marts, write_report
+def heatmap(
+    source: Annotated[str, typer.Argument(help="SUITE/MODEL, or a confusion_matrix.json or the folder that holds it.")],
+    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path(),
+) -> None:
+    """Draw the confusions of the 15 most frequent species, as a light and a dark SVG."""
+    from wildlife_assets.core.files import write_atomic
+    from wildlife_assets.reports.heatmap import load
 
     with command():
-        workspace = Workspace.open()
+        for name, drawing in load(source, _workspace(graph=False)).files("confusion").items():
+            write_atomic(out / name, drawing)
+            say(str(out / name))
+
+
+@app.command()
+def rebuild() -> None:
+    """Make the warehouse anew from the run folders. The old file is kept as warehouse.previous.duckdb."""
+    with command():
+        workspace = _workspace()
+        from wildlife_assets.warehouse.marts import build_marts, write_report
+
         results = build_marts(workspace, from_scratch=True)
         write_report(workspace)
         say(f"Rebuilt {workspace.warehouse}: {results} on the leaderboard.")
@@ -173,8 +216,11 @@ def export(
     destination: Annotated[str, typer.Argument(help="A folder or s3://bucket/prefix; each model gets a folder in it.")],
 ) -> None:
     """Write scored runs as raw JSONL, scored CSV and metrics JSON; photo runs in Wildlife CSI's published layout."""
+    from wildlife_assets.core.run_tables import current_run
+    from wildlife_assets.stages.export import export as export_run
+
     with command():
-        workspace = Workspace.open()
+        workspace = _workspace(graph=False)
         suite_id, _, model = target.partition("/")
         folders = [folder for folder in sorted((workspace.runs / suite_id).glob("*/")) if current_run(folder)]
         if not (chosen := [folder for folder in folders if model in ("", folder.name)]):

@@ -1,67 +1,30 @@
-"""A synthetic golden set and three small real models, written as an ordinary suite under data/demo."""
+"""Synthetic suites and models, written under data/demo and run like any others."""
 
 from __future__ import annotations
 
-import io
-
-import numpy as np
-import soundfile
-import yaml
-
-from wildlife_assets.core.files import write_atomic
-from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.workspace import Workspace
-from wildlife_assets.demo import calls, training
-from wildlife_assets.reports.spreadsheet import csv_text
+from wildlife_assets.demo import fauna, gate, listeners, traces
+from wildlife_assets.demo.simulated import Simulated
 
-SUITE = "demo"
 STORY = {
-    "demo-v1": ("passed", "the baseline, which never heard the warbler's high dialect"),
-    "demo-v2": ("passed", "an update trained on both dialects"),
-    "demo-v3": ("regressed", "an update whose training set lost the thrush"),
+    gate.SUITE: "five invented birds, and three small ONNX models trained on their calls",
+    "demo-choice": "the same calls as multiple choice, for one of those models and two simulated chat models",
+    "demo-traces": "drawings of the traces of 48 invented animals, for five simulated vision models",
 }
-"""Each model's expected verdict, and what it is."""
-_RECORDINGS_A_SPECIES = 10
+_LISTENERS = [Simulated("demo-audio-large", 0.75, 0.004, 3.1), Simulated("demo-audio-small", 0.45, 0.0003, 0.9)]
+_VIEWERS = [
+    Simulated("demo-vision-xl", 0.62, 0.031, 11.0),
+    Simulated("demo-vision-l", 0.58, 0.0052, 6.5),
+    Simulated("demo-vision-m", 0.44, 0.009, 4.2),
+    Simulated("demo-vision-s", 0.36, 0.0011, 2.4),
+    Simulated("demo-vision-xs", 0.2, 0.0002, 1.1),
+]
 
 
-def write_demo(workspace: Workspace) -> None:
-    folder, rng = workspace.demo, np.random.RandomState(1)
-    rows = []
-    for species in calls.SPECIES:
-        for number in range(_RECORDINGS_A_SPECIES):
-            wav = io.BytesIO()
-            soundfile.write(wav, calls.sing(species, number, 2, rng), calls.RATE, format="WAV", subtype="PCM_16")
-            path = f"audio/{species.scientific.split()[1]}-{number}.wav"
-            write_atomic(folder / path, wav.getvalue())
-            names = {"scientific_name": species.scientific, "common_name": species.common}
-            rows.append(
-                {
-                    "path": path,
-                    **names,
-                    "sha256": sha256(wav.getvalue()),
-                    "label_source": "synthetic data, made by the demo",
-                }
-            )
-    write_atomic(folder / "manifest.csv", csv_text(rows, list(rows[0])))
-    write_atomic(folder / "models/labels.txt", "".join(f"{label}\n" for label in training.LABELS))
-    models = [
-        training.train(dialects=1),
-        training.train(dialects=2),
-        training.train(dialects=2, without="Synthetic Thrush"),
-    ]
-    relative = folder.relative_to(workspace.root).as_posix()
-    for (name, (_, notes)), weights in zip(STORY.items(), models):
-        write_atomic(folder / f"models/{name}.onnx", weights)
-        config = {
-            "adapter": "onnx",
-            "path": f"{relative}/models/{name}.onnx",
-            "sample_rate": calls.RATE,
-            "notes": notes,
-        }
-        write_atomic(folder / f"configs/models/{name}.yaml", yaml.safe_dump(config))
-    suite = {
-        "dataset": {"kind": "golden", "path": f"{relative}/manifest.csv"},
-        "models": list(STORY),
-        "gate": {"baseline": "demo-v1"},
-    }
-    write_atomic(folder / f"configs/suites/{SUITE}.yaml", yaml.safe_dump(suite))
+def write_demo(workspace: Workspace) -> dict[str, str]:
+    """Returns the verdict that each `<suite>/<model>` is meant to get."""
+    gate.write(workspace)
+    ungated = listeners.write(workspace, "demo-choice", _LISTENERS)
+    ungated += traces.write(workspace, "demo-traces", fauna.invent(8, 2, 3), 400, _VIEWERS)
+    gated = {f"{gate.SUITE}/{model}": verdict for model, (verdict, _) in gate.MODELS.items()}
+    return {**gated, **dict.fromkeys(ungated, "ungated")}

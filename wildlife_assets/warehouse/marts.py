@@ -1,73 +1,80 @@
-"""The dbt marts, and the HTML report that is drawn from them."""
+"""The dbt marts, and the report that is drawn from them."""
 
 from __future__ import annotations
 
-import os
-import subprocess
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import polars as pl
+import duckdb
 
-from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import write_atomic
-from wildlife_assets.core.hashing import sha256_file, sha256_json
-from wildlife_assets.core.workspace import BUNDLED, Workspace
-from wildlife_assets.reports import html
-from wildlife_assets.warehouse import store
+from wildlife_assets.core.errors import WildlifeError, explain
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.reports import site
+from wildlife_assets.warehouse import dbt, store
 
-_PROJECT = BUNDLED / "dbt_reports"
+
+class _Reader:
+    def __init__(self, db: store.Connection) -> None:
+        self._db = db
+
+    def query(self, name: str, **parameters: Any) -> list[Row]:
+        return self._rows(store.sql(f"report_{name}"), parameters)
+
+    def mart(self, name: str, suite: str) -> list[Row]:
+        return self._rows(f"select * from {name} where suite = $suite order by all", {"suite": suite})
+
+    def _rows(self, sql: str, parameters: Row) -> list[Row]:
+        result = self._db.execute(sql, parameters)
+        columns = [column[0] for column in result.description]
+        return [dict(zip(columns, row)) for row in result.fetchall()]
+
+
+@contextmanager
+def _marts(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[store.Connection]:
+    try:
+        with store.editing(workspace, from_scratch=from_scratch) as copy:
+            dbt.ensure_views(copy)
+            with store.connect(copy) as db:
+                yield db
+    except Exception as error:
+        site.withdraw(workspace, explain(error))
+        if isinstance(error, duckdb.Error):
+            raise WildlifeError(f"The marts cannot be read ({error}). Try `wildlife rebuild`.") from None
+        raise
+
+
+def _leaderboard_size(db: store.Connection) -> int:
+    return int(db.execute("select count(*) from leaderboard").fetchall()[0][0])
 
 
 def build_marts(workspace: Workspace, *, from_scratch: bool = False) -> int:
     """Returns the leaderboard's size."""
-    with store.editing(workspace, from_scratch=from_scratch) as copy:
-        _ensure_views(copy)
-        with store.connect(copy) as db:
-            return len(db.execute(store.sql("report_leaderboard")).fetchall())
+    with _marts(workspace, from_scratch=from_scratch) as db:
+        return _leaderboard_size(db)
+
+
+def build_and_test(workspace: Workspace) -> tuple[int, dict[str, int]]:
+    """Returns the leaderboard's size, and how many rows fail each dbt test."""
+    with _marts(workspace) as db:
+        return _leaderboard_size(db), dbt.failing_rows(db)
 
 
 def write_report(workspace: Workspace) -> Path:
-    path = workspace.reports / "index.html"
-    with store.editing(workspace) as copy:
-        _ensure_views(copy)
-        with store.connect(copy) as db:
-            frames = [
-                pl.DataFrame(db.sql(store.sql(f"report_{name}"))) for name in ("leaderboard", "species", "traces")
-            ]
-        write_atomic(path, html.render(*frames))
-    return path
+    # Written under the warehouse's lock, so that an older build cannot overwrite a newer one.
+    with _marts(workspace) as db:
+        return site.write(workspace, _Reader(db))
 
 
 def refresh(workspace: Workspace) -> None:
-    """Brings the warehouse up to date, and the report too if there is one."""
-    (write_report if (workspace.reports / "index.html").exists() else store.sync)(workspace)
-
-
-def _ensure_views(warehouse: Path) -> None:
-    """The marts are views, so dbt has work only in a new warehouse or after its project has changed."""
-    files = sorted(path for pattern in ("*.yml", "models/**/*.*", "macros/*.*") for path in _PROJECT.glob(pattern))
-    digest = sha256_json([sha256_file(path) for path in files if not path.name.startswith(".")])
-    with store.connect(warehouse) as db:
-        if store.built_with(db, "dbt") == digest:
+    """Brings the warehouse up to date, and the report too if there is one. A fault of the report hides no other."""
+    if site.exists(workspace):
+        try:
+            write_report(workspace)
             return
-    settings = {
-        "WILDLIFE_WAREHOUSE": str(warehouse),
-        "DBT_TARGET_PATH": str(warehouse.with_name("dbt-target")),
-        "DBT_LOG_PATH": str(warehouse.with_name("dbt-logs")),
-        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
-        "DO_NOT_TRACK": "1",
-    }
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
-    # Its own process, because dbt takes over logging and keeps global state.
-    command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "build", "--quiet", "--no-use-colors"]
-    folders = ["--project-dir", str(_PROJECT), "--profiles-dir", str(_PROJECT)]
-    done = subprocess.run(
-        command + folders, env={**inherited, **settings}, cwd=warehouse.parent, capture_output=True, text=True
-    )
-    if done.returncode:
-        raise WildlifeError(
-            f"dbt could not build the marts. Try `wildlife rebuild`. It said:\n{(done.stdout + done.stderr)[-2000:]}"
-        )
-    with store.connect(warehouse) as db:
-        store.mark_built(db, "dbt", digest)
+        except (WildlifeError, OSError) as error:
+            log.warning("The report could not be written. %s", explain(error))
+    store.sync(workspace)

@@ -2,9 +2,8 @@ select
     suite,
     model
     {% for clue in ['bone', 'egg', 'feather', 'feces', 'footprint'] %},
-    avg(scores.correct::integer) filter (scores.clue_type = '{{ clue }}') as {{ clue }}
+    any_value(accuracy) filter (slice = '{{ clue }}') as {{ clue }}
     {% endfor %}
-from {{ source('warehouse', 'scores') }} as scores
-inner join {{ ref('stg_runs') }} as runs using (suite, model)
-where runs.tasks_are_current and scores.clue_type is not null
+from {{ ref('accuracy_by_slice') }}
+where dimension = 'trace'
 group by suite, model

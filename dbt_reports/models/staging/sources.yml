@@ -1,16 +1,16 @@
 sources:
   - name: warehouse
     schema: main
+    description: The assets' tables. sql/schema.sql lists their columns.
     tables:
       - name: task_manifest
+      - name: predictions
+      - name: resolutions
       - name: scores
       - name: species_metrics
+      - name: species_metrics_history
       - name: species_changes
       - name: run_summaries
+      - name: run_summaries_history
       - name: regression_verdicts
-
-models:
-  - name: stg_runs
-    description: One row for each suite and model whose current run is scored.
-  - name: stg_verdicts
-    description: One row for each suite and model that has been attempted.
+      - name: verdict_log

@@ -1,1 +1,0 @@
-select * from species_scorecard order by suite, name, model

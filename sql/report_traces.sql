@@ -1,1 +1,0 @@
-select * from accuracy_by_trace order by suite, model

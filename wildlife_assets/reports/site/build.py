@@ -1,0 +1,75 @@
+"""Which pages the site has, and which tables each is drawn from."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cache, partial
+from importlib.metadata import distribution, version
+from pathlib import Path
+
+from wildlife_assets.core.files import write_atomic
+from wildlife_assets.core.hashing import sha256_file, sha256_json
+from wildlife_assets.core.workspace import BUNDLED, Workspace
+from wildlife_assets.reports.site import explorer, mistakes, overview, species
+from wildlife_assets.reports.site.folder import LEDGER, Files, Folder, remove_drawn
+from wildlife_assets.reports.site.previews import Previews, media_wanted
+from wildlife_assets.reports.site.render import render
+from wildlife_assets.reports.site.suite import Suite, Warehouse, grouped
+
+_HERE = Path(__file__).parent
+# Only the two index pages show verdicts. So a rerun that changes no answer redraws nothing else.
+_VERDICT_TABLES = ("regression_verdicts", "verdict_log")
+
+
+def exists(workspace: Workspace) -> bool:
+    return any((workspace.reports / name).exists() for name in ("index.html", LEDGER))
+
+
+def write(workspace: Workspace, warehouse: Warehouse) -> Path:
+    """The caller keeps other writers out."""
+    with_media, folder = media_wanted(), Folder(workspace.reports)
+    contents = grouped(warehouse.query("contents"), "suite")
+    suites = [
+        Suite(id, rows, warehouse, workspace) for id, rows in grouped(warehouse.query("leaderboard"), "suite").items()
+    ]
+    verified = [row for rows in contents.values() for row in rows if row["source"] == "cached_media"]
+    folder.keep("_site", [_code(), version("plotly")], _static_files)
+    # The verdicts first, since previews can take a while.
+    folder.keep("index", [_code(), contents, [suite.synthetic for suite in suites]], partial(overview.home, suites))
+    for suite in suites:
+        folder.keep(f"{suite.id}/index", [_code(), contents[suite.id], suite.synthetic], partial(overview.files, suite))
+    for suite in (suite for suite in suites if suite.ranked):
+        tables = [row for row in contents[suite.id] if row["source"] not in _VERDICT_TABLES]
+        inputs = [_code(), tables, suite.synthetic]
+        folder.keep(f"{suite.id}/species", inputs, partial(species.files, suite))
+        folder.keep(f"{suite.id}/explorer", inputs, partial(explorer.files, suite))
+        previews, group = Previews(suite) if with_media else None, f"{suite.id}/mistakes"
+        folder.keep(group, [inputs, verified if with_media else None], partial(mistakes.files, suite, previews))
+        if previews and previews.unreadable:
+            folder.distrust(group)
+    folder.finish()
+    return workspace.reports / "index.html"
+
+
+def withdraw(workspace: Workspace, reason: str) -> None:
+    """A report that cannot be brought up to date must not go on showing its verdicts, or its media."""
+    if exists(workspace):
+        with suppress(OSError):
+            remove_drawn(workspace.reports, set())
+            write_atomic(workspace.reports / "index.html", render("withdrawn", reason=reason))
+
+
+@cache
+def _code() -> str:
+    """A new release draws every page again."""
+    sources = [*_HERE.rglob("*.*"), _HERE.with_name("heatmap.py"), *BUNDLED.glob("sql/report_*.sql")]
+    sources += BUNDLED.glob("dbt_reports/models/*/*.sql")
+    return sha256_json([sha256_file(path) for path in sorted(sources) if path.suffix != ".pyc" and path.is_file()])
+
+
+def _static_files() -> Files:
+    # Read in place: importing plotly would take longer than drawing most suites.
+    plotly = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+    files = {f"_site/{path.name}": path.read_bytes() for path in [plotly, *_HERE.glob("static/*.*")]}
+    # Without it, GitHub Pages drops folders whose names start with an underscore.
+    return {**files, ".nojekyll": b""}

@@ -1,0 +1,91 @@
+"""Plotly figures as plain JSON. A colour such as `var(--passed)` is filled in by charts.js, for the present theme."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from html import escape
+from textwrap import wrap
+from typing import Any
+
+from wildlife_assets.core.files import Row
+from wildlife_assets.reports.heatmap import shorten
+
+_LONGEST_TICK = 34
+_HEADING_LETTERS = 11
+_SERIES = 8
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
+
+
+def colour(name: str) -> str:
+    return f"var(--{name})"
+
+
+def series(number: int) -> Row:
+    """A line whose colour and marker tell it from forty others."""
+    shade = colour(f"series-{number % _SERIES}")
+    marker = {"color": shade, "size": 8, "symbol": _SYMBOLS[number % len(_SYMBOLS)]}
+    return {"line": {"color": shade, "width": 2}, "marker": marker}
+
+
+def text(value: str) -> str:
+    """Plotly renders tags and links in labels."""
+    return escape(value, quote=False)
+
+
+def tick(value: str) -> str:
+    return text(shorten(value, _LONGEST_TICK))
+
+
+def trace(kind: str, tips: Sequence[Any], **keys: Any) -> Row:
+    """`tips` are escaped already. They are not a template, in which a label's `%{…}` would be filled in."""
+    return {"type": kind, "hovertext": tips, "hoverinfo": "text", **keys}
+
+
+def labelled(labels: Sequence[str], **keys: Any) -> Row:
+    """An axis of the positions 0, 1, 2…, so that labels which are equal, or look like numbers, stay apart."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": [tick(label) for label in labels]}
+    return {**ticks, "range": [-0.5, len(labels) - 0.5], "showgrid": False, **keys}
+
+
+def figure(data: list[Row], height: int = 340, **layout: Any) -> Row:
+    return {"data": data, "layout": {"height": height, **layout}}
+
+
+def in_rows(data: list[Row], labels: Sequence[str], **layout: Any) -> Row:
+    """A figure with one row for each label, the first on top."""
+    rows = labelled(labels, range=[len(labels) - 0.5, -0.5])
+    return figure(data, (120 if layout.get("showlegend") else 90) + 28 * len(labels), yaxis=rows, **layout)
+
+
+def share_axis(title: str, **keys: Any) -> Row:
+    return {"title": {"text": title}, "tickformat": ".0%", "range": [-0.03, 1.03], **keys}
+
+
+def grid(rows: Sequence[str], columns: Sequence[str], cells: Sequence[Sequence[tuple[float, str] | None]]) -> Row:
+    """A heat map of values from 0 to 1, each with its caption."""
+    captions = [[cell[1] if cell else "" for cell in row] for row in cells]
+    tips = [
+        [f"{text(row)}<br>{text(column)}: {caption}" for column, caption in zip(columns, line)]
+        for row, line in zip(rows, captions)
+    ]
+    heat = trace(
+        "heatmap",
+        tips,
+        z=[[cell and cell[0] for cell in row] for row in cells],
+        text=captions,
+        texttemplate="%{text}",
+        textfont={"size": 12, "color": colour("ink")},
+        colorscale=[[0, colour("well")], [1, colour("heat-right")]],
+        zmin=0,
+        zmax=1,
+        xgap=2,
+        ygap=2,
+        showscale=False,
+    )
+    headings = [wrap(shorten(column, _LONGEST_TICK), _HEADING_LETTERS) for column in columns]
+    across = labelled(columns, side="top", tickangle=0, ticktext=["<br>".join(map(text, lines)) for lines in headings])
+    drawn = in_rows([heat], rows, xaxis=across, margin={"l": 10, "r": 4, "t": 8, "b": 8})
+    drawn["layout"]["height"] = 28 * len(rows) + 16 * max(map(len, headings)) + 24
+    letters = max(6, *(len(line) for lines in headings for line in lines)) + 1
+    longest_row = min(max(map(len, rows)), _LONGEST_TICK)
+    return {**drawn, "minWidth": round(6.5 * (letters * len(columns) + longest_row)) + 14}

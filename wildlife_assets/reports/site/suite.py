@@ -1,0 +1,64 @@
+"""What the pages know of a suite. Each query is made once, and only if a page is drawn."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Protocol
+
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.workspace import Workspace
+
+
+class Warehouse(Protocol):
+    def query(self, name: str, **parameters: Any) -> list[Row]:
+        """The rows of sql/report_<name>.sql."""
+
+    def mart(self, name: str, suite: str) -> list[Row]:
+        """One suite's rows of a mart or table, sorted by its columns."""
+
+
+def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[row[column]].append(row)
+    return groups
+
+
+class Suite:
+    def __init__(self, id: str, board: list[Row], warehouse: Warehouse, workspace: Workspace) -> None:
+        self.id, self.board, self.warehouse, self.workspace = id, board, warehouse, workspace
+        self.ranked = [row for row in board if row["place"] is not None]
+        """The runs of the present tasks, the best first. Only they are charted."""
+        self.models = [row["model"] for row in self.ranked]
+        self.facts = self.ranked[0] if self.ranked else None
+        self.synthetic = (workspace.demo / f"configs/suites/{id}.yaml").exists() and not any(
+            workspace.root.glob(f"configs/suites/{id}.y*ml")
+        )
+
+    def mart(self, name: str) -> list[Row]:
+        return self.warehouse.mart(name, self.id)
+
+    def query(self, name: str, **parameters: Any) -> list[Row]:
+        return self.warehouse.query(name, suite=self.id, **parameters)
+
+    @cached_property
+    def classes(self) -> list[Row]:
+        return self.query("classes")
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The common name of each true class, or else its own."""
+        return {row["species"]: row["name"] for row in self.classes}
+
+    def name(self, species: str) -> str:
+        return self.names.get(species, species)
+
+    @property
+    def of_species(self) -> bool:
+        return bool(self.facts and self.facts["task"] in ("naming", "choice"))
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(row["notes"] for row in self.board if row["notes"]))

@@ -1,0 +1,60 @@
+"""Runs dbt on a warehouse file, and reads its tests."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.hashing import sha256_file, sha256_json
+from wildlife_assets.core.workspace import BUNDLED
+from wildlife_assets.warehouse import store
+
+TESTS_SCHEMA = "main_tests"
+_PROJECT = BUNDLED / "dbt_reports"
+
+
+def ensure_views(warehouse: Path) -> None:
+    """The marts and their tests are views, so dbt has work only in a new warehouse or after its project has changed."""
+    files = sorted(path for pattern in ("*.yml", "models/**/*.*", "macros/*.*") for path in _PROJECT.glob(pattern))
+    digest = sha256_json([sha256_file(path) for path in files if not path.name.startswith(".")])
+    with store.connect(warehouse) as db:
+        if store.built_with(db, "dbt") == digest:
+            return
+        db.execute(f"drop schema if exists {TESTS_SCHEMA} cascade")
+    _build(warehouse)
+    with store.connect(warehouse) as db:
+        store.mark_built(db, "dbt", digest)
+
+
+def failing_rows(db: store.Connection) -> dict[str, int]:
+    """By test, for the data as it is now."""
+    tests = db.execute("select view_name from duckdb_views() where schema_name = ? order by 1", [TESTS_SCHEMA])
+    return {
+        test: db.execute(f'select count(*) from {TESTS_SCHEMA}."{test}"').fetchall()[0][0]
+        for (test,) in tests.fetchall()
+    }
+
+
+def _build(warehouse: Path) -> None:
+    settings = {
+        "WILDLIFE_WAREHOUSE": str(warehouse),
+        "DBT_TARGET_PATH": str(warehouse.with_name("dbt-target")),
+        "DBT_LOG_PATH": str(warehouse.with_name("dbt-logs")),
+        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+        "DO_NOT_TRACK": "1",
+    }
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
+    # Its own process, because dbt takes over logging, keeps global state and holds the file's lock until it exits.
+    command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "build", "--quiet", "--no-use-colors"]
+    command += ["--no-write-json", "--log-level-file", "none"]
+    folders = ["--project-dir", str(_PROJECT), "--profiles-dir", str(_PROJECT)]
+    done = subprocess.run(
+        command + folders, env={**inherited, **settings}, cwd=warehouse.parent, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise WildlifeError(
+            f"dbt could not build the marts. Try `wildlife rebuild`. It said:\n{(done.stdout + done.stderr)[-2000:]}"
+        )
