@@ -18,7 +18,10 @@ _MOST_VERDICTS = 500
 
 
 def home(suites: list[Suite]) -> Files:
-    entries = [{"suite": suite, "gaps": _gaps(suite), "chart": model_charts.accuracy(suite)} for suite in suites]
+    entries = [
+        {"suite": suite, "gaps": _gaps(suite), "hardest": suite.query("hardest"), "chart": model_charts.accuracy(suite)}
+        for suite in suites
+    ]
     latest = max((row["judged_at"] for suite in suites for row in suite.board), default=None)
     return {"index.html": render("home", entries=entries, latest=latest)}
 
