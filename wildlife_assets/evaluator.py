@@ -6,18 +6,23 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Optional
+from typing import Optional, Union
 
+from wildlife_assets.core.config import validate
+from wildlife_assets.core.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.gate_config import DEFAULT_THRESHOLD
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.gate_config import Policy
 from wildlife_assets.core.model_config import ClassifierConfig, ModelConfig, load_model_config
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.suite_config import DatasetConfig, SuiteConfig
 from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.media import s3
 from wildlife_assets.reports.markdown import render
 from wildlife_assets.stages.baseline import AnswerSheet
 from wildlife_assets.stages.compare import Gate, judge, saved_baseline
@@ -26,7 +31,10 @@ from wildlife_assets.stages.rows import confusion_matrices
 from wildlife_assets.stages.score import Scores
 from wildlife_assets.stages.trial import Trial
 from wildlife_assets.stats.gate import EXIT_CODES, Verdict
-from wildlife_assets.suites.golden import find_manifest
+from wildlife_assets.suites import load_tasks
+from wildlife_assets.suites.golden_place import GoldenPlace
+
+Place = Union[str, "os.PathLike[str]"]
 
 _MEND_RUN = "Run the same command again: it repeats the failed calls."
 
@@ -38,6 +46,11 @@ class SpeciesMetrics:
     f1: float
     sample_count: int
     baseline_f1: Optional[float] = None
+    average_precision: Optional[float] = field(default=None, compare=False)
+    auroc: Optional[float] = field(default=None, compare=False)
+    p_value: Optional[float] = field(default=None, compare=False)
+    """Where F1 fell: corrected across species."""
+    confirmed: Optional[bool] = field(default=None, compare=False)
 
 
 @dataclass
@@ -45,7 +58,7 @@ class EvaluationReport:
     overall_accuracy: float
     per_species: dict[str, SpeciesMetrics]
     passed: bool
-    """True only if the run was compared with a baseline and no species fell past the threshold."""
+    """True only if the run was compared with a baseline and nothing blocks it."""
     threshold: float
     verdict: str = "incomplete"
     reason: str = ""
@@ -54,40 +67,81 @@ class EvaluationReport:
     confusion: dict[str, dict[str, int]] = field(default_factory=dict)
     """Counts by true species, then by answer."""
     markdown: str = field(default="", repr=False)
+    top3_accuracy: Optional[float] = None
+    mean_average_precision: Optional[float] = None
+    mean_auroc: Optional[float] = None
+    false_alarm_rate: Optional[float] = None
+    """How often an equally good model would trip this gate on this set."""
+    too_few: list[str] = field(default_factory=list)
+    unknown_species: dict[str, list[str]] = field(default_factory=dict)
+    """Those that the model has no class for, each with likely matches."""
 
 
 class ModelEvaluator:
-    """Judges a model on a golden dataset against a baseline.
+    """Judges a model on a golden dataset against a baseline. docs/gate.md describes the options.
 
     `baseline` is a weights file, a model YAML or a saved baseline; by default baseline.json beside the manifest.
     """
 
-    def __init__(self, threshold: float = DEFAULT_THRESHOLD, baseline: str | os.PathLike[str] | None = None) -> None:
-        if not 0 <= threshold <= 1:
-            raise WildlifeError(f"The threshold must lie between 0 and 1, not {threshold}. Five points of F1 are 0.05.")
-        self.threshold = threshold
-        self.baseline = baseline
+    def __init__(
+        self,
+        threshold: float = DEFAULT_THRESHOLD,
+        baseline: Place | None = None,
+        *,
+        thresholds: Mapping[str, float] | None = None,
+        relative: bool = False,
+        require_significance: bool = False,
+        min_samples: int = 1,
+        min_accuracy: float | None = None,
+        synonyms: Place | None = None,
+        taxonomy: Place | None = None,
+    ) -> None:
+        self.threshold, self.baseline = threshold, baseline
+        self._rules: Row = {
+            "thresholds": dict(thresholds or {}),
+            "relative": relative,
+            "require_significance": require_significance,
+            "min_samples": min_samples,
+            "min_accuracy": min_accuracy,
+        }
+        self._names = {"synonyms": synonyms, "taxonomy": taxonomy}
+        self._policy()
 
-    def evaluate(self, model_path: str, dataset_path: str) -> EvaluationReport:
+    def evaluate(self, model_path: Place, dataset_path: Place) -> EvaluationReport:
         """Raises an error that lists every bad row if the model or the dataset cannot be used."""
-        return evaluate_and_save(self, Path(model_path), Path(dataset_path), None)
+        return self._evaluate(model_path, dataset_path)[0]
+
+    def _policy(self) -> Policy:
+        return validate(Policy, {"threshold": self.threshold, **self._rules}, "The gate")
+
+    def _evaluate(
+        self, model: Place, dataset: Place, save_to: Path | None = None, *, with_media: bool = False
+    ) -> tuple[EvaluationReport, list[Row]]:
+        """For the command, which also shows the media that broke. Saving a baseline needs none, unless one is named."""
+        policy = self._policy()
+        with _workspace() as workspace:
+            place = GoldenPlace(_absolute(dataset), workspace)
+            names = {key: _absolute(given) for key, given in self._names.items() if given}
+            golden = _Golden(workspace, place, names)
+            sheet, scores = golden.run(model)
+            gate = golden.gate(_absolute(self.baseline) if self.baseline else place.beside("baseline.json"), policy)
+            verdict = judge(scores.tasks, sheet, None if save_to and not self.baseline else gate)
+            # Saved over a baseline, a run that did not pass would pass on the next try.
+            if save_to and save_to.exists() and EXIT_CODES[verdict.outcome]:
+                log.warning("%s is kept, since this run did not pass. To replace it, leave out --baseline.", save_to)
+            elif save_to:
+                sheet.save(save_to, _MEND_RUN)
+                log.info("Saved the baseline to %s.", save_to)
+            report = _report(sheet.model, verdict, scores, policy.threshold)
+            if not (with_media and verdict.comparison):
+                return report, []
+            from wildlife_assets.reports.verdict_page import examples_of
+
+            return report, examples_of(scores.tasks, verdict.comparison, place.media)
 
 
-def evaluate_and_save(evaluator: ModelEvaluator, model: Path, dataset: Path, save_to: Path | None) -> EvaluationReport:
-    """Internal, for the command. Saving a baseline needs none, unless the evaluator names one."""
-    manifest = find_manifest(dataset.expanduser()).absolute()
-    baseline = Path(evaluator.baseline).expanduser() if evaluator.baseline else manifest.with_name("baseline.json")
-    with _workspace() as workspace:
-        sheet, scores = _run(workspace, model, manifest)
-        gate = _gate(workspace, baseline, manifest, evaluator.threshold)
-        verdict = judge(scores.tasks, sheet, None if save_to and not evaluator.baseline else gate)
-        # Saved over a baseline, a run that did not pass would pass on the next try.
-        if save_to and save_to.exists() and EXIT_CODES[verdict.outcome]:
-            log.warning("%s is kept, since this run did not pass. To replace it, leave out --baseline.", save_to)
-        elif save_to:
-            sheet.save(save_to, _MEND_RUN)
-            log.info("Saved the baseline to %s.", save_to)
-        return _report(sheet.model, verdict, scores, evaluator.threshold)
+def _absolute(place: Place) -> str:
+    return str(place) if s3.is_uri(place) else str(Path(place).expanduser().absolute())
 
 
 @contextmanager
@@ -105,60 +159,83 @@ def _workspace() -> Iterator[Workspace]:
         yield Workspace(workspace.root, Path(scratch))
 
 
-def _model_config(path: Path) -> ModelConfig:
+def _model_config(model: Place) -> ModelConfig:
+    if s3.is_uri(model):
+        raise WildlifeError(f"A model must be a local file. Fetch it first: `aws s3 cp {shlex.quote(str(model))} .`")
+    path = Path(model).expanduser()
     suffix = path.suffix.lower()
     if suffix in (".yaml", ".yml"):
         return load_model_config(path)
     if suffix not in (".tflite", ".onnx"):
-        raise WildlifeError(f"{path} is no model. Give a .tflite or .onnx file, or a model's .yaml.")
+        pull = " Run `dvc pull`, and give the path without .dvc." if suffix == ".dvc" else ""
+        raise WildlifeError(f"{path} is no model. Give a .tflite or .onnx file, or a model's .yaml.{pull}")
     name = re.sub(r"[^A-Za-z0-9._+-]+", "-", path.stem).lstrip("._+-") or "model"
     return ClassifierConfig(id=name, adapter="tflite" if suffix == ".tflite" else "onnx", path=str(path.absolute()))
 
 
-def _run(workspace: Workspace, model: Path, manifest: Path) -> tuple[AnswerSheet, Scores]:
-    config = _model_config(model.expanduser())
-    suite = SuiteConfig(id="golden", dataset=DatasetConfig(kind="golden", path=str(manifest)))
-    trial = Trial(workspace, suite, config, workspace.data / "evaluations" / config.id)
-    if trial.model.paid and workspace.scratch:
-        raise WildlifeError(f"Paid replies cannot be kept in {workspace.root}. Set WILDLIFE_HOME to a writable folder.")
-    trial.prepare_media()
-    run = trial.start_run()
-    trial.require_whole(run, trial.predict(run, RunOptions(retry_failed=True)))
-    with run.locked():
-        scores = trial.score(run, online=True)
-    return AnswerSheet.of(config.id, scores), scores
+class _Golden:
+    """A golden set, read once for the model and its baseline."""
 
+    def __init__(self, workspace: Workspace, place: GoldenPlace, names: Mapping[str, str]) -> None:
+        self._workspace, self._place, self._names = workspace, place, names
+        dataset = DatasetConfig.model_validate({"kind": "golden", "path": place.manifest or place.folder, **names})
+        self._suite = SuiteConfig(id="golden", dataset=dataset)
+        self._tasks = load_tasks(self._suite, workspace)
 
-def _gate(workspace: Workspace, baseline: Path, manifest: Path, threshold: float) -> Gate:
-    if baseline.suffix.lower() in (".tflite", ".onnx", ".yaml", ".yml"):
-        mend = "Mend the baseline model, or give another with --baseline."
-        return Gate(threshold, lambda: _run(workspace, baseline, manifest)[0], str(baseline), mend, _MEND_RUN)
-    command = [
-        "orpheus-model-eval",
-        "--model",
-        "TRUSTED_MODEL",
-        "--dataset",
-        str(manifest),
-        "--save-baseline",
-        str(baseline),
-    ]
-    return Gate(
-        threshold, saved_baseline(baseline), str(baseline), f"Save one with `{shlex.join(command)}`.", _MEND_RUN
-    )
+    def run(self, model: Place) -> tuple[AnswerSheet, Scores]:
+        workspace, config = self._workspace, _model_config(model)
+        trial = Trial(workspace, self._suite, config, workspace.data / "evaluations" / config.id)
+        trial.tasks = self._tasks
+        if trial.model.paid and workspace.scratch:
+            raise WildlifeError(
+                f"Paid replies cannot be kept in {workspace.root}. Set WILDLIFE_HOME to a writable folder."
+            )
+        trial.prepare_media(decode=False)
+        run = trial.start_run()
+        trial.require_whole(run, trial.predict(run, RunOptions(retry_failed=True)))
+        with run.locked():
+            scores = trial.score(run, online=True)
+        return AnswerSheet.of(config.id, scores), scores
+
+    def gate(self, baseline: str, policy: Policy) -> Gate:
+        if baseline.lower().endswith((".tflite", ".onnx", ".yaml", ".yml")):
+            mend = "Mend the baseline model, or give another with --baseline."
+            return Gate(policy, lambda: self.run(baseline)[0], baseline, mend, _MEND_RUN)
+        remote = s3.is_uri(baseline)
+        command = ["orpheus-model-eval", "--model", "TRUSTED_MODEL", "--dataset", str(self._suite.dataset.path)]
+        command += [part for name, given in self._names.items() for part in (f"--{name}", given)]
+        command += ["--save-baseline", "baseline.json" if remote else baseline]
+        upload = f", then `aws s3 cp baseline.json {shlex.quote(baseline)}`" if remote else ""
+        mend = f"Save one with `{shlex.join(command)}`{upload}."
+        return Gate(policy, partial(self._saved, baseline), baseline, mend, _MEND_RUN)
+
+    def _saved(self, baseline: str) -> AnswerSheet:
+        try:
+            return saved_baseline(self._place.local(baseline))
+        except s3.Absent:
+            raise WildlifeError(f"There is no baseline at {baseline}.") from None
 
 
 def _report(model: str, verdict: Verdict, scores: Scores, threshold: float) -> EvaluationReport:
-    changes = verdict.comparison.changes if verdict.comparison else []
-    before = {change.species: float(change.baseline.f1) for change in changes}
+    comparison = verdict.comparison
+    changes = comparison.changes if comparison else []
+    per_species = {
+        name: SpeciesMetrics(
+            float(c.precision), float(c.recall), float(c.f1), c.sample_count, **scores.results.ranked.get(name, {})
+        )
+        for name, c in scores.per_class.items()
+    }
+    for change in changes:
+        metrics = per_species[change.species]
+        metrics.baseline_f1 = float(change.baseline.f1)
+        if change.delta < 0:
+            metrics.p_value, metrics.confirmed = change.p_value, change.confirmed
     matrix: dict[str, dict[str, int]] = {}
     for cell in confusion_matrices(scores):
         matrix.setdefault(cell["actual"], {})[cell["predicted"]] = cell["count"]
     return EvaluationReport(
         overall_accuracy=scores.summary["accuracy"],
-        per_species={
-            name: SpeciesMetrics(float(c.precision), float(c.recall), float(c.f1), c.sample_count, before.get(name))
-            for name, c in scores.per_class.items()
-        },
+        per_species=per_species,
         passed=verdict.outcome == "passed",
         threshold=threshold,
         verdict=verdict.outcome,
@@ -166,5 +243,9 @@ def _report(model: str, verdict: Verdict, scores: Scores, threshold: float) -> E
         regressed=[change.species for change in changes if change.status == "regressed"],
         improved=[change.species for change in changes if change.status == "improved"],
         confusion=matrix,
-        markdown=render(model, verdict, (scores.tasks, scores.summary, scores.per_class)),
+        markdown=render(model, verdict, scores.results),
+        **{name: scores.summary[name] for name in ("top3_accuracy", "mean_average_precision", "mean_auroc")},
+        false_alarm_rate=comparison.false_alarm_rate if comparison and comparison.flips else None,
+        too_few=[change.species for change in comparison.too_few] if comparison else [],
+        unknown_species=scores.unknown_species,
     )

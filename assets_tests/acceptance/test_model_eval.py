@@ -51,8 +51,12 @@ def test_american_crow_from_085_to_078_fails_and_is_highlighted(crows):
         "f1": 32 / 41,
         "sample_count": 20,
         "baseline_f1": 0.85,
+        "average_precision": pytest.approx(0.8 * 16 / 21 + 0.2 * 0.4),
+        "auroc": pytest.approx((0.8 + 25 / 30) / 2),
+        "p_value": 1 / 8,
+        "confirmed": False,
     }
-    gate(crows["worse"], "--baseline", crows["base"], "--threshold", "0.07", exits=0)
+    gate(crows["worse"], "--baseline", crows["base"], "--threshold", "7%", exits=0)
 
 
 def test_a_saved_baseline_is_found_beside_the_manifest(crows):
@@ -86,7 +90,7 @@ def test_bad_media_is_listed_whole_and_replaces_an_old_pass(crows):
 
 
 @pytest.mark.parametrize(
-    "options", [["--threshold", "5"], ["--threshold", "5%"], ["--threshold", "nan"], ["--baseline", "gone.onnx"]]
+    "options", [["--threshold", "5"], ["--min-samples", "few"], ["--threshold", "nan"], ["--baseline", "gone.onnx"]]
 )
 def test_bad_options_exit_2(crows, options):
     assert "INCOMPLETE" in gate(crows["better"], *options, exits=2)[0]
@@ -108,9 +112,8 @@ def test_the_python_api(crows):
 
 
 def test_it_never_imports_the_orchestration_stack(crows):
-    script = (
-        "import sys, wildlife_assets.cli.model_eval as m; m.ModelEvaluator().evaluate('models/base.onnx', 'golden')\n"
-    )
+    script = "import sys, wildlife_assets.cli.gate_outputs, wildlife_assets as m\n"
+    script += "m.ModelEvaluator().evaluate('models/base.onnx', 'golden')\n"
     script += "print(sorted({'dagster', 'dbt', 'great_expectations', 'duckdb'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
 

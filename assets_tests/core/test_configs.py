@@ -38,7 +38,7 @@ def test_own_suites_replace_the_bundled_ones_and_models_overlay_them():
         (GOLDEN + "gat: {baseline: a}", "unknown key `gat`"),
         (GOLDEN + "gate: {baseline: models/old.onnx}", "give the id of a model"),
         (GOLDEN + "gate:\n", "`gate` is empty"),
-        (GOLDEN + "gate: {baseline: a, threshold: 5}", "less than or equal to 1"),
+        (GOLDEN + "gate: {baseline: a, threshold: 5}", "5 is ambiguous"),
         (GOLDEN + "gate: {baseline: a, threshold: .nan}", "gate.threshold"),
         (GOLDEN + "gate: {baseline: a}\ngate: {baseline: b}", "line 3.*given twice"),
         (GOLDEN + "models: [../up]", "an id"),

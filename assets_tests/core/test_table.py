@@ -46,7 +46,7 @@ def test_rows_are_numbered_as_in_a_spreadsheet():
         ("path,label,label\na,b,c\n", "more than one column named label"),
         ("path,label\na,Crow, American\n", "row 2: more cells than columns"),
         ('path,label\na,"Crow\nb,Rook\nc,Jay\n', "row 2: a quote is left open"),
-        (b"PK\x03\x04\x00\x00", "a workbook, as CSV"),
+        (b"PK\x03\x04\x00\x00", "not a readable .xlsx workbook"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
 )

@@ -46,7 +46,7 @@ def test_every_format_gives_the_same_tone(form):
 
 
 def test_channels_are_averaged():
-    samples, _ = audio.decode(wav(np.tile([0.5, 0.0], (100, 1))))
+    samples = audio.load(wav(np.tile([0.5, 0.0], (100, 1))), 48_000)
     assert samples == pytest.approx(np.full(100, 0.25))
 
 
@@ -55,19 +55,21 @@ def test_channels_are_averaged():
 )
 def test_what_is_not_sound_is_refused(data):
     with pytest.raises(WildlifeError):
-        audio.decode(data)
+        audio.check(data)
 
 
 @pytest.mark.parametrize(("length", "expected"), [(0, 1), (2, 1), (30, 1), (39, 1), (40, 2), (60, 2), (71, 3)])
 def test_a_short_last_window_is_dropped_unless_it_is_the_only_one(length, expected):
-    windows = list(audio.windows(np.ones(length, np.float32), 30, 30, 10))
+    windows = [audio.padded(window, 30) for window in audio.windows([np.ones(length, np.float32)], 30, 30, 10)]
     assert [len(window) for window in windows] == [30] * expected
     assert sum(window.sum() for window in windows) == min(length, 30 * expected)
 
 
 def test_a_pair_is_limited_normalized_and_joined_by_two_seconds():
     quiet, long = wav(tone(44_100, 0.5, 0.01), 44_100), wav(tone(48_000, 5))
-    samples, rate = soundfile.read(io.BytesIO(audio.chat_wav([quiet, long], normalize=True, max_seconds=1)))
+    samples, rate = soundfile.read(
+        io.BytesIO(audio.chat_wav([audio.chat_clip(each, True, 1) for each in (quiet, long)]))
+    )
     assert (rate, samples.shape) == (16_000, (56_000,))
     assert not samples[8_000:40_000].any()
     assert [np.abs(part).max() for part in (samples[:8_000], samples[40_000:])] == pytest.approx([0.95, 0.95], abs=0.01)

@@ -87,12 +87,12 @@ def test_new_weights_in_an_external_data_file_are_a_new_run():
         (lambda: write("models/m_Labels.txt", f"{CROW}\n{JAY}\n"), "has 4 outputs, but .* lists 2 labels"),
         (lambda: write("models/m_Labels.txt", "a\nb\nc\nd\n"), "None of the suite's classes"),
         (lambda: configure(window_s=3), "takes 4800 samples"),
-        (lambda: write("models/m.onnx", sounds.lookup_model(np.full((1, 4), np.nan)).SerializeToString()), "NaN"),
+        (lambda: write("models/m.onnx", sounds.lookup_model(np.full((2, 4), np.nan)).SerializeToString()), "NaN"),
     ],
 )
 def test_a_model_that_cannot_answer_names_the_cause(damage, cause):
-    sounds.golden([CROW])
-    sounds.classifier("m", [CROW])
+    sounds.golden([CROW, JAY])
+    sounds.classifier("m", [CROW, JAY])
     configure()
     damage()
     with pytest.raises(WildlifeError, match=cause):

@@ -127,8 +127,8 @@ def test_real_coughs_arrive_as_mono_16_khz_wav(llm, real_data, source, task):
         with soundfile.SoundFile(io.BytesIO(call.media)) as sent:
             assert (sent.format, sent.subtype, sent.samplerate, sent.channels) == ("WAV", "PCM_16", 16_000, 1)
             samples = sent.read()
-        decoded = [audio.decode(Path(media.source).read_bytes()) for media in asked.media]
-        lengths = [round(len(original) / rate * 16_000) for original, rate in decoded]
+        decoded = [audio.decode(Path(media.source)) for media in asked.media]
+        lengths = [round(sum(len(block) / rate for block, rate in blocks) * 16_000) for blocks in decoded]
         assert len(samples) == pytest.approx(sum(lengths) + 32_000 * (len(lengths) - 1), abs=2)
         assert np.abs(samples[: lengths[0]]).max() > 0.01
         if task == "pairs":

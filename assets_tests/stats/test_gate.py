@@ -1,5 +1,6 @@
 import pytest
 
+from wildlife_assets.core.gate_config import Policy
 from wildlife_assets.stats.gate import compare
 
 TRUTHS = {f"t{number}": "crow" if number < 20 else "jay" for number in range(1020)}
@@ -14,15 +15,18 @@ def crow_f1_in_twentieths(hits):
 @pytest.mark.parametrize("hits", range(2, 21))
 def test_a_drop_of_exactly_the_threshold_passes_and_more_fails(hits):
     before = crow_f1_in_twentieths(hits)
-    assert not compare(TRUTHS, before, crow_f1_in_twentieths(hits - 1), 0.05).having("regressed")
-    assert compare(TRUTHS, before, crow_f1_in_twentieths(hits - 1), 0.049999999).having("regressed")
-    assert [c.species for c in compare(TRUTHS, before, crow_f1_in_twentieths(hits - 2), 0.05).having("regressed")] == [
-        "crow"
-    ]
+    assert not compare(TRUTHS, before, crow_f1_in_twentieths(hits - 1), Policy(threshold=0.05)).having("regressed")
+    assert compare(TRUTHS, before, crow_f1_in_twentieths(hits - 1), Policy(threshold=0.049999999)).having("regressed")
+    assert [
+        c.species
+        for c in compare(TRUTHS, before, crow_f1_in_twentieths(hits - 2), Policy(threshold=0.05)).having("regressed")
+    ] == ["crow"]
 
 
 def test_false_alarms_alone_can_fail_a_species_and_flips_are_listed():
     truths = {"a": "crow", "b": "jay", "c": "jay", "d": "wren"}
-    comparison = compare(truths, {**truths, "c": None, "d": None}, {**truths, "b": "crow", "d": None}, 0.05)
+    comparison = compare(
+        truths, {**truths, "c": None, "d": None}, {**truths, "b": "crow", "d": None}, Policy(threshold=0.05)
+    )
     assert [change.species for change in comparison.having("regressed")] == ["crow"]
     assert ([flip.task_id for flip in comparison.broke], [flip.task_id for flip in comparison.fixed]) == (["b"], ["c"])

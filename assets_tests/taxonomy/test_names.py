@@ -2,7 +2,8 @@ import pytest
 
 from wildlife_assets.core.records import Label
 from wildlife_assets.taxonomy.ebird import load_ebird
-from wildlife_assets.taxonomy.names import LabelIndex, parse_label
+from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.names import LabelIndex
 
 SUITE = [
     Label("Curruca curruca", "Curruca curruca", "Lesser Whitethroat", "leswhi4"),

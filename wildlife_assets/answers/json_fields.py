@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from wildlife_assets.taxonomy.names import name_key
+from wildlife_assets.taxonomy.keys import name_key
 
 _LONGEST_OBJECT = 10_000
 _KEY = r"""["']?(\w+)["']?\s*:"""

@@ -9,7 +9,8 @@ from wildlife_assets.answers.json_fields import Field, split_reply
 from wildlife_assets.answers.reading import Reading
 from wildlife_assets.core.records import ANSWERED, LETTERS, Label, Task, TaskKind
 from wildlife_assets.taxonomy.classes import class_meant
-from wildlife_assets.taxonomy.names import LabelIndex, name_key
+from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.names import LabelIndex
 
 NO_ANSWER, SEVERAL_ANSWERS = "no_answer", "several_answers"
 

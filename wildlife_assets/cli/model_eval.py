@@ -1,66 +1,88 @@
 """`orpheus-model-eval`: the F1 gate on its own."""
 
-import math
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Optional
 
 import typer
 
 from wildlife_assets.cli.console import command, new_app, say
+from wildlife_assets.core.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.core.errors import WildlifeError, explain
-from wildlife_assets.core.files import write_atomic, write_json
-from wildlife_assets.core.gate_config import DEFAULT_THRESHOLD
-from wildlife_assets.evaluator import EvaluationReport, ModelEvaluator, evaluate_and_save
-from wildlife_assets.reports.markdown import render
-from wildlife_assets.stats.gate import EXIT_CODES, Verdict
 
 app = new_app("")
 
 
+def _text(metavar: str, help: str) -> object:
+    # As text, since a usage error would leave the last report in place, and a Path mangles s3://.
+    return typer.Option(metavar=metavar, help=help)
+
+
 @app.command()
 def main(
-    model: Annotated[Path, typer.Option(help="A .tflite or .onnx file, or a model's YAML.")],
-    dataset: Annotated[Path, typer.Option(help="A manifest, or the folder that holds manifest.csv.")],
-    threshold: Annotated[str, typer.Option(metavar="FLOAT", help="How far a species' F1 may fall.")] = str(
-        DEFAULT_THRESHOLD
-    ),
+    model: Annotated[str, _text("PATH", "A .tflite or .onnx file, or a model's YAML.")],
+    dataset: Annotated[str, _text("PATH", "A manifest or the golden set's folder, here or at s3://.")],
+    threshold: Annotated[str, _text("FLOAT", "How far a species' F1 may fall: 0.05 or 5%.")] = str(DEFAULT_THRESHOLD),
     output: Annotated[
-        Optional[Path], typer.Option(help="Where to write the Markdown report; else it is printed.")
+        Optional[Path], typer.Option(help="Where to write the report, as Markdown or .html; else it is printed.")
     ] = None,
     baseline: Annotated[
-        Optional[Path], typer.Option(help="A model or a saved baseline; by default baseline.json beside the manifest.")
+        Optional[str], _text("PATH", "A model or a saved baseline; by default baseline.json beside the manifest.")
     ] = None,
-    save_baseline: Annotated[Optional[Path], typer.Option(help="Save this run as a baseline.")] = None,
+    save_baseline: Annotated[Optional[str], _text("PATH", "Save this run as a baseline.")] = None,
     json: Annotated[Optional[Path], typer.Option(help="Where to write the report's fields as JSON.")] = None,
+    github_comment: Annotated[
+        bool, typer.Option("--github-comment", help="Post the report on the pull request, or update it there.")
+    ] = False,
+    comment_key: Annotated[
+        Optional[str], _text("TEXT", "Gates with one key share a comment; by default the key is --dataset.")
+    ] = None,
+    species_threshold: Annotated[
+        Optional[list[str]], _text("NAME=FLOAT", "One species' own threshold. May be repeated.")
+    ] = None,
+    relative: Annotated[
+        bool, typer.Option("--relative", help="Thresholds are shares of the baseline's F1, not points.")
+    ] = False,
+    require_significance: Annotated[
+        bool, typer.Option("--require-significance", help="Only a fall that is more than noise blocks.")
+    ] = False,
+    min_samples: Annotated[str, _text("INTEGER", "A species with fewer recordings does not block.")] = "1",
+    min_accuracy: Annotated[Optional[str], _text("FLOAT", "A floor for overall accuracy.")] = None,
+    synonyms: Annotated[
+        Optional[str], _text("PATH", "Renames, splits and lumps; by default synonyms.csv beside the manifest.")
+    ] = None,
+    taxonomy: Annotated[Optional[str], _text("PATH", "The eBird taxonomy, to match codes with names.")] = None,
 ) -> None:
     """Fails if any species' F1 is worse than the baseline's. Exits 0 if passed, 1 if regressed, 2 if it cannot tell."""
-
-    def write(report: EvaluationReport) -> None:
-        if output:
-            write_atomic(output, report.markdown)
-        if json:
-            write_json(json, asdict(report))
-
-    def incomplete(reason: str) -> EvaluationReport:
-        markdown = render(model.name, Verdict("incomplete", reason), None)
-        return EvaluationReport(0.0, {}, False, _number(threshold) or 0.0, reason=reason, markdown=markdown)
-
     with command():
-        folder = dataset if dataset.is_dir() else dataset.parent
-        implied = [folder / name for name in ("manifest.csv", "manifest.tsv", "baseline.json")]
-        _refuse_overwriting([output, json], [model, dataset, baseline, save_baseline, *implied])
+        from wildlife_assets.cli.gate_outputs import Outputs
+        from wildlife_assets.evaluator import ModelEvaluator
+        from wildlife_assets.stats.gate import EXIT_CODES
+
+        outputs = Outputs(Path(model).name, threshold, output, json, comment_key or dataset, github_comment)
+        outputs.refuse_overwriting(dataset, [model, baseline, save_baseline, synonyms, taxonomy])
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
-        write(incomplete("The evaluation has not finished. Run the same command again."))
+        outputs.write(outputs.incomplete("The evaluation has not finished. Run the same command again."))
         try:
-            # Not left to the option's type: a usage error would leave the old report in place.
-            if (allowed := _number(threshold)) is None:
-                raise WildlifeError(f"--threshold is {threshold!r}. Give a number between 0 and 1, such as 0.05.")
-            report = evaluate_and_save(ModelEvaluator(allowed, baseline), model, dataset, save_baseline)
-        except Exception as error:
-            write(incomplete(explain(error)))
+            if save_baseline and save_baseline.startswith("s3://"):
+                raise WildlifeError("--save-baseline takes a local file. Save one, then copy it with `aws s3 cp`.")
+            rules = {"threshold": threshold, "min_samples": min_samples, "min_accuracy": min_accuracy}
+            evaluator = ModelEvaluator(
+                baseline=baseline,
+                relative=relative,
+                require_significance=require_significance,
+                synonyms=synonyms,
+                taxonomy=taxonomy,
+                **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
+            )
+            save_to = Path(save_baseline).expanduser() if save_baseline else None
+            report, examples = evaluator._evaluate(model, dataset, save_to, with_media=outputs.is_page)
+            outputs.write(report, examples)
+        except (Exception, KeyboardInterrupt) as error:
+            failed = outputs.incomplete(explain(error) if isinstance(error, Exception) else "It was interrupted.")
+            outputs.publish(failed)
+            outputs.write(failed)
             raise
-        write(report)
+        outputs.publish(report)
         say(
             f"{report.verdict}: {report.reason}\nAccuracy {report.overall_accuracy:.1%}. Report: {output}"
             if output
@@ -69,16 +91,10 @@ def main(
         raise typer.Exit(EXIT_CODES[report.verdict])
 
 
-def _number(text: str) -> Optional[float]:
-    try:
-        return float(text) if math.isfinite(float(text)) else None
-    except ValueError:
-        return None
-
-
-def _refuse_overwriting(reports: list[Optional[Path]], others: list[Optional[Path]]) -> None:
-    taken = {path.resolve() for path in others if path}
-    for path in filter(None, reports):
-        if path.resolve() in taken:
-            raise WildlifeError(f"{path} has another use, and a report would overwrite it. Choose another path.")
-        taken.add(path.resolve())
+def _by_species(options: list[str]) -> dict[str, str]:
+    thresholds: dict[str, str] = {}
+    for option in options:
+        name, _, value = option.rpartition("=")
+        if not name.strip() or thresholds.setdefault(name.strip(), value) != value:
+            raise WildlifeError(f"--species-threshold is {option!r}. Give each species once, like 'Blue Jay=0.1'.")
+    return thresholds

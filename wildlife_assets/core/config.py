@@ -57,7 +57,7 @@ def suggestion(word: str, known: list[str]) -> str:
     return f"Did you mean {close[0]}?" if close else f"Known: {', '.join(sorted(known)) or 'none'}."
 
 
-def validate(kind: type[C], values: Row, place: Path) -> C:
+def validate(kind: type[C], values: Row, place: Path | str) -> C:
     try:
         return kind.model_validate(values)
     except ValidationError as error:

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import canonical
+from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.progress import log
 
 Row = dict[str, Any]
@@ -27,19 +28,18 @@ def now() -> str:
     return datetime.now(timezone.utc).isoformat()
 
 
-def refuse_lfs_pointer(data: bytes) -> None:
-    if data.startswith(b"version https://git-lfs"):
-        raise WildlifeError("is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
-
-
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
     """A file's content, unpacked if it is gzipped."""
     try:
-        data = path.read_bytes()
-        refuse_lfs_pointer(data)
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            data = stream.read(limit + 1 if limit else -1)
+        refuse_pointer(data)
+        if limit and len(data) > limit:
+            raise WildlifeError(f"is larger than the limit of {limit // 10**6} MB. Split it, or drop unused columns.")
+        return data
     except FileNotFoundError:
-        raise WildlifeError(f"{path} does not exist. Check the path.") from None
+        raise WildlifeError(f"{path} {awaits_dvc(path) or 'does not exist. Check the path.'}") from None
     except WildlifeError as error:
         raise WildlifeError(f"{path} {error}") from None
     except (OSError, EOFError, zlib.error) as error:
@@ -47,17 +47,23 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    return as_text(read_bytes(path), path)
+
+
+def as_text(data: bytes, path: Path) -> str:
     """Text as editors and spreadsheets save it: UTF-8 or UTF-16, with or without a mark, or Windows-1252."""
-    data = read_bytes(path)
+    even, odd = data[:8:2], data[1:8:2]
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", "replace")
+    elif odd and ((all(even) and not any(odd)) or (all(odd) and not any(even))):
+        text = data.decode("utf-16-le" if all(even) else "utf-16-be", "replace")
     else:
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
             text = data.decode("cp1252", "replace")
     if "\0" in text:
-        raise WildlifeError(f"{path} is not a text file. Save it as UTF-8 text; a workbook, as CSV.")
+        raise WildlifeError(f"{path} is not a text file. Save it as UTF-8 text; a workbook, as .xlsx or as CSV.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,19 +1,50 @@
-"""The keys under a suite's `gate`."""
+"""The keys under a suite's `gate`, which are also the options of `orpheus-model-eval`."""
 
 from __future__ import annotations
 
 import re
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Optional
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from wildlife_assets.core.config import ID_PATTERN, Config
+from wildlife_assets.core.defaults import DEFAULT_THRESHOLD
 
-DEFAULT_THRESHOLD = 0.05
+
+def share(given: object) -> float:
+    """A number from 0 to 1, or a percentage."""
+    text = str(given).strip()
+    try:
+        number = Decimal(text.removesuffix("%").strip())
+    except InvalidOperation:
+        number = Decimal("NaN")
+    if number.is_finite() and not text.endswith("%") and (1 < number <= 100 or text == "1"):
+        raise ValueError(f"{text} is ambiguous. For {text} points write {text}% or {number / 100:f}")
+    number = number / 100 if text.endswith("%") and number.is_finite() else number
+    if not number.is_finite() or not 0 <= number <= 1:
+        raise ValueError(f"{text!r} is no number between 0 and 1. Write it like 0.05 or 5%")
+    return float(number)
 
 
-class GateConfig(Config):
+Share = Annotated[float, BeforeValidator(share)]
+
+
+class Policy(Config):
+    threshold: Share = DEFAULT_THRESHOLD
+    thresholds: dict[str, Share] = Field(default_factory=dict)
+    """By species, in place of `threshold`."""
+    relative: bool = False
+    require_significance: bool = False
+    min_samples: int = Field(default=1, ge=0)
+    min_accuracy: Optional[Share] = None
+
+    def worded(self, threshold: float) -> str:
+        return f"{threshold * 100:g}% of the baseline's" if self.relative else f"{threshold:g}"
+
+
+class GateConfig(Policy):
     baseline: str = Field(min_length=1)
-    threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
 
     @field_validator("baseline")
     @classmethod

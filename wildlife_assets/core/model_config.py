@@ -6,7 +6,7 @@ import os
 import re
 from functools import cache
 from pathlib import Path
-from typing import Literal, Optional, Union
+from typing import Any, Literal, Optional, Union
 
 from pydantic import Field, field_validator, model_validator
 
@@ -31,9 +31,25 @@ class ClassifierConfig(_Named):
     hop_s: Optional[float] = Field(default=None, gt=0)
     min_window_s: float = Field(default=1.0, ge=0)
     pooling: Literal["max", "mean"] = "max"
-    activation: Literal["sigmoid", "none"] = "sigmoid"
+    activation: Literal["sigmoid", "softmax", "none"] = "sigmoid"
     output: Optional[str] = None
     restrict_to_suite: bool = False
+    head: Optional[str] = None
+    train: Optional[str] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _encoder_defaults(cls, values: Any) -> Any:
+        if values.get("train") and (values.get("head") or values.get("labels")):
+            raise ValueError(
+                "give either `train` (a manifest to fit a head from) or `head` (a saved one) with its labels"
+            )
+        aves = {"sample_rate": 16_000, "pooling": "mean", "activation": "softmax"}
+        return {**aves, **values} if values.get("head") or values.get("train") else values
+
+    @property
+    def is_encoder(self) -> bool:
+        return bool(self.head or self.train)
 
 
 class RecordedConfig(_Named):

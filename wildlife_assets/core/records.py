@@ -13,6 +13,8 @@ from wildlife_assets.core.files import Row
 Modality = Literal["audio", "image"]
 TaskKind = Literal["naming", "choice", "pairs", "worrying", "type"]
 TaxonId = Union[int, str, None]
+Synonym = tuple[str, str]
+"""An old name and a new one."""
 
 ANSWERED = "answered"
 FAILED = "transport_error"
@@ -50,6 +52,11 @@ class Label:
     @property
     def display(self) -> str:
         return f"{self.common} ({self.name})" if self.common and self.common != self.name else self.name
+
+    @property
+    def line(self) -> str:
+        """As BirdNET's label files write it."""
+        return f"{self.scientific}_{self.common}" if self.scientific and self.common else self.name
 
 
 @dataclass(frozen=True)
@@ -102,6 +109,7 @@ class TaskSet:
     """The eBird table that resolves names, where the dataset has one."""
     manifest: Mapping[str, Any] | None = None
     """The manifest of a suite in Wildlife CSI's format, whose photos are sent byte for byte."""
+    synonyms: tuple[Synonym, ...] = ()
 
     @cached_property
     def by_id(self) -> dict[str, Task]:
@@ -110,6 +118,9 @@ class TaskSet:
     @cached_property
     def media(self) -> list[Media]:
         return list({media.source: media for task in self.tasks for media in task.media}.values())
+
+    def display(self, name: str | None) -> str:
+        return self.labels[name].display if name and name in self.labels else name or "no answer"
 
     @property
     def photo_naming(self) -> bool:
@@ -126,6 +137,8 @@ class Prediction:
     reply: str
     is_label: bool
     """A classifier's class, which needs no parsing."""
+    label: str
+    """That class as the model itself names it."""
     score: float | None
     error: str | None
     finish_reason: str | None
@@ -145,6 +158,7 @@ class Prediction:
             status=row["status"],
             reply=top.get("taxon") or "",
             is_label=is_label,
+            label=top.get("label") or "",
             score=top.get("score") if is_label else None,
             error=row.get("error"),
             finish_reason=row.get("finish_reason"),

@@ -1,4 +1,4 @@
-"""The one reader of CSV and TSV files, as people and spreadsheets save them."""
+"""The one reader of tables, as people and programs save them: CSV, TSV, JSON, JSON Lines and xlsx."""
 
 from __future__ import annotations
 
@@ -7,15 +7,26 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Callable
 
+from wildlife_assets.core import grids
 from wildlife_assets.core.errors import WildlifeError, listing
-from wildlife_assets.core.files import read_text
+from wildlife_assets.core.files import as_text, read_bytes
+from wildlife_assets.core.limits import TABLE_BYTES
 
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 25
+
+Aliases = Mapping[str, Iterable[str]]
+
+
+class NoHeader(WildlifeError):
+    """The file is not the table that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -34,40 +45,67 @@ class Table:
     records: list[Record]
 
 
-def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, Iterable[str]] | None = None) -> Table:
-    """Columns are named in lower case with underscores. An alias stands in only for a column that is absent."""
-    text = read_text(path)
-    delimiter, header_at, columns = _find_header(path, text, required, aliases or {})
-    if repeated := sorted({name for name in columns if name and columns.count(name) > 1}):
-        raise WildlifeError(f"{path} has more than one column named {', '.join(repeated)}. Rename or remove one.")
-    rows = _rows(text, delimiter)
+@dataclass(frozen=True)
+class _Reading:
+    """One way to take a file as rows: with one delimiter, or as one sheet."""
+
+    rows: Callable[[], Iterable[list[str]]]
+    delimiter: str = ""
+    sheet: str = ""
+
+
+def read_table(
+    path: Path, required: Sequence[str], aliases: Aliases | None = None, *, pair: Sequence[str] = (), name: str = ""
+) -> Table:
+    """Columns are named in lower case with underscores. An alias stands in only for a column that is absent.
+
+    The format is told from the content. `pair` names the two columns of a flat JSON object, and `name` is what
+    messages call a file that is a local copy.
+    """
+    name = name or str(path)
+    readings = _readings(path, pair)
+    reading, header_at, columns = _find_header(name, readings, required, aliases or {})
+    if repeated := sorted({column for column in columns if column and columns.count(column) > 1}):
+        raise WildlifeError(f"{name} has more than one column named {', '.join(repeated)}. Rename or remove one.")
     records, problems, header = [], [], []
     try:
-        for number, row in enumerate(rows, start=1):
+        for number, row in enumerate(reading.rows(), start=1):
             cells = [cell.strip() if cell.isascii() else _tidy(cell) for cell in row]
             if number == header_at:
                 header = cells
             if number <= header_at or not any(cells) or cells == header or _is_comment(cells):
                 continue
-            place = f"{path}, row {number}"
-            if any(cells[len(columns) :]):
-                problems.append(
-                    f"{place}: more cells than columns. Put quotes around a value that holds {delimiter!r}."
-                )
-            elif any(
-                cell.count("\n") and cell.split("\n")[1].count(delimiter) >= len(columns) - 1 > 0 for cell in cells
-            ):
-                problems.append(f"{place}: a quote is left open and swallows the next rows. Close or remove it.")
+            place = f"{name}, row {number}" if reading.delimiter or reading.sheet else f"{name}, item {number - 1}"
+            if reading.delimiter and (problem := _misfit(cells, len(columns), reading.delimiter)):
+                problems.append(f"{place}: {problem}")
             records.append(Record(place, dict(zip(columns, cells))))
     except csv.Error as error:
-        raise WildlifeError(f"{path} is not a readable table ({error}). Check its quotes.") from None
+        raise WildlifeError(f"{name} is not a readable table ({error}). Check its quotes.") from None
     if problems:
-        raise WildlifeError(listing(f"{path} has rows that do not fit its header:", problems))
+        raise WildlifeError(listing(f"{name} has rows that do not fit its header:", problems))
     return Table(tuple(columns), records)
 
 
-def _rows(text: str, delimiter: str) -> Iterable[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def _readings(path: Path, pair: Sequence[str]) -> list[_Reading]:
+    data = read_bytes(path, TABLE_BYTES)
+    if data.startswith(b"PK\x03\x04"):
+        return [_Reading(rows.copy, sheet=title) for title, rows in grids.from_workbook(data, path).items()]
+    text = as_text(data, path)
+    if re.match(r"""\s*(\{\s*["'}]|\[\s*[\[\]{"])""", text):
+        return [_Reading(grids.from_json(text, path, pair).copy)]
+
+    def delimited(delimiter: str) -> _Reading:
+        return _Reading(lambda: csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), delimiter)
+
+    return [delimited(delimiter) for delimiter in _DELIMITERS]
+
+
+def _misfit(cells: list[str], width: int, delimiter: str) -> str | None:
+    if any(cells[width:]):
+        return f"more cells than columns. Put quotes around a value that holds {delimiter!r}."
+    if any("\n" in cell and cell.split("\n")[1].count(delimiter) >= width - 1 > 0 for cell in cells):
+        return "a quote is left open and swallows the next rows. Close or remove it."
+    return None
 
 
 def _tidy(cell: str) -> str:
@@ -78,30 +116,34 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and not any(cells[1:])
 
 
-def _column(name: str) -> str:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _tidy(name))
-    return re.sub(r"[\W_]+", "_", words.casefold()).strip("_")
+def _columns(row: list[str], aliases: Aliases) -> list[str]:
+    words = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _tidy(cell)) for cell in row)
+    columns = [re.sub(r"[\W_]+", "_", each.casefold()).strip("_") for each in words]
+    for name, others in aliases.items():
+        alias = next((other for other in others if other in columns), None)
+        if alias and name not in columns:
+            columns[columns.index(alias)] = name
+    return columns
 
 
 def _find_header(
-    path: Path, text: str, required: Sequence[str], aliases: Mapping[str, Iterable[str]]
-) -> tuple[str, int, list[str]]:
+    name: str, readings: list[_Reading], required: Sequence[str], aliases: Aliases
+) -> tuple[_Reading, int, list[str]]:
     """The widest early row that names the required columns, so a title above the header does no harm."""
-    found = []
-    for delimiter in _DELIMITERS:
-        try:
-            for number, row in enumerate(islice(_rows(text[:200_000], delimiter), _HEADER_WITHIN), start=1):
-                columns = [_column(cell) for cell in row]
-                for name, others in aliases.items():
-                    alias = next((other for other in others if other in columns), None)
-                    if alias and name not in columns:
-                        columns[columns.index(alias)] = name
-                if set(required) <= set(columns):
-                    found.append((delimiter, number, columns))
-        except csv.Error:
-            continue
+    found, first = [], ""
+    for reading in readings:
+        with suppress(csv.Error):
+            for number, row in enumerate(islice(reading.rows(), _HEADER_WITHIN), start=1):
+                first = first or ",".join(row).strip(", ").split("\n")[0][:200]
+                if set(required) <= set(columns := _columns(row, aliases)):
+                    found.append((reading, number, columns))
     if not found:
-        first = text.strip().split("\n")[0][:200]
         seen = f"Its first line is: {first}" if first else "It is empty."
-        raise WildlifeError(f"{path} needs a header row with the columns {', '.join(required)}. {seen}")
-    return max(found, key=lambda header: sum(map(bool, header[2])))
+        raise NoHeader(f"{name} needs a header row with the columns {', '.join(required)}. {seen}")
+    best = max(found, key=lambda header: sum(map(bool, header[2])))
+    sheets = dict.fromkeys(reading.sheet for reading, _, columns in found if sum(map(bool, columns)) > 1)
+    if len(sheets) > 1:
+        raise WildlifeError(
+            f"{name} has such a table on the sheets {' and '.join(sheets)}. Hide or delete all but one."
+        )
+    return best

@@ -89,6 +89,8 @@ class Workspace:
         return workspace
 
     def path(self, configured: str) -> Path:
+        if configured.startswith("s3://"):
+            raise WildlifeError(f"{configured} is on S3, where only a golden set can lie. Copy it to a folder.")
         return self.root / Path(configured.replace("\\", "/")).expanduser()
 
     @property

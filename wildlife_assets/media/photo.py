@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import io
+import warnings
 from contextlib import suppress
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
 
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.limits import IMAGE_PIXELS
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif"}
 MAX_SIDE_PX = 1536
 MAX_BYTES = 3_000_000
+
+# Pillow's own limit is below what some phones take. It refuses at twice this, and warns from there on.
+Image.MAX_IMAGE_PIXELS = IMAGE_PIXELS // 2
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 # HEIC, as phones save it. The decoder has no current wheel for Python 3.9.
 with suppress(ImportError):
@@ -24,9 +29,12 @@ with suppress(ImportError):
 def normalize(data: bytes) -> bytes:
     try:
         with Image.open(io.BytesIO(data)) as original:
+            original.draft(None, (2 * MAX_SIDE_PX, 2 * MAX_SIDE_PX))
             image = _rgb(ImageOps.exif_transpose(original))
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
-        raise WildlifeError("is corrupt, too large or not a photo. Replace the file or leave it out.") from None
+    except Image.DecompressionBombError:
+        raise WildlifeError(f"has more than the limit of {IMAGE_PIXELS // 10**6} megapixels. Scale it down.") from None
+    except (OSError, ValueError, SyntaxError, EOFError):
+        raise WildlifeError("is corrupt or not a photo. Replace the file or leave it out.") from None
     image.thumbnail((MAX_SIDE_PX, MAX_SIDE_PX), Image.Resampling.LANCZOS)
     # Bare pixels: Pillow would carry a comment or XMP block of the original into the new file.
     pixels = Image.frombytes("RGB", image.size, image.tobytes())

@@ -19,9 +19,9 @@ _RANGE_DB = 70
 _THUMBNAIL_PX = 480
 
 
-def excerpt(data: bytes) -> Samples:
+def excerpt(source: audio.Source) -> Samples:
     """The recording's first minute."""
-    return audio.load(data, CLIP_RATE, CLIP_S)
+    return audio.load(source, CLIP_RATE, CLIP_S)
 
 
 def mp3(samples: Samples) -> bytes:

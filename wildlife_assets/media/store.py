@@ -2,30 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Callable
 
 from wildlife_assets.core.errors import WildlifeError, listing, plural
-from wildlife_assets.core.files import Row, refuse_lfs_pointer, write_atomic
-from wildlife_assets.core.hashing import sha256, sha256_file
+from wildlife_assets.core.files import Row, write_atomic
+from wildlife_assets.core.hashing import SHA256_PATTERN, sha256, sha256_file
+from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores, each
 from wildlife_assets.core.records import Media, Modality, TaskSet
-from wildlife_assets.media import audio, photo, s3
+from wildlife_assets.media import s3
 
 _DOWNLOADS_AT_ONCE = 8
 
 
-class MediaStore:
-    def __init__(self, cache: Path, s3_client: Callable[[], Any] | None = None) -> None:
-        self._cache = cache
-        self._s3_client = s3_client or (lambda: s3.client(signed=False, region="us-east-1"))
+class BadMedia(WildlifeError):
+    """Names one file and its row."""
 
-    def prepare(self, tasks: TaskSet) -> list[Row]:
+
+class MediaStore:
+    def __init__(self, cache: Path, public_client: Callable[[], Any] | None = None) -> None:
+        """`public_client` fetches Wildlife CSI's photos. A user's own bucket gets the user's credentials."""
+        self._cache = cache
+        self._public_client = public_client or (lambda: s3.client(signed=False, region="us-east-1"))
+        self._own_client: Any = None
+        self._lock = threading.Lock()
+
+    @property
+    def own_client(self) -> Any:
+        with self._lock:
+            self._own_client = self._own_client or s3.client(signed=None)
+        return self._own_client
+
+    def prepare(self, tasks: TaskSet, *, decode: bool = True) -> list[Row]:
         """Fetches and checks every file before any call is paid for. Returns a row for each."""
-        self._download([media for media in tasks.media if media.remote])
+        self._download([media for media in tasks.media if media.remote and media.sha256], bool(tasks.manifest))
         # Photos in Wildlife CSI's format are sent as they are, so their hash is all that matters.
-        if problems := self.problems(tasks.media, None if tasks.manifest else tasks.modality):
+        decode_as = None if tasks.manifest else tasks.modality
+        if (decode or self.problems(tasks.media, None)) and (problems := self.problems(tasks.media, decode_as)):
             raise WildlifeError(listing(f"{plural(len(problems), 'media file')} cannot be used:", problems))
         return [
             {"name": m.name, "sha256": m.sha256, "source": m.source, "bytes": self._path(m).stat().st_size}
@@ -38,7 +56,7 @@ class MediaStore:
         def check(media: Media) -> None:
             try:
                 self._check(media, decode_as)
-            except WildlifeError as error:
+            except BadMedia as error:
                 found[media] = str(error)
 
         each("Checking media", files, check, cores())
@@ -46,26 +64,47 @@ class MediaStore:
 
     def read(self, media: Media) -> bytes:
         """Hashed on every read, so no model is ever shown other bytes than the task names."""
-        try:
+        with blamed(media):
             data = self._path(media).read_bytes()
-            refuse_lfs_pointer(data)
-            if not data:
-                raise WildlifeError("is an empty file. Replace it or leave it out.")
-            if (actual := sha256(data)) != media.sha256:
-                raise WildlifeError(
-                    f"has SHA-256 {actual}, not the expected {media.sha256}. "
-                    "Restore the file, or update its sha256 if the change is meant."
-                )
-        except FileNotFoundError:
-            raise _at(media, f"is missing (looked for {media.source}). Restore it or leave it out.") from None
-        except OSError as error:
-            raise _at(media, f"cannot be read ({error.strerror}). Check the path and its permissions.") from None
-        except WildlifeError as error:
-            raise _at(media, str(error)) from None
+            _verify(media, data, sha256(data))
         return data
 
+    @contextmanager
+    def opened(self, media: Media) -> Iterator[Path]:
+        """For a file that may not fit in memory. It is verified again afterwards, in case it changed meanwhile."""
+        self._verify_in_place(media)
+        yield self._path(media)
+        self._verify_in_place(media)
+
+    def remote_hashes(self, uris: Sequence[str]) -> dict[str, str]:
+        """Of objects that the manifest gives no hash for. Only new or changed ones are downloaded."""
+        hashes: dict[str, str] = {}
+
+        def learn(uri: str) -> None:
+            with suppress(s3.Absent):
+                note = self._cache / "versions" / sha256(s3.version(self.own_client, uri))
+                digest = note.read_text("ascii", "replace") if note.exists() else ""
+                if not re.fullmatch(SHA256_PATTERN, digest) or not self._intact(Media(uri, uri, digest, "")):
+                    digest = s3.download(self.own_client, uri, self._cache, self._cached)
+                    write_atomic(note, digest, durable=False)
+                hashes[uri] = digest
+
+        each("Checking the bucket", uris, learn, _DOWNLOADS_AT_ONCE)
+        return hashes
+
+    def local_copy(self, uri: str) -> Path:
+        """Of a manifest or a baseline, which may change and so is fetched every time."""
+        name = re.sub(r"[^\w.-]|^\.", "_", uri.rpartition("/")[2])[-100:] or "file"
+        folder = self._cache / "copies"
+        return folder / s3.download(self.own_client, uri, folder, lambda digest: folder / digest / name) / name
+
+    def _cached(self, digest: str) -> Path:
+        return self._cache / digest[:2] / digest
+
     def _path(self, media: Media) -> Path:
-        return self._cache / media.sha256[:2] / media.sha256 if media.remote else Path(media.source)
+        if media.remote and not media.sha256:
+            raise FileNotFoundError(media.source)
+        return self._cached(media.sha256) if media.remote else Path(media.source)
 
     def _intact(self, media: Media) -> bool:
         try:
@@ -73,33 +112,70 @@ class MediaStore:
         except OSError:
             return False
 
-    def _check(self, media: Media, decode_as: Modality | None) -> None:
-        decoded = self._cache / "decodable" / f"{media.sha256}.{decode_as}"
-        if self._intact(media) and (decode_as is None or decoded.exists()):
-            return
-        data = self.read(media)
-        if decode_as:
-            try:
-                (audio.decode if decode_as == "audio" else photo.normalize)(data)
-            except WildlifeError as error:
-                raise _at(media, str(error)) from None
-            write_atomic(decoded, b"", durable=False)
+    def _verify_in_place(self, media: Media) -> None:
+        with blamed(media), self._path(media).open("rb") as file:
+            _verify(media, file.read(1024), sha256_file(self._path(media)))
 
-    def _download(self, files: list[Media]) -> None:
+    def _check(self, media: Media, decode_as: Modality | None) -> None:
+        self._verify_in_place(media)
+        if decode_as is None or (decoded := self._cache / "decoded" / f"{media.sha256}.{decode_as}").exists():
+            return
+        from wildlife_assets.media import audio, photo
+
+        with self.opened(media) as path, blamed(media):
+            if decode_as == "audio":
+                audio.check(path)
+            else:
+                photo.normalize(path.read_bytes())
+        write_atomic(decoded, b"", durable=False)
+
+    def _download(self, files: list[Media], public: bool) -> None:
         wanted = [media for media in files if not self._intact(media)]
-        client = self._s3_client() if wanted else None
+        client = wanted and (self._public_client() if public else self.own_client)
+        way_out = "Restore the object, or update its sha256 if the change is meant."
+        if public:
+            way_out = "The bucket does not hold the suite's photo: tell its host, or use a local folder of images."
 
         def fetch(media: Media) -> None:
-            data = s3.get(client, media.source)
-            if (actual := sha256(data)) != media.sha256:
-                raise WildlifeError(
-                    f"{media.source} has SHA-256 {actual}, not the expected {media.sha256}. "
-                    "The bucket does not hold the suite's photo: tell its host, or use a local folder of images."
-                )
-            write_atomic(self._path(media), data, durable=False)
+            def target(actual: str) -> Path:
+                if actual != media.sha256:
+                    raise WildlifeError(
+                        f"{media.place}: {media.source} has SHA-256 {actual}, not the expected {media.sha256}. "
+                        + way_out
+                    )
+                return self._cached(actual)
 
-        each("Downloading photos", wanted, fetch, _DOWNLOADS_AT_ONCE)
+            try:
+                s3.download(client, media.source, self._cache, target)
+            except s3.Absent:
+                if public:  # otherwise the check lists it with every other bad row
+                    raise
+
+        each("Downloading media", wanted, fetch, _DOWNLOADS_AT_ONCE)
 
 
-def _at(media: Media, problem: str) -> WildlifeError:
-    return WildlifeError(f"{media.place}: {media.name} {problem}")
+def _verify(media: Media, start: bytes, actual: str) -> None:
+    refuse_pointer(start)
+    if not start:
+        raise WildlifeError("is an empty file. Replace it or leave it out.")
+    if actual != media.sha256:
+        raise WildlifeError(
+            f"has SHA-256 {actual}, not the expected {media.sha256}. "
+            "Restore the file, or update its sha256 if the change is meant."
+        )
+
+
+@contextmanager
+def blamed(media: Media) -> Iterator[None]:
+    """Puts the file's row and name before an error in reading or decoding it."""
+    try:
+        yield
+        return
+    except FileNotFoundError:
+        pull = None if media.remote else awaits_dvc(Path(media.source))
+        problem = pull or f"is missing (looked for {media.source}). Restore it or leave it out."
+    except OSError as error:
+        problem = f"cannot be read ({error.strerror}). Check the path and its permissions."
+    except WildlifeError as error:
+        problem = str(error)
+    raise BadMedia(f"{media.place}: {media.name} {problem}")

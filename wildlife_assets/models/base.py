@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
@@ -44,3 +44,10 @@ class Model(Protocol):
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
         """Called from many threads, within a session."""
+
+
+@runtime_checkable
+class Ranker(Protocol):
+    """A model that scores every class, not only its answer."""
+
+    def ranking(self) -> Row: ...

@@ -10,8 +10,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.model_config import HostedConfig
 from wildlife_assets.core.records import Task, TaskSet
-from wildlife_assets.media import audio, photo
-from wildlife_assets.media.store import MediaStore
+from wildlife_assets.media.store import MediaStore, blamed
 from wildlife_assets.models.base import Answer
 from wildlife_assets.models.hosted import Hosted
 from wildlife_assets.models.wire import Prompt
@@ -66,14 +65,30 @@ class ChatModel:
         return self._hosted.session()
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
-        files, kind = [self._media.read(media) for media in task.media], self._tasks.modality
-        if kind == "audio":
-            data = audio.chat_wav(files, normalize=self._config.normalize_audio, max_seconds=self._config.max_audio_s)
+        if (kind := self._tasks.modality) == "audio":
+            data = self._wav(task)
             prompt, mime = Prompt(task.system_prompt, task.prompt, audio=data), "audio/wav"
         else:
-            data = files[0] if self._tasks.manifest else photo.normalize(files[0])
+            data = self._jpeg(task)
             prompt, mime = Prompt(task.system_prompt, task.prompt, image=data), "image/jpeg"
         sent = {"prompt": task.prompt, f"{kind}_sha256": sha256(data), f"{kind}_bytes": len(data)}
         answer = self._hosted.call(prompt, {**sent, f"{kind}_mime": mime}, stop)
         answer.fields["input"] = {**sent, "system_prompt": task.system_prompt}
         return answer
+
+    def _wav(self, task: Task) -> bytes:
+        from wildlife_assets.media import audio
+
+        clips = []
+        for media in task.media:
+            with self._media.opened(media) as path, blamed(media):
+                clips.append(audio.chat_clip(path, self._config.normalize_audio, self._config.max_audio_s))
+        return audio.chat_wav(clips)
+
+    def _jpeg(self, task: Task) -> bytes:
+        data = self._media.read(task.media[0])
+        if self._tasks.manifest:
+            return data
+        from wildlife_assets.media import photo
+
+        return photo.normalize(data)

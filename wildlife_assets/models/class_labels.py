@@ -8,7 +8,7 @@ from pathlib import Path
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_text
 from wildlife_assets.core.records import Label
-from wildlife_assets.taxonomy.names import parse_label
+from wildlife_assets.taxonomy.keys import parse_label
 
 
 def find_labels(weights: Path) -> Path:
@@ -21,7 +21,8 @@ def find_labels(weights: Path) -> Path:
             return weights.parent / name
     raise WildlifeError(
         f"No labels lie beside {weights}. Save them, one a line in the order of the outputs, as "
-        f"{list(stems)[-1]}_Labels.txt or labels.txt, or name the file with `labels` in a model YAML."
+        f"{list(stems)[-1]}_Labels.txt or labels.txt, or name the file with `labels` in a model YAML. "
+        "An encoder such as AVES needs a YAML with `head` or `train`."
     )
 
 

@@ -1,4 +1,4 @@
-"""A classifier's pooled outputs for a recording, cached by weights, settings and audio hash."""
+"""A network's pooled output for a recording, cached by weights, settings and audio hash."""
 
 from __future__ import annotations
 
@@ -8,22 +8,26 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import refuse_lfs_pointer, write_atomic
+from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.hashing import sha256_file, sha256_json
 from wildlife_assets.core.model_config import ClassifierConfig
+from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores
 from wildlife_assets.core.records import Media
 from wildlife_assets.media import audio
 from wildlife_assets.media.audio import Samples
-from wildlife_assets.media.store import MediaStore
+from wildlife_assets.media.store import MediaStore, blamed
 from wildlife_assets.models.runtimes import RUNTIMES, Runtime, onnx_data_files
 
 _DEFAULT_WINDOW_S = 3.0
+_ENCODER_WINDOW_S = 30.0
+"""Attention's memory grows with the square of the length."""
+_ENCODER_FRAME_S = 0.025
+"""AVES fails on less than this."""
 _SETTINGS = {"adapter", "sample_rate", "window_s", "hop_s", "min_window_s", "pooling", "output"}
 
 
@@ -33,7 +37,10 @@ class Inference:
     def __init__(self, config: ClassifierConfig, weights: Path, media: MediaStore, cache: Path) -> None:
         self._config, self._weights, self._media = config, weights, media
         self.settings = {**config.model_dump(include=_SETTINGS), "weights_sha256": self._hash_weights()}
-        self._cache = cache / sha256_json(self.settings)[:24]
+        if config.is_encoder:
+            self.settings["encoder"] = True
+        self.cache = cache / sha256_json(self.settings)[:24]
+        self.workers = cores() + -(-cores() // 2)
         self._idle: queue.LifoQueue[Runtime | None] = queue.LifoQueue()
         for _ in range(cores()):
             self._idle.put(None)
@@ -41,57 +48,78 @@ class Inference:
     def _hash_weights(self) -> str:
         try:
             with self._weights.open("rb") as file:
-                start = file.read(64)
-            refuse_lfs_pointer(start)
+                start = file.read(1024)
+            refuse_pointer(start)
             if not start:
                 raise WildlifeError("is an empty file. Download or export the model again.")
         except OSError as error:
-            raise WildlifeError(
-                f"The model file {self._weights} cannot be read ({error.strerror}). Check its path."
-            ) from None
+            cause = awaits_dvc(self._weights) or f"cannot be read ({error.strerror}). Check its path."
+            raise WildlifeError(f"The model file {self._weights} {cause}") from None
         except WildlifeError as error:
             raise WildlifeError(f"The model file {self._weights} {error}") from None
         extra = onnx_data_files(self._weights) if self._config.adapter == "onnx" else []
         return "+".join(sha256_file(path) for path in [self._weights, *extra])
 
     def outputs(self, media: Media) -> tuple[Samples, float]:
-        """The outputs, shape [classes], and the seconds that the model took when it computed them."""
-        cached = self._cache / f"{media.sha256}.npz"
-        with suppress(OSError, ValueError, EOFError, KeyError, BadZipFile), np.load(cached) as stored:
+        """Shape [classes], or an encoder's [features]; and the seconds that the model took when it computed them."""
+        cached = self.cache / f"{media.sha256}.npz"
+        with suppress(Exception), np.load(cached) as stored:  # damage shows as errors of many classes
             return stored["outputs"], float(stored["seconds"])
-        samples = audio.load(self._media.read(media), self._config.sample_rate)
-        with self._runtime() as runtime:
-            clock = time.perf_counter()
-            per_window = np.stack([self._run(runtime, window) for window in self._windows(runtime, samples)])
-            seconds = time.perf_counter() - clock
-        pooled: Samples = per_window.max(axis=0) if self._config.pooling == "max" else per_window.mean(axis=0)
+        with self._media.opened(media) as path:
+            pooled, seconds = self._infer(path, media)
         if np.isnan(pooled).any():
             raise WildlifeError(f"{self._weights} gives NaN for {media.name}. Export the model again.")
         buffer = io.BytesIO()
         np.savez(buffer, outputs=pooled, seconds=seconds)
-        write_atomic(cached, buffer.getvalue())
+        # The archive has checksums, so one that a power cut damaged is inferred again.
+        write_atomic(cached, buffer.getvalue(), durable=False)
         return pooled, seconds
 
-    def _windows(self, runtime: Runtime, samples: Samples) -> Iterator[Samples]:
+    def _infer(self, path: Path, media: Media) -> tuple[Samples, float]:
+        by_max = self._config.pooling == "max"
+        pooled = np.array(-np.inf if by_max else 0.0)
+        count, seconds = 0, 0.0
+        for window in self._windows(path, media):
+            with self._runtime() as runtime:
+                clock = time.perf_counter()
+                rows = self._run(runtime, window)
+                seconds += time.perf_counter() - clock
+            pooled = np.maximum(pooled, rows.max(axis=0)) if by_max else pooled + rows.sum(axis=0, dtype=np.float64)
+            count += len(rows)
+        return (pooled if by_max else pooled / count).astype(np.float32), seconds
+
+    def _windows(self, path: Path, media: Media) -> Iterator[Samples]:
         config, rate = self._config, self._config.sample_rate
-        asked = round((config.window_s or _DEFAULT_WINDOW_S) * rate)
-        if config.window_s and runtime.window not in (None, asked):
+        with self._runtime() as runtime:
+            fixed = runtime.window
+        asked = max(
+            1, round((config.window_s or (_ENCODER_WINDOW_S if config.is_encoder else _DEFAULT_WINDOW_S)) * rate)
+        )
+        if config.window_s and fixed not in (None, asked):
             raise WildlifeError(
-                f"{self._weights} takes {runtime.window} samples, but window_s and sample_rate give {asked}. "
+                f"{self._weights} takes {fixed} samples, but window_s and sample_rate give {asked}. "
                 "Mend them in the model's YAML."
             )
-        length = runtime.window or asked
+        length = fixed or asked
         hop = max(1, round(config.hop_s * rate)) if config.hop_s else length
-        return audio.windows(samples, length, hop, round(config.min_window_s * rate))
+        # Padding changes every frame of an encoder's output, so it gets as little as it can run on.
+        least = round(_ENCODER_FRAME_S * rate) if config.is_encoder and not fixed else length
+        with blamed(media):
+            for window in audio.windows(audio.stream(path, rate), length, hop, round(config.min_window_s * rate)):
+                yield audio.padded(window, least)
 
     def _run(self, runtime: Runtime, window: Samples) -> Samples:
+        """Shape [1, classes], or an encoder's [frames, features]."""
         try:
             output = runtime.run(window)
         except Exception as error:  # each runtime has its own unrelated error classes
             raise self._unusable(error) from None
-        if output.size != output.shape[-1]:
-            raise self._unusable(f"its output has shape {list(output.shape)}, not one score a class; see `output`")
-        return output.reshape(-1)
+        if not output.ndim or not output.size or (output.size != output.shape[-1] and not self._config.is_encoder):
+            raise self._unusable(
+                f"its output has shape {list(output.shape)}, not one score a class. An encoder such as AVES needs "
+                "`head` or `train` in a model YAML; otherwise see `output`"
+            )
+        return output.reshape(-1, output.shape[-1])
 
     @contextmanager
     def _runtime(self) -> Iterator[Runtime]:

@@ -1,20 +1,23 @@
-"""The verdict's Markdown report. Labels, file names and answers are escaped, so they stay text."""
+"""The verdict's Markdown report. What matters most comes first, since a comment may have to cut the rest."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
+from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import TaskSet
-from wildlife_assets.stats.gate import Change, Comparison, Flip, Verdict
+from wildlife_assets.reports.text import escape, prose, some, table
+from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison, Flip, Verdict
 from wildlife_assets.stats.metrics import Counts
 
-Results = tuple[TaskSet, Row, Mapping[str, Counts]]
-"""The tasks, the run's summary and its counts per class."""
+__all__ = ["Results", "escape", "render", "table"]
 
 _MARKS = {
     "regressed": "▼ **REGRESSED**",
+    "unconfirmed": "lower, not confirmed",
+    "too_few": "lower, too few to judge",
     "fell": "lower, within the threshold",
     "improved": "▲ improved",
     "unchanged": "",
@@ -22,65 +25,65 @@ _MARKS = {
 _CLASSES_SPELLED_OUT = 6
 
 
-def escape(text: object) -> str:
-    one_line = " ".join(str(text).split())
-    # Between letters an underscore is no markup, and file names are full of them.
-    marked = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", one_line)
-    return marked.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u200b")
+@dataclass(frozen=True)
+class Results:
+    tasks: TaskSet
+    summary: Row
+    per_class: Mapping[str, Counts]
+    ranked: Mapping[str, Row]
+    """A classifier's average precision and AUROC, by species."""
+    unknown: Mapping[str, list[str]]
+    outside: Mapping[str, list[str]]
 
+    def name(self, name: str | None) -> str:
+        return escape(self.tasks.display(name))
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
+    @property
+    def noun(self) -> str:
+        return "pair" if self.tasks.kind == "pairs" else "recording" if self.tasks.modality == "audio" else "photo"
+
+    @property
+    def heading(self) -> str:
+        return "Species" if self.tasks.kind in ("naming", "choice") else "Class"
 
 
 def render(subject: str, verdict: Verdict, results: Results | None) -> str:
-    parts = [f"# {verdict.outcome.upper()}: {escape(subject)}", _prose(verdict.reason)]
+    parts = [f"# {verdict.outcome.upper()}: {escape(subject)}", prose(verdict.reason)]
     if results:
-        tasks, summary, per_class = results
-        if summary["notes"]:
-            parts.append(f"> {_prose(summary['notes'])}")
-        parts += [_facts(tasks, summary, verdict), f"## Per {'class' if _has_classes(tasks) else 'species'}"]
-        if verdict.comparison:
-            parts += [_changes(tasks, verdict.comparison), *_flips(tasks, verdict.comparison)]
-        else:
-            parts.append(_metrics(tasks, per_class))
+        comparison = verdict.comparison
+        if results.summary["notes"]:
+            parts.append(f"> {prose(results.summary['notes'])}")
+        parts.append(_facts(results, verdict))
+        if comparison:
+            parts += [*_trust(results, comparison), *_falls(results, comparison)]
+        parts += [*_unknown(results), f"## Per {results.heading.lower()}"]
+        parts += [_changes(results, comparison), *_flips(results, comparison)] if comparison else [_metrics(results)]
+        parts += _outside(results)
     return "\n\n".join(parts) + "\n"
 
 
-def _has_classes(tasks: TaskSet) -> bool:
-    return tasks.kind not in ("naming", "choice")
+def _facts(results: Results, verdict: Verdict) -> str:
+    tasks, summary = results.tasks, results.summary
 
-
-def _prose(text: str) -> str:
-    """Keeps a message's list items and its `commands`, inside which nothing is markup."""
-    lines = []
-    for line in text.split("\n"):
-        item = line.startswith("  - ")
-        pieces = re.split(r"(`[^`]+`)", line.removeprefix("  - "))
-        inert = "".join(
-            piece if odd % 2 else re.sub(r"\S(?:.*\S)?", lambda words: escape(words[0]), piece)
-            for odd, piece in enumerate(pieces)
-        )
-        lines.append(f"- {inert}" if item else f"\n{inert}\n")
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
-
-
-def _facts(tasks: TaskSet, summary: Row, verdict: Verdict) -> str:
     def given(key: str, text: str) -> str | None:
         return text.format(**summary) if summary[key] is not None else None
 
     balance = summary["class_balance"]
     spelled_out = ", ".join(f"{escape(name)} {count}" for name, count in balance.items())
     facts = {
-        "Baseline": verdict.baseline and f"{escape(verdict.baseline)}; F1 may fall by {verdict.threshold:g}",
+        "Baseline": verdict.baseline and escape(verdict.baseline),
+        "Rule": verdict.comparison and _rule(verdict.comparison),
         "Accuracy": given(
             "accuracy",
             "**{accuracy:.1%}** ({correct} of {tasks}), 95% interval {accuracy_low:.1%} to {accuracy_high:.1%}",
         ),
+        "Top-3 accuracy": given("top3_accuracy", "{top3_accuracy:.1%}"),
         "Chance": given("chance", "{chance:.1%}"),
         "Genus, family or better": given("genus_accuracy", "{genus_accuracy:.1%}, {family_accuracy:.1%}"),
         "Finding worrying coughs": given("f1", "precision {precision:.3f}, recall {recall:.3f}, F1 {f1:.3f}"),
         "Macro F1": given("macro_f1", "{macro_f1:.3f}"),
+        "Mean average precision (AP)": given("mean_average_precision", "{mean_average_precision:.3f}"),
+        "Mean AUROC": given("mean_auroc", "{mean_auroc:.3f}"),
         "Coverage": given("species", "{species} of the dataset's {species_available} species or classes"),
         "Class balance": spelled_out
         if len(balance) <= _CLASSES_SPELLED_OUT
@@ -102,50 +105,127 @@ def _facts(tasks: TaskSet, summary: Row, verdict: Verdict) -> str:
     return "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)
 
 
-def _name(tasks: TaskSet, name: str | None) -> str:
-    return escape(tasks.labels[name].display if name in tasks.labels and name else name or "no answer")
+def _rule(comparison: Comparison) -> str:
+    policy = comparison.policy
+    own = [f"{escape(name)} {policy.worded(threshold)}" for name, threshold in policy.thresholds.items()]
+    rules = [
+        f"F1 may fall by {policy.worded(policy.threshold)}" + (f" ({some(own, 10)})" if own else ""),
+        policy.require_significance and "only a confirmed fall blocks",
+        policy.min_samples > 1 and f"a species needs {policy.min_samples} tasks to block",
+        policy.min_accuracy is not None and f"accuracy must reach {policy.min_accuracy:.1%}",
+    ]
+    return "; ".join(rule for rule in rules if rule)
+
+
+def _trust(results: Results, comparison: Comparison) -> Iterable[str]:
+    noun = results.noun
+    yield "## How far to trust this verdict"
+    rate = comparison.false_alarm_rate
+    often = "under 1%" if 0 < rate < 0.005 else f"{rate:.0%}"
+    if comparison.flips:
+        yield (
+            f"An equally good model would trip this gate **{often}** of the time on this set, if it differed from the "
+            f"baseline on the same {plural(len(comparison.flips), noun)}."
+        )
+    else:
+        yield f"The two runs agree on every {noun}, so they show nothing of how often chance alone trips this gate."
+    if few := comparison.too_few:
+        named = [f"{results.name(change.species)}: {change.baseline.sample_count}" for change in few]
+        why = "one more miss passes the threshold" + (
+            ", or the rule leaves them out" * (comparison.policy.min_samples > 1)
+        )
+        yield f"Too few {noun}s, so that {why} ({len(few):,} of {len(comparison.changes):,}): {some(named, 20)}."
+
+
+def _falls(results: Results, comparison: Comparison) -> Iterable[str]:
+    behind = comparison.behind()
+
+    def row(change: Change) -> list[str]:
+        causes = [
+            f"{escape(flip.task_id)} ({'missed' if flip.truth == change.species else 'false alarm'})"
+            for flip in behind[change.species]
+        ]
+        return [
+            results.name(change.species),
+            f"{float(change.baseline.f1):.3f} → {float(change.candidate.f1):.3f}",
+            _MARKS[change.status],
+            "< 0.001" if change.p_value < 0.001 else f"{change.p_value:.3f}",
+            change.evidence + (": the model has no class for it" if change.lost else ""),
+            some(causes, 10),
+        ]
+
+    if changes := comparison.having(*PAST_THRESHOLD):
+        yield f"## Falls past the threshold ({len(changes):,})"
+        yield "A p-value of 0.05 or less confirms a fall (paired permutation test, corrected across species)."
+        header = [results.heading, "F1", "Status", "p-value", "Evidence", f"{results.noun.title()}s behind it"]
+        yield table(header, map(row, changes))
+
+
+def _unknown(results: Results) -> Iterable[str]:
+    if results.unknown:
+        yield f"## Species that the model does not know ({len(results.unknown):,})"
+        yield "Likely matches are suggestions, and get no credit until a synonym file lists them."
+        rows = ([results.name(name), escape(", ".join(likely))] for name, likely in results.unknown.items())
+        yield table(["Species", "Likely matches"], rows)
+
+
+def _outside(results: Results) -> Iterable[str]:
+    if results.outside:
+        yield f"## Answers outside the set ({len(results.outside):,})"
+        rows = (
+            [escape(answer), str(len(truths)), some([results.name(truth) for truth in sorted(set(truths))], 5)]
+            for answer, truths in results.outside.items()
+        )
+        yield table(["Answer", "Count", "Given for"], rows)
 
 
 def _ratios(counts: Counts) -> list[str]:
     return [f"{float(ratio):.3f}" for ratio in (counts.precision, counts.recall, counts.f1)]
 
 
-def _header(tasks: TaskSet) -> list[str]:
-    classes = _has_classes(tasks)
-    return ["Class" if classes else "Species", "Count", "Precision", "Recall (accuracy)" if classes else "Recall", "F1"]
+def _ranked(results: Results, name: str) -> list[str]:
+    figures = [results.ranked[name][key] for key in ("average_precision", "auroc")] if results.ranked else []
+    return ["" if figure is None else f"{figure:.3f}" for figure in figures]
 
 
-def _metrics(tasks: TaskSet, per_class: Mapping[str, Counts]) -> str:
-    return table(
-        _header(tasks), ([_name(tasks, name), str(c.sample_count), *_ratios(c)] for name, c in per_class.items())
+def _header(results: Results, *more: str) -> list[str]:
+    recall = "Recall" if results.heading == "Species" else "Recall (accuracy)"
+    return [results.heading, "Count", "Precision", recall, "F1", *more, *(["AP", "AUROC"] if results.ranked else [])]
+
+
+def _metrics(results: Results) -> str:
+    rows = (
+        [results.name(name), str(counts.sample_count), *_ratios(counts), *_ranked(results, name)]
+        for name, counts in results.per_class.items()
     )
+    return table(_header(results), rows)
 
 
-def _changes(tasks: TaskSet, comparison: Comparison) -> str:
+def _changes(results: Results, comparison: Comparison) -> str:
     def row(change: Change) -> list[str]:
         ratios = [
             new if new == old else f"{old} → {new}"
             for old, new in zip(_ratios(change.baseline), _ratios(change.candidate))
         ]
-        name = _name(tasks, change.species)
-        delta = f"{float(change.delta):+.3f}" if change.delta else ""
+        name = results.name(change.species)
         return [
             f"**{name}**" if change.status == "regressed" else name,
             str(change.candidate.sample_count),
             *ratios,
-            delta,
+            f"{float(change.delta):+.3f}" if change.delta else "",
             _MARKS[change.status],
+            *_ranked(results, change.species),
         ]
 
     legend = "An arrow leads from the baseline's value to this run's. A single value is the same in both."
-    return f"{legend}\n\n{table([*_header(tasks), 'F1 change', 'Status'], map(row, comparison.changes))}"
+    return f"{legend}\n\n{table(_header(results, 'F1 change', 'Status'), map(row, comparison.changes))}"
 
 
-def _flips(tasks: TaskSet, comparison: Comparison) -> Iterable[str]:
+def _flips(results: Results, comparison: Comparison) -> Iterable[str]:
     def row(flip: Flip) -> list[str]:
-        return [escape(flip.task_id), *(_name(tasks, name) for name in (flip.truth, flip.before, flip.after))]
+        return [escape(flip.task_id), *map(results.name, (flip.truth, flip.before, flip.after))]
 
-    noun = "Recordings" if tasks.modality == "audio" else "Photos"
+    noun = "Recordings" if results.tasks.modality == "audio" else "Photos"
     for title, flips in ((f"{noun} that broke", comparison.broke), (f"{noun} that were fixed", comparison.fixed)):
         if flips:
             yield f"## {title} ({len(flips)})"

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Callable
 
+from wildlife_assets.core.config import suggestion
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.gate_config import Policy
+from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.core.records import TaskSet
+from wildlife_assets.reports.text import some
 from wildlife_assets.stages.baseline import AnswerSheet
-from wildlife_assets.stats.gate import Change, Verdict, compare
+from wildlife_assets.stats.gate import Change, Comparison, Verdict, compare, exact
+from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.names import LabelIndex
+
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Gate:
-    threshold: float
+    policy: Policy
     baseline: Callable[[], AnswerSheet]
     baseline_name: str
     mend_baseline: str
@@ -22,18 +31,21 @@ class Gate:
     mend_run: str
 
 
-def saved_baseline(path: Path) -> Callable[[], AnswerSheet]:
-    def load() -> AnswerSheet:
-        if not path.exists():
-            raise WildlifeError(f"There is no baseline at {path}.")
-        return AnswerSheet.load(path)
-
-    return load
+def saved_baseline(path: Path) -> AnswerSheet:
+    if not path.exists():
+        pull = awaits_dvc(path) if path.with_name(path.name + ".dvc").exists() else None
+        raise WildlifeError(f"{path} {pull}" if pull else f"There is no baseline at {path}.")
+    return AnswerSheet.load(path)
 
 
 def judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict:
     verdict = _judge(tasks, candidate, gate)
-    return replace(verdict, reason=f"{verdict.reason} {candidate.blind_spots}".strip())
+    if not candidate.unknown:
+        return verdict
+    # A misspelt label looks like this too, and would leave its species ungated without a word.
+    unknown = some(candidate.unknown, _MOST_NAMED)
+    blind = f"{candidate.model} has no class for {unknown}, and scores zero there. Check the spelling."
+    return replace(verdict, reason=f"{verdict.reason} {blind}")
 
 
 def _judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict:
@@ -41,10 +53,14 @@ def _judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict
         return Verdict("ungated", "No gate is set, and every task was asked.")
 
     def incomplete(reason: str) -> Verdict:
-        return Verdict("incomplete", reason, gate.threshold, gate.baseline_name)
+        return Verdict("incomplete", reason, gate.policy.threshold, gate.baseline_name)
 
     if candidate.gaps:
         return incomplete(f"The run has {candidate.gaps}, so it cannot be judged. {gate.mend_run}")
+    try:
+        policy = _for_species_of(tasks, gate.policy)
+    except WildlifeError as error:
+        return incomplete(str(error))
     try:
         baseline = gate.baseline()
     except WildlifeError as error:
@@ -52,16 +68,32 @@ def _judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict
     if fault := _fault(tasks, baseline, candidate):
         return incomplete(f"The baseline {gate.baseline_name} {fault}. {gate.mend_baseline}")
     truths = {task.task_id: task.truth for task in tasks.tasks}
-    comparison = compare(truths, baseline.answers, candidate.answers, gate.threshold)
-    if regressed := comparison.having("regressed"):
-        reason = f"F1 fell by more than {gate.threshold:g} for {_named(tasks, regressed)}."
-        return Verdict("regressed", reason, gate.threshold, baseline.model, comparison)
-    reason = f"No species' F1 fell by more than {gate.threshold:g}."
-    if (baseline.model, baseline.run_id) == (candidate.model, candidate.run_id):
-        reason = "This run is the baseline itself."
-    elif improved := comparison.having("improved"):
-        reason += f" It improved for {_named(tasks, improved)}."
-    return Verdict("passed", reason, gate.threshold, baseline.model, comparison)
+    before = baseline.in_names_of(tasks, candidate.settings["synonyms"])
+    groups = {task.task_id: task.group for task in tasks.tasks}
+    comparison = compare(truths, before, candidate.answers, policy, groups, set(candidate.unknown))
+    failures = _failures(tasks, comparison)
+    if not failures and (idle := _why_it_cannot_fail(tasks, candidate, comparison)):
+        return incomplete(idle)
+    itself = (baseline.model, baseline.run_id) == (candidate.model, candidate.run_id)
+    sentences = failures or (["This run is the baseline itself."] if itself else _passes(tasks, comparison))
+    reason = " ".join(
+        filter(None, [*sentences, *_let_through(tasks, comparison), _other_settings(baseline, candidate)])
+    )
+    return Verdict("regressed" if failures else "passed", reason, policy.threshold, baseline.model, comparison)
+
+
+def _for_species_of(tasks: TaskSet, policy: Policy) -> Policy:
+    """With each threshold under the suite's name for its species."""
+    labels = {task.truth: tasks.labels.get(task.truth) or parse_label(task.truth) for task in tasks.tasks}
+    index = LabelIndex(labels.values(), tasks.synonyms)
+    thresholds: dict[str, float] = {}
+    for name, threshold in policy.thresholds.items():
+        if not (found := index.match(parse_label(name))):
+            known = [each for label in labels.values() for each in (label.name, label.common) if each]
+            raise WildlifeError(f"A threshold is set for {name}, which the suite lacks. {suggestion(name, known)}")
+        if thresholds.setdefault(found.name, threshold) != threshold:
+            raise WildlifeError(f"Two thresholds are set for {found.display}. Remove one.")
+    return policy.model_copy(update={"thresholds": thresholds})
 
 
 def _fault(tasks: TaskSet, baseline: AnswerSheet, candidate: AnswerSheet) -> str | None:
@@ -76,10 +108,63 @@ def _fault(tasks: TaskSet, baseline: AnswerSheet, candidate: AnswerSheet) -> str
     return f"has {baseline.gaps}" if baseline.gaps else None
 
 
-def _named(tasks: TaskSet, changes: list[Change], most: int = 10) -> str:
-    named = [
-        f"{(tasks.labels[c.species].common if c.species in tasks.labels else '') or c.species} "
-        f"({float(c.baseline.f1):.3f} to {float(c.candidate.f1):.3f})"
-        for c in changes[:most]
+def _why_it_cannot_fail(tasks: TaskSet, candidate: AnswerSheet, comparison: Comparison) -> str | None:
+    least = comparison.policy.min_samples
+    if all(change.baseline.sample_count < least for change in comparison.changes):
+        return f"No species has the {least} tasks that `min_samples` asks for, so none is judged. Lower it."
+    return "The model knows none of the species." if len(candidate.unknown) == len(tasks.labels) else None
+
+
+def _allowed(policy: Policy) -> str:
+    common = policy.worded(policy.threshold)
+    return f"its own threshold (by default {common})" if policy.thresholds else common
+
+
+def _failures(tasks: TaskSet, comparison: Comparison) -> list[str]:
+    policy, failures = comparison.policy, []
+    if regressed := comparison.having("regressed"):
+        failures.append(f"F1 fell by more than {_allowed(policy)} for {_named(tasks, regressed)}.")
+    accuracy = Fraction(sum(change.candidate.true_positives for change in comparison.changes), len(tasks.tasks))
+    if policy.min_accuracy is not None and accuracy < exact(policy.min_accuracy):
+        failures.append(f"Accuracy is {float(accuracy):.2%}, below the floor of {policy.min_accuracy:.2%}.")
+    return failures
+
+
+def _passes(tasks: TaskSet, comparison: Comparison) -> list[str]:
+    excused = comparison.having("unconfirmed", "too_few")
+    sentences = [
+        "No fall blocks this run." if excused else f"No species' F1 fell by more than {_allowed(comparison.policy)}."
     ]
-    return ", ".join(named) + (f" and {len(changes) - most} more" if len(changes) > most else "")
+    if improved := comparison.having("improved"):
+        sentences.append(f"It improved for {_named(tasks, improved)}.")
+    return sentences
+
+
+def _let_through(tasks: TaskSet, comparison: Comparison) -> list[str]:
+    causes = {"unconfirmed": "it could be noise", "too_few": f"it has under {comparison.policy.min_samples} tasks"}
+    return [
+        f"Let through, since {cause}: {_named(tasks, changes)}."
+        for status, cause in causes.items()
+        if (changes := comparison.having(status))
+    ]
+
+
+def _other_settings(baseline: AnswerSheet, candidate: AnswerSheet) -> str:
+    def shown(value: object) -> str:
+        return "unset" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+    before, after = baseline.settings, candidate.settings
+    changed = [key for key in after if before.get(key, after[key]) != after[key]]
+    differences = "; ".join(f"{key} was {shown(before[key])} and is {shown(after[key])}" for key in changed)
+    return f"The baseline was run with different settings: {differences}." if changed else ""
+
+
+def _named(tasks: TaskSet, changes: list[Change]) -> str:
+    return some(
+        [
+            f"{(tasks.labels[c.species].common if c.species in tasks.labels else '') or c.species} "
+            f"({float(c.baseline.f1):.3f} to {float(c.candidate.f1):.3f})"
+            for c in changes
+        ],
+        _MOST_NAMED,
+    )

@@ -6,9 +6,10 @@ step that is materialized alone can never judge an outdated run.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Callable
 
@@ -129,6 +130,11 @@ class Partition:
                 f"{self.workspace.suites.path(self.suite_id)}, then promote again."
             )
         path = self._baseline_path(self.model_id)
+        if path and not Path(os.path.normpath(path)).is_relative_to(self.workspace.root):
+            raise WildlifeError(
+                f"The baseline {path} lies outside the workspace, where no config may write. "
+                f"Set `gate.baseline` to a path such as baselines/{self.suite_id}.json."
+            )
         if path and self.answer_sheet().save(path, self._retry):
             self._withdraw_verdicts_against(path)
             with suppress(WildlifeError):  # if it cannot be judged now, its verdict stays withdrawn
@@ -186,12 +192,12 @@ class Partition:
             return None
         if path := self._baseline_path(self.model_id):
             mend = f"Save one from a run that you trust: `wildlife promote {self.key}`."
-            return Gate(config.threshold, saved_baseline(path), str(path), mend, self._retry)
+            return Gate(config, partial(saved_baseline, path), str(path), mend, self._retry)
         if config.baseline == self.model_id:
-            return Gate(config.threshold, lambda: own, config.baseline, "", self._retry)
+            return Gate(config, lambda: own, config.baseline, "", self._retry)
         other = Partition(self.workspace, f"{self.suite_id}/{config.baseline}", self._s3_client)
         mend = f"Complete the baseline with `wildlife run {other.key} --retry-failed`."
-        return Gate(config.threshold, other._as_baseline, config.baseline, mend, self._retry)
+        return Gate(config, other._as_baseline, config.baseline, mend, self._retry)
 
     def _as_baseline(self) -> AnswerSheet:
         """A local model is run here and now if need be. A paid one is never called on another's behalf."""
@@ -207,7 +213,7 @@ class Partition:
         return self.answer_sheet()
 
     def _store(self, verdict: Verdict, scores: Scores | None = None, *, logged: bool = True) -> None:
-        report = render(self.key, verdict, (scores.tasks, scores.summary, scores.per_class) if scores else None)
+        report = render(self.key, verdict, scores.results if scores else None)
         comparison = verdict.comparison
         self.judged = row = {
             "run_id": scores and scores.run.id,

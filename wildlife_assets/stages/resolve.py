@@ -69,7 +69,7 @@ class _OfflineResolver:
 
     def __init__(self, tasks: TaskSet, lineages: dict[str, Taxon]) -> None:
         self._tasks, self._lineages = tasks, lineages
-        self._index = LabelIndex(tasks.labels.values())
+        self._index = LabelIndex(tasks.labels.values(), tasks.synonyms)
         self._ebird = load_ebird(tasks.taxonomy) if tasks.taxonomy and tasks.kind == "naming" else None
         for name in tasks.labels.keys() - lineages.keys():
             lineages[name] = Taxon(name, name, "species", name, None, None)

@@ -17,7 +17,7 @@ from wildlife_assets.core.suite_config import Grading
 from wildlife_assets.stages.caches import ExtractionCache, ResolutionCache
 from wildlife_assets.stages.run import Replies, Run
 from wildlife_assets.taxonomy.inaturalist import GENUS_PREFIX, INaturalist
-from wildlife_assets.taxonomy.names import fold
+from wildlife_assets.taxonomy.keys import fold
 
 _LOG_EVERY = 25
 

@@ -43,7 +43,7 @@ def _common_name(tasks: TaskSet, name: str) -> str | None:
 
 def predictions(replies: Replies) -> list[Row]:
     return [
-        {key: value for key, value in asdict(p).items() if key != "is_label"}
+        {key: value for key, value in vars(p).items() if key not in ("is_label", "label")}
         for _, p in sorted(replies.by_task.items())
     ]
 
@@ -58,7 +58,7 @@ def resolution(answer: Resolved) -> Row:
         "answer": answer.answer,
         **{
             key: None if value is None else str(value)
-            for key, value in (asdict(answer.taxon) if answer.taxon else {}).items()
+            for key, value in (vars(answer.taxon) if answer.taxon else {}).items()
         },
         "confidence": confidence_share(reading.confidence),
         "confidence_stated": reading.confidence,
@@ -94,6 +94,7 @@ def species_metrics(scored: Scores) -> list[Row]:
             "f1": float(counts.f1),
             "sample_count": counts.sample_count,
             **asdict(counts),
+            **scored.ranking.get("per_class", {}).get(name, {}),
         }
         for name, counts in scored.per_class.items()
     ]
@@ -115,6 +116,8 @@ def species_changes(comparison: Comparison | None) -> list[Row]:
             "f1": float(change.candidate.f1),
             "f1_change": float(change.delta),
             "status": change.status,
+            "p_value": change.p_value if change.delta < 0 else None,
+            "confirmed": change.confirmed if change.delta < 0 else None,
         }
         for change in (comparison.changes if comparison else [])
     ]

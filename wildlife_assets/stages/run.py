@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -51,6 +51,7 @@ class Run:
         self.path = predictions
         self.folder = predictions.parent
         self.manifest_path = self.folder / "run_manifest.json"
+        self.ranking_path = self.folder / "ranking.json"
         self.journal = Journal(predictions)
         self.retries = Journal(self.folder / "predictions.retried.jsonl")
         """New rows for failed calls, until `settle` puts them in place of the old ones."""
@@ -74,6 +75,12 @@ class Run:
                 f"{self.manifest_path} is in a format that this release does not know. Upgrade wildlife-assets."
             )
         return manifest
+
+    def ranking(self) -> Row:
+        """Empty if there is none, or it is damaged: the next start writes it again."""
+        with suppress(WildlifeError):
+            return read_json(self.ranking_path)
+        return {}
 
     def _create(self, tasks: TaskSet, settings: Row, fresh: bool) -> None:
         manifest = {

@@ -12,9 +12,11 @@ from wildlife_assets.answers.grading import CREDITS, EXACT, NAMED_LEVELS, Graded
 from wildlife_assets.answers.reviews import read_reviews
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import ANSWERED, FAILED, LETTERS, TaskSet
+from wildlife_assets.reports.markdown import Results
 from wildlife_assets.stages.resolve import Scoring, resolve
 from wildlife_assets.stages.run import Replies, Run
 from wildlife_assets.stats import metrics
+from wildlife_assets.taxonomy.keys import parse_label
 
 NOT_COMPARABLE = "Graded with `grading: improved`: not comparable with the published Wildlife CSI results."
 
@@ -57,15 +59,39 @@ class Scores:
     def improved(self) -> bool:
         return self.tasks.photo_naming and self.scoring.grading == "improved"
 
-    @property
-    def blind_spots(self) -> str:
-        """A misspelt label looks like this too, and would leave its species ungated without a word."""
-        unknown = self.run.manifest().get("adapter_config", {}).get("unknown_classes")
-        if not unknown:
-            return ""
-        return (
-            f"{self.replies.model_id} has no class for {', '.join(unknown)}, and scores zero there. Check the spelling."
-        )
+    @cached_property
+    def adapter_config(self) -> Row:
+        return dict(self.run.manifest().get("adapter_config", {}))
+
+    @cached_property
+    def ranking(self) -> Row:
+        """A classifier's figures that need every score; empty for other models."""
+        return self.run.ranking()
+
+    @cached_property
+    def unknown_species(self) -> dict[str, list[str]]:
+        """Those that the model has no class for, each with the classes that may be it."""
+        likely = self.ranking.get("likely_matches", {})
+        return {name: likely.get(name, []) for name in self.adapter_config.get("unknown_classes", [])}
+
+    @cached_property
+    def outside_answers(self) -> dict[str, list[str]]:
+        """Answers that are no species of the suite, commonest first, each with the truths of its tasks."""
+        found: dict[str, list[str]] = {}
+        for each in self.graded if self.tasks.kind == "naming" else []:
+            if each.predicted and each.predicted not in self.tasks.labels:
+                own = each.resolved.prediction and each.resolved.prediction.label
+                found.setdefault(parse_label(own).display if own else each.predicted, []).append(each.task.truth)
+        return dict(sorted(found.items(), key=lambda entry: (-len(entry[1]), entry[0])))
+
+    @cached_property
+    def results(self) -> Results:
+        ranked = self.ranking.get("per_class", {})
+        return Results(self.tasks, self.summary, self.per_class, ranked, self.unknown_species, self.outside_answers)
+
+    def _mean(self, figure: str) -> float | None:
+        values = [each[figure] for each in self.ranking.get("per_class", {}).values() if each[figure] is not None]
+        return fmean(values) if values else None
 
     def credited(self, accuracy: str) -> int:
         return sum(self.levels[level] for level in CREDITS[accuracy])
@@ -85,7 +111,7 @@ class Scores:
             "tasks_hash": tasks.tasks_hash,
             "created_at": self.run.manifest().get("created_at_utc"),
             "task": tasks.kind,
-            "adapter": self.run.manifest().get("adapter_config", {}).get("adapter"),
+            "adapter": self.adapter_config.get("adapter"),
             "grading": self.scoring.grading if tasks.photo_naming else None,
             "tasks": total,
             "correct": self.levels[EXACT],
@@ -95,6 +121,9 @@ class Scores:
             "chance": tasks.chance,
             "genus_accuracy": self.credited("genus_accuracy") / total if has_ranks else None,
             "family_accuracy": self.credited("family_accuracy") / total if has_ranks else None,
+            "top3_accuracy": self.ranking.get("top3_accuracy"),
+            "mean_average_precision": self._mean("average_precision"),
+            "mean_auroc": self._mean("auroc"),
             "macro_f1": fmean(counts.f1 for counts in self.per_class.values()),
             **{name: positive and float(getattr(positive, name)) for name in ("precision", "recall", "f1")},
             "answered": sum(self.levels[level] for level in (*NAMED_LEVELS, "unresolved")),

@@ -9,16 +9,16 @@ from typing import Any, Callable
 
 from wildlife_assets.answers.extractor import Extractor
 from wildlife_assets.core.errors import WildlifeError, plural
-from wildlife_assets.core.files import Row, locked
+from wildlife_assets.core.files import Row, locked, write_json
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.core.model_config import ModelConfig, RecordedConfig
+from wildlife_assets.core.model_config import ClassifierConfig, ModelConfig, RecordedConfig
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.core.run_tables import table_path
-from wildlife_assets.core.suite_config import SuiteConfig
+from wildlife_assets.core.suite_config import DatasetConfig, SuiteConfig
 from wildlife_assets.core.workspace import Workspace
-from wildlife_assets.media.store import MediaStore
+from wildlife_assets.media.store import BadMedia, MediaStore
 from wildlife_assets.models import open_model
-from wildlife_assets.models.base import Model
+from wildlife_assets.models.base import Model, Ranker
 from wildlife_assets.models.recorded import RecordedRun
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay
 from wildlife_assets.stages.resolve import Scoring
@@ -42,7 +42,7 @@ class Trial:
     ) -> None:
         """`folder` holds this pair's runs."""
         self.workspace, self.suite, self.config, self.folder = workspace, suite, model, folder
-        self._media = MediaStore(workspace.cache / "media", s3_client)
+        self.media = MediaStore(workspace.cache / "media", s3_client)
 
     @cached_property
     def tasks(self) -> TaskSet:
@@ -50,11 +50,18 @@ class Trial:
 
     @cached_property
     def model(self) -> Model | RecordedRun:
-        return open_model(self.config, self.tasks, self._media, self.workspace)
+        return open_model(self.config, self.tasks, self.media, self.workspace, self._training())
 
-    def prepare_media(self) -> list[Row] | None:
+    def _training(self) -> TaskSet | None:
+        if not (isinstance(self.config, ClassifierConfig) and self.config.train):
+            return None
+        shared = self.suite.dataset.model_dump(include={"taxonomy", "synonyms"}, exclude_none=True)
+        dataset = DatasetConfig(kind="golden", path=self.config.train, **shared)
+        return load_tasks(SuiteConfig(id="training", dataset=dataset), self.workspace)
+
+    def prepare_media(self, *, decode: bool = True) -> list[Row] | None:
         """None for a recorded run, which is shown nothing."""
-        return None if isinstance(self.config, RecordedConfig) else self._media.prepare(self.tasks)
+        return None if isinstance(self.config, RecordedConfig) else self.media.prepare(self.tasks, decode=decode)
 
     @cached_property
     def _identity(self) -> str:
@@ -88,9 +95,18 @@ class Trial:
         def prepare() -> None:
             if extractor := self._extractor(run):
                 extractor.hosted.check()
-            self.prepare_media()
+            # A free model meets a bad file at no cost, so its files are not decoded twice.
+            self.prepare_media(decode=self.model.paid)
 
-        return predict(run, self.tasks, self.model, options, prepare)
+        try:
+            progress = predict(run, self.tasks, self.model, options, prepare)
+        except BadMedia:
+            self.prepare_media()  # to list every bad file, not only the first
+            raise
+        if isinstance(self.model, Ranker) and self.tasks.kind == "naming" and not (run.ranking() or self.unasked(run)):
+            self.prepare_media(decode=False)
+            write_json(run.ranking_path, self.model.ranking())
+        return progress
 
     def require_whole(self, run: Run, progress: Progress | None = None) -> None:
         """A run with unasked tasks is never scored as if it were whole."""

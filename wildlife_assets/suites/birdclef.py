@@ -12,6 +12,7 @@ from wildlife_assets.core.table import Record, read_table
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of, credit_line, find_file
 from wildlife_assets.taxonomy.ebird import load_ebird
+from wildlife_assets.taxonomy.synonyms import read_synonyms
 
 
 def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
@@ -55,6 +56,8 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
         dataset.labels[label.name] = label
         name, credit = _filename(row), credit_line(row["author"], row["license"], row["url"])
         dataset.items.append(Item(name, audio / name, row.place, label.name, also_heard=also_heard, credit=credit))
+    if config.dataset.synonyms:
+        dataset.synonyms = read_synonyms(workspace.path(config.dataset.synonyms))
     dataset.lineages = {name: taxon for name in dataset.labels if (taxon := ebird.resolve(name))}
     return dataset
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
-from wildlife_assets.core.records import Label, Media, Modality, Taxon
+from wildlife_assets.core.pointers import awaits_dvc
+from wildlife_assets.core.records import Label, Media, Modality, Synonym, Taxon
 from wildlife_assets.core.suite_config import SuiteConfig
 
 SPECIES = "species"
@@ -27,18 +28,20 @@ class Item:
     country: str = ""
     group: str = ""
     credit: str = ""
+    uri: str = ""
+    """Stands in for the path of a file on S3."""
 
     def media(self) -> Media:
         try:
-            digest = self.sha256 or sha256_file(self.path)
+            digest = self.sha256 or ("" if self.uri else sha256_file(self.path))
         except (OSError, ValueError):
             digest = ""  # the media check reports it, together with every other bad file
-        return Media(self.id, str(self.path), digest, self.place, self.credit)
+        return Media(self.id, self.uri or str(self.path), digest, self.place, self.credit)
 
 
 @dataclass
 class Dataset:
-    source: Path
+    source: Path | str
     attribute: str
     """What the labels are: species, worrying, type or severity."""
     label_source: str
@@ -50,6 +53,7 @@ class Dataset:
     """The dataset's own defaults for limit, per_species, per_person and seed."""
     lineages: dict[str, Taxon] = field(default_factory=dict)
     taxonomy: Path | None = None
+    synonyms: tuple[Synonym, ...] = ()
 
 
 def credit_line(*parts: object) -> str:
@@ -73,7 +77,8 @@ def find_file(folder: Path, patterns: Iterable[str], what: str) -> Path:
     if folder.is_file():
         return folder
     if not folder.is_dir():
-        raise WildlifeError(f"{folder} does not exist. Set `dataset.path` to the folder of {what}.")
+        cause = awaits_dvc(folder) or f"does not exist. Set `dataset.path` to the folder of {what}."
+        raise WildlifeError(f"{folder} {cause}")
     patterns = list(patterns)
     for pattern in (f"{depth}{name}{packed}" for depth in ("", "*/") for name in patterns for packed in ("", ".gz")):
         matches = sorted(path for path in folder.glob(pattern) if path.is_file())

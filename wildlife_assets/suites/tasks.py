@@ -34,7 +34,7 @@ def build_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
         [
             task.task_id,
             [media.sha256 for media in task.media],
-            task.truth,
+            _hashed_form(task.truth) if dataset.attribute == SPECIES and config.task == "naming" else task.truth,
             task.system_prompt,
             task.prompt,
             task.options,
@@ -53,7 +53,13 @@ def build_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
         notes=() if dataset.attribute == SPECIES else (coughs.DISCLAIMER,),
         left_out=dict(sorted(dataset.left_out.items())),
         taxonomy=dataset.taxonomy,
+        synonyms=dataset.synonyms,
     )
+
+
+def _hashed_form(species: str) -> str:
+    """`american_crow` as a folder's name and `American Crow` in a manifest are the same task."""
+    return " ".join(species.replace("_", " ").split()).capitalize()
 
 
 def _usable(dataset: Dataset, config: SuiteConfig) -> list[Item]:
@@ -64,7 +70,7 @@ def _usable(dataset: Dataset, config: SuiteConfig) -> list[Item]:
             raise WildlifeError(f"{item.place}: {item.id} is listed twice. Delete one of the rows.")
         if item.id in excluded:
             dataset.left_out["excluded in the config"] += 1
-        elif config.dataset.missing_audio == "skip" and not item.path.is_file():
+        elif config.dataset.missing_audio == "skip" and not (item.sha256 if item.uri else item.path.is_file()):
             dataset.left_out["file is missing"] += 1
         else:
             items[item.id] = item

@@ -9,7 +9,8 @@ from pathlib import Path
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.records import Label, Taxon
 from wildlife_assets.core.table import read_table
-from wildlife_assets.taxonomy.names import name_key
+from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.names import LabelIndex
 
 _COLUMNS = ("category", "species_code", "primary_com_name", "sci_name", "family")
 _ALIASES = {"primary_com_name": ["common_name"], "sci_name": ["scientific_name"]}
@@ -38,6 +39,15 @@ class EBird:
             if taxon := by_code.get(row["species_code"]) or by_code.get(row["report_as"]):
                 self._names[name_key(row["sci_name"])] = self._names[name_key(row["primary_com_name"])] = taxon
         self._higher = higher
+        self._index = LabelIndex(self.species.values())
+
+    def complete(self, label: Label) -> Label | None:
+        """With the names that it lacks, if one of its own is a species' name or code."""
+        found = self._index.match(label) or self._index.find(label.code)
+        if found is None:
+            return None
+        scientific = label.scientific or found.scientific
+        return Label(scientific, scientific, label.common or found.common, label.code or found.code)
 
     def resolve(self, name: str) -> Taxon | None:
         if taxon := self._names.get(name_key(name)):

@@ -18,7 +18,7 @@ from wildlife_assets.core.model_config import env
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Taxon
 from wildlife_assets.core.retry_after import retry_after_s
-from wildlife_assets.taxonomy.names import fold
+from wildlife_assets.taxonomy.keys import fold
 
 GENUS_PREFIX = "genus:"
 """Before a name, asks for the genus of that name alone, though a subgenus may share it."""

@@ -1,57 +1,89 @@
-"""Comparing names, and matching a model's classes to a suite's."""
+"""Matching a model's classes and answers to a suite's species."""
 
 from __future__ import annotations
 
+import difflib
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from wildlife_assets.core.records import Label
+from wildlife_assets.core.records import Label, Synonym
+from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.synonyms import Synonyms
 
-_BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
-
-
-def fold(text: str) -> str:
-    """Wildlife CSI's comparison: case and spacing do not count."""
-    return " ".join(text.casefold().split())
-
-
-def name_key(text: str) -> str:
-    """Looser than `fold`: hyphens, spaces, apostrophes, accents and grey/gray do not count either."""
-    plain = unicodedata.normalize("NFKD", text.casefold()).replace("grey", "gray")
-    return re.sub(r"[\W_]", "", plain)
-
-
-def parse_label(text: str) -> Label:
-    """Splits BirdNET's `Scientific name_Common name`. Any other text, `american_crow` too, is one name."""
-    scientific, _, common = (part.strip() for part in text.partition("_"))
-    if common and (scientific == common or _BINOMIAL.fullmatch(scientific) or (" " in scientific and " " in common)):
-        return Label(scientific, scientific, common)
-    return Label(text.strip())
+_SUGGESTIONS = 3
 
 
 class LabelIndex:
     """Finds which of a suite's classes a name stands for. It never picks the nearest."""
 
-    def __init__(self, labels: Iterable[Label]) -> None:
+    def __init__(self, labels: Iterable[Label], synonyms: Sequence[Synonym] = ()) -> None:
         self._by_key: dict[str, Label | None] = {}
         labels = list(labels)
         for label in labels:
             for key in {name_key(label.common), name_key(label.code)} - {""}:
                 self._by_key[key] = None if key in self._by_key else label
         self._by_key.update({name_key(label.name): label for label in labels})
+        self._synonyms = Synonyms(synonyms)
+        self._reached_by: dict[str, set[Label]] = defaultdict(set)
+        for label in labels if synonyms else []:
+            for key in self._synonyms.reach(label):
+                self._reached_by[key].add(label)
 
     def find(self, name: str) -> Label | None:
-        return self._by_key.get(name_key(name))
+        return self.match(Label(name))
 
     def match(self, other: Label) -> Label | None:
-        if found := self.find(other.name):
+        return self._by_own_names(other) or self._by_synonym(other)
+
+    def match_all(self, classes: Sequence[Label]) -> list[Label | None]:
+        """As `match`, but in a model that has the daughter itself, a name that was split no longer stands for it."""
+        direct = [self._by_own_names(each) for each in classes]
+        known = set(direct)
+        matches = []
+        for each, own in zip(classes, direct):
+            other = None if own else self._by_synonym(each)
+            matches.append(None if other and other in known and self._synonyms.was_split(each) else own or other)
+        return matches
+
+    def named_twice(self, other: Label) -> tuple[Label, Label] | None:
+        """Two of the suite's labels that are the scientific and the common name of this one class."""
+        second = self._by_key.get(name_key(other.common))
+        first = self._by_key.get(name_key(other.name)) if second and not second.scientific else None
+        return (first, second) if first and second and first != second else None
+
+    def _by_own_names(self, other: Label) -> Label | None:
+        if found := self._by_key.get(name_key(other.name)):
             return found
-        found = self.find(other.common)
+        found = self._by_key.get(name_key(other.common)) if other.common else None
         if found and found.scientific and other.scientific:
             # A shared common name bridges a move to another genus, but not a split into two species.
             return found if _epithet(found.scientific) == _epithet(other.scientific) else None
         return found
+
+    def _by_synonym(self, other: Label) -> Label | None:
+        if not self._reached_by:
+            return None
+        found = {
+            label for key in self._synonyms.reach(other) if key in self._synonyms for label in self._reached_by[key]
+        }
+        return found.pop() if len(found) == 1 else None
+
+
+def likely_matches(label: Label, classes: Sequence[Label]) -> list[str]:
+    """Classes that may be this species under another name, the likeliest first. They are only ever shown."""
+    by_name = {name.casefold(): each for each in classes for name in (each.common, each.name) if name}
+    names = [name.casefold() for name in (label.name, label.common) if name]
+    close = [by_name[found] for name in names for found in difflib.get_close_matches(name, by_name, _SUGGESTIONS, 0.8)]
+    moved = [each for each in classes if " " in each.scientific and _epithet(each.scientific) == _epithet(label.name)]
+
+    def likeness(each: Label) -> float:
+        theirs = (each.name.casefold(), each.common.casefold())
+        best = max(difflib.SequenceMatcher(None, ours, other).ratio() for ours in names for other in theirs)
+        return best + (0.2 if each in moved else 0)
+
+    ranked = sorted({*close, *moved}, key=lambda each: (-likeness(each), each.name))
+    return [each.display for each in ranked[:_SUGGESTIONS]]
 
 
 def _epithet(scientific: str) -> str:

@@ -1,0 +1,7 @@
+"""The largest inputs that are taken. Each lies well above real use; docs/limits.md gives them to users."""
+
+TABLE_BYTES = 100_000_000
+REPLY_BYTES = 16_000_000
+IMAGE_PIXELS = 250_000_000
+AUDIO_HOURS = 24
+CHAT_AUDIO_MINUTES = 60

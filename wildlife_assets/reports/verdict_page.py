@@ -1,0 +1,63 @@
+"""The verdict as one HTML page that needs no other file: the Markdown report, and the media that broke."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.pool import cores, each
+from wildlife_assets.core.records import TaskSet
+from wildlife_assets.media import preview
+from wildlife_assets.media.store import MediaStore
+from wildlife_assets.stats.gate import PAST_THRESHOLD, Comparison, Flip
+
+_MEDIA_BEFORE = "\n## Per "
+
+
+def render(markdown: str, outcome: str, examples: list[Row]) -> str:
+    to_html = MarkdownIt("commonmark", {"html": False}).enable("table").render
+    top, heading, rest = markdown.partition(_MEDIA_BEFORE)
+    environment = Environment(
+        loader=PackageLoader("wildlife_assets.reports", "."), autoescape=True, undefined=StrictUndefined
+    )
+    return environment.get_template("verdict.html.jinja").render(
+        outcome=outcome, top=Markup(to_html(top)), rest=Markup(to_html(heading + rest)), examples=examples
+    )
+
+
+def examples_of(tasks: TaskSet, comparison: Comparison, store: MediaStore) -> list[Row]:
+    """What broke, and the false alarms behind a fall; those of the species that fell furthest first."""
+    behind = comparison.behind()
+    flips = [flip for change in comparison.having(*PAST_THRESHOLD) for flip in behind[change.species]]
+    shown: dict[Flip, Row] = {flip: {} for flip in [*flips, *comparison.broke]}
+
+    def describe(flip: Flip) -> None:
+        media = tasks.by_id[flip.task_id].media[0]
+        names = {key: tasks.display(getattr(flip, key)) for key in ("truth", "before", "after")}
+        example = {**names, "task": flip.task_id, "credit": media.credit, "sound": "", "picture": "", "caption": ""}
+        try:
+            with store.opened(media) as path:
+                if tasks.modality == "image":
+                    example["picture"] = _data("image/jpeg", preview.thumbnail(path.read_bytes()))
+                else:
+                    samples = preview.excerpt(path)
+                    seconds = len(samples) / preview.CLIP_RATE
+                    example["picture"] = _data("image/jpeg", preview.spectrogram(samples))
+                    example["sound"] = _data("audio/mpeg", preview.mp3(samples))
+                    start = "The first " if seconds >= preview.CLIP_S else ""
+                    example["caption"] = f"{start}{seconds:.1f} s, from 0 to {preview.CLIP_RATE // 2000} kHz."
+        except WildlifeError as error:
+            example["caption"] = str(error)
+        shown[flip] = example
+
+    each("Drawing what broke", list(shown), describe, cores())
+    return list(shown.values())
+
+
+def _data(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(content).decode()}"

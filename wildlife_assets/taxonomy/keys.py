@@ -1,0 +1,42 @@
+"""The forms in which names are compared."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from wildlife_assets.core.records import Label
+
+_BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+def fold(text: str) -> str:
+    """Wildlife CSI's comparison: case and spacing do not count."""
+    return " ".join(text.casefold().split())
+
+
+def name_key(text: str) -> str:
+    """Looser than `fold`: hyphens, spaces, apostrophes, accents and grey/gray do not count either."""
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", text.casefold()).replace("grey", "gray"))
+
+
+def keys_of(label: Label) -> list[str]:
+    return [key for name in (label.name, label.common, label.code) if name and (key := name_key(name))]
+
+
+def as_scientific(name: str) -> str:
+    """In the letter case of a scientific name, if it has the shape of one."""
+    return name.capitalize() if _BINOMIAL.fullmatch(name.capitalize()) else name
+
+
+def parse_label(text: str) -> Label:
+    """Splits BirdNET's `Scientific name_Common name`. Any other text, `american_crow` too, is one name."""
+    scientific, _, common = text.partition("_")
+    scientific, common = scientific.strip(), common.strip()
+    if common and (
+        _BINOMIAL.fullmatch(scientific.capitalize()) or scientific == common or (" " in scientific and " " in common)
+    ):
+        scientific = scientific if scientific == common else as_scientific(scientific)
+        return Label(scientific, scientific, common)
+    return Label(text.strip())
