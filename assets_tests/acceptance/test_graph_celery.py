@@ -17,7 +17,9 @@ from assets_tests.support.steps import evaluate, partition, table
 from wildlife_assets.graph.assets import STEPS
 
 pytest.importorskip("dagster_celery")
+Redis = pytest.importorskip("redis").Redis
 pytestmark = pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not on PATH")
+PASSWORD = "hunter2"
 
 
 def command(key, steps=STEPS):
@@ -26,13 +28,19 @@ def command(key, steps=STEPS):
 
 
 @pytest.fixture
-def workers(providers):
-    """Starts Redis. `workers(name)` starts a worker."""
+def redis():
     port = free_port()
-    os.environ["WILDLIFE_CELERY_BROKER"] = f"redis://127.0.0.1:{port}/0"
-    with ExitStack() as running:
-        running.enter_context(service("redis", "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""))
+    os.environ["WILDLIFE_CELERY_BROKER"] = f"redis://:{PASSWORD}@127.0.0.1:{port}/0"
+    options = ["--bind", "127.0.0.1", "--port", port, "--requirepass", PASSWORD, "--save", ""]
+    with service("redis", "redis-server", *options) as server:
         wait_until(lambda: listens(port))
+        yield server
+
+
+@pytest.fixture
+def workers(providers, redis):
+    """`workers(name)` starts one."""
+    with ExitStack() as running:
 
         def worker(name):
             options = ["--concurrency", 1, "--hostname", f"{name}@test", "--loglevel", "info"]
@@ -59,9 +67,8 @@ def test_two_workers_give_the_same_scores_and_exit_codes_and_a_killed_one_is_res
     pool = {name: workers(name) for name in ("one", "two")}
     wait_until(lambda: all("ready." in log(name) for name in pool))
     providers.answer = lambda call: (traces.number(call) < 6 or released.wait(300)) and traces.right(call)
-    with hooks.receiver() as messages:
-        os.environ["WILDLIFE_CELERY_TIMEOUT_S"] = "10"
-        paid = start(*command("csi/m"))
+    os.environ["WILDLIFE_CELERY_TIMEOUT_S"] = "10"
+    with hooks.receiver() as messages, service("paid", BIN / "dagster", *command("csi/m", STEPS[2:])[1:]) as paid:
         wait_until(lambda: len(providers.calls) == 8)
         # One worker is busy for longer than the time limit, which must not count against it.
         del os.environ["WILDLIFE_CELERY_TIMEOUT_S"]
@@ -70,9 +77,8 @@ def test_two_workers_give_the_same_scores_and_exit_codes_and_a_killed_one_is_res
 
         (busy,) = (name for name in pool if log(name).count("] received") > log(name).count("] succeeded"))
         kill(pool[busy])
-        output = "".join(paid.communicate(timeout=120))
-    assert paid.returncode == 1 and "No worker has answered for predictions in 10 s" in output
-    assert "Traceback" not in output
+        assert paid.wait(120) == 1
+    assert "No worker has answered for predictions in 10 s" in log("paid") and "Traceback" not in log("paid")
     assert [(message["model"], message["verdict"]) for message in messages] == [("m", "incomplete")]
     assert dict(query("select model, verdict from regression_verdicts")) == {
         "base": "passed",
@@ -109,10 +115,14 @@ def test_a_step_that_found_no_worker_is_not_run_later_and_a_cancelled_one_stops_
     assert (process.returncode, len(providers.calls), len(table("csi/m", "predictions"))) == (1, 2, 2)
 
 
-def test_without_redis_the_run_fails_and_withdraws_its_verdict():
+def test_the_loss_of_redis_fails_the_run_and_withdraws_its_verdict(redis):
     sounds.gated("base")
     assert evaluate("s/base").outcome == "passed"
-    os.environ["WILDLIFE_CELERY_BROKER"] = f"redis://:hunter2@127.0.0.1:{free_port()}/0"
-    output = run(*command("s/base"), exits=1).output
-    assert "Redis cannot be reached" in output and "hunter2" not in output
-    assert partition("s/base").verdict()["verdict"] == "incomplete"
+    os.environ["WILDLIFE_CELERY_TIMEOUT_S"] = "2"
+    with service("run", BIN / "dagster", *command("s/base")[1:]) as process:
+        wait_until(lambda: Redis.from_url(os.environ["WILDLIFE_CELERY_BROKER"]).keys("dagster*"))
+        kill(redis)
+        assert process.wait(120) == 1
+    assert "Check that Redis and a worker are running" in partition("s/base").verdict()["reason"]
+    output = log("run") + run(*command("s/base"), exits=1).output
+    assert "Redis cannot be reached" in output and PASSWORD not in output and "Traceback" not in output

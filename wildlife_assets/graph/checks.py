@@ -16,7 +16,7 @@ _CHECKS = {
     },
     "cached_media": {MEDIA_HASHES: "Each recording or photo is there, has its SHA-256, and can be decoded."},
     "regression_verdicts": {
-        F1_GATE: "No species' F1 fell past the threshold, and nothing that the gate needs is missing."
+        F1_GATE: "Passes if no species' F1 fell past the threshold, and nothing that the gate needs is missing."
     },
 }
 

@@ -1,7 +1,8 @@
 """Dagster's Celery executor, with a time limit. On its own it waits for ever for a worker that was killed."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -36,6 +37,7 @@ SETTINGS = {
 }
 _UNREACHABLE = (OperationalError, RedisError)
 _PROBES_IN_A_TIMEOUT = 6
+_BROADCAST_S = 4
 _RESUMES = "What had arrived is saved, and is not paid for again."
 
 
@@ -70,6 +72,20 @@ class WatchfulExecutor(CeleryExecutor):
         return watched
 
 
+def _unless_stuck(ask: Callable[[], bool]) -> bool:
+    """False if Redis is gone, in which case Celery's broadcasts to workers retry without end."""
+    answers = []
+
+    def call() -> None:
+        with suppress(*_UNREACHABLE):
+            answers.append(ask())
+
+    thread = threading.Thread(target=call, daemon=True)
+    thread.start()
+    thread.join(_BROADCAST_S)
+    return any(answers)
+
+
 class _Step:
     """A Celery result, as far as Dagster uses one, that is also ready once nobody works on it."""
 
@@ -87,7 +103,7 @@ class _Step:
                 return True
             if time.monotonic() - self._probed < self._timeout_s / _PROBES_IN_A_TIMEOUT:
                 return False
-            if self._in_hand():
+            if _unless_stuck(self._in_hand):
                 self._heard = time.monotonic()
             self._probed = time.monotonic()
         if time.monotonic() - self._heard > self._timeout_s:
@@ -112,9 +128,8 @@ class _Step:
 
     def revoke(self) -> None:
         """As Ctrl-C does. Otherwise the step of a cancelled run would go on paying for calls."""
-        with suppress(*_UNREACHABLE):
-            if self.task is not None:
-                self.task.revoke(terminate=True, signal="SIGINT")
+        if self.task is not None:
+            _unless_stuck(lambda: self.task.revoke(terminate=True, signal="SIGINT"))
 
     def get(self) -> list[str]:
         """The step's events, serialized."""

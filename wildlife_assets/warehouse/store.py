@@ -99,8 +99,8 @@ def _next_version(workspace: Workspace, files: _Files, *, from_scratch: bool) ->
     except (OSError, duckdb.Error) as error:
         if _lacks_space(error):
             raise _out_of_space(workspace, files, outdated, error) from None
-        if isinstance(error, (duckdb.IOException, duckdb.FatalException)):
-            raise WildlifeError(f"{live} is damaged ({error}). Make it anew with `wildlife rebuild`.") from None
+        if isinstance(error, duckdb.Error):
+            raise WildlifeError(f"{live} cannot be used ({error}). Make it anew with `wildlife rebuild`.") from None
         raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
