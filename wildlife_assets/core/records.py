@@ -119,6 +119,9 @@ class TaskSet:
     def media(self) -> list[Media]:
         return list({media.source: media for task in self.tasks for media in task.media}.values())
 
+    def short(self, name: str) -> str:
+        return (name in self.labels and self.labels[name].common) or name
+
     def display(self, name: str | None) -> str:
         return self.labels[name].display if name and name in self.labels else name or "no answer"
 

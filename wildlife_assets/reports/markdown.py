@@ -55,7 +55,7 @@ def render(subject: str, verdict: Verdict, results: Results | None) -> str:
             parts.append(f"> {prose(results.summary['notes'])}")
         parts.append(_facts(results, verdict))
         if comparison:
-            parts += [*_trust(results, comparison), *_falls(results, comparison)]
+            parts += [*_falls(results, comparison), *_trust(results, comparison)]
         parts += [*_unknown(results), f"## Per {results.heading.lower()}"]
         parts += [_changes(results, comparison), *_flips(results, comparison)] if comparison else [_metrics(results)]
         parts += _outside(results)
@@ -130,11 +130,11 @@ def _trust(results: Results, comparison: Comparison) -> Iterable[str]:
     else:
         yield f"The two runs agree on every {noun}, so they show nothing of how often chance alone trips this gate."
     if few := comparison.too_few:
-        named = [f"{results.name(change.species)}: {change.baseline.sample_count}" for change in few]
-        why = "one more miss passes the threshold" + (
+        named = [f"{escape(results.tasks.short(change.species))} ({change.baseline.sample_count})" for change in few]
+        why = "a single miss is past the threshold" + (
             ", or the rule leaves them out" * (comparison.policy.min_samples > 1)
         )
-        yield f"Too few {noun}s, so that {why} ({len(few):,} of {len(comparison.changes):,}): {some(named, 20)}."
+        yield f"{len(few):,} of {len(comparison.changes):,} have too few {noun}s, since {why}: {some(named, 30)}."
 
 
 def _falls(results: Results, comparison: Comparison) -> Iterable[str]:

@@ -162,7 +162,7 @@ def _other_settings(baseline: AnswerSheet, candidate: AnswerSheet) -> str:
 def _named(tasks: TaskSet, changes: list[Change]) -> str:
     return some(
         [
-            f"{(tasks.labels[c.species].common if c.species in tasks.labels else '') or c.species} "
+            f"{tasks.short(c.species)} "
             f"({float(c.baseline.f1):.3f} to {float(c.candidate.f1):.3f})"
             for c in changes
         ],
