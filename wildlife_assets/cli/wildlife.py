@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
 
+_GRAPH_PYTHON = (3, 11)
 Target = Annotated[str, typer.Argument(metavar="SUITE[/MODEL]")]
 
 
@@ -29,10 +30,10 @@ def _workspace(*, graph: bool = True) -> "Workspace":
     """`graph` is for the commands that need Dagster or the warehouse, which older Pythons do not install."""
     from wildlife_assets.core.workspace import Workspace
 
-    if graph and sys.version_info < (3, 11):
+    if graph and sys.version_info < _GRAPH_PYTHON:
         raise WildlifeError(
-            "This command needs Python 3.11 or later. `orpheus-model-eval`, `csi`, and wildlife's `init`, `export` "
-            "and `heatmap` run on this one."
+            f"This command needs Python {'.'.join(map(str, _GRAPH_PYTHON))} or later. `orpheus-model-eval`, `csi`, "
+            "and wildlife's `init`, `export` and `heatmap` run on this one."
         )
     return Workspace.open()
 

@@ -36,7 +36,7 @@ class Network {
   move(dx, dy, factor = 1, about = null) {
     const { scale, width, height } = this.projection();
     const [x, y, zoom] = this.camera;
-    const next = Math.min(60, Math.max(0.3, zoom * factor));
+    const next = Number(Math.min(60, Math.max(0.3, zoom * factor)).toFixed(3));
     const [ox, oy] = about ? [about.x - width / 2, about.y - height / 2] : [0, 0];
     const after = (scale * next) / zoom;
     this.onCamera([x + ox / scale - (ox + dx) / after, y + oy / scale - (oy + dy) / after, next]);

@@ -7,14 +7,14 @@
   const SHAPING = ["view", "models", "min", "shared", "support", "k", "group", "predicted", "focus"];
   const NOTHING_CHOSEN = { species: null, from: null, to: null };
   const name = (node) => Panel.nameOf(data.species[node]);
+  const rounded = (camera) => camera.map((value, index) => Number(value.toFixed(index < 2 ? 2 : 3)));
 
   let { state, ignored } = State.read(data, new URLSearchParams(location.search || location.hash.slice(1)));
   let graph, layout, shape, pendingAddress;
 
   function writeAddress() {
     clearTimeout(pendingAddress);
-    const camera = state.camera && [...state.camera.slice(0, 2).map((value) => value.toFixed(1)), state.camera[2].toFixed(3)];
-    history.replaceState(null, "", `?${State.write(data, { ...state, camera: camera && camera.map(Number) })}`);
+    history.replaceState(null, "", `?${State.write(data, state)}`);
   }
 
   const network = new Network(byId("stage"), data, {
@@ -25,7 +25,7 @@
       if (found) byId("tip").textContent = "species" in found ? name(found.species) : `${name(found.from)} ${graph.directed ? "→" : "and"} ${name(found.to)}`;
     },
     onCamera(camera) {
-      state.camera = camera;
+      state.camera = rounded(camera);
       // Browsers refuse an address that changes on every frame.
       clearTimeout(pendingAddress);
       pendingAddress = setTimeout(writeAddress, 150);
@@ -45,7 +45,7 @@
   function pick(found) {
     const place = layout.places.get(found?.species ?? found?.from);
     const zoom = Math.max(network.camera[2], Math.sqrt(graph.nodes.length / 120));
-    change({ ...NOTHING_CHOSEN, ...found, ...(place && zoom > 1 ? { camera: [place.x, place.y, zoom] } : {}) });
+    change({ ...NOTHING_CHOSEN, ...found, ...(place && zoom > 1 ? { camera: rounded([place.x, place.y, zoom]) } : {}) });
   }
 
   function show() {
