@@ -20,7 +20,7 @@ print(*sys.modules, file=sys.stderr)
 def test_help_imports_nothing_heavy():
     done = subprocess.run([sys.executable, "-c", HELP], capture_output=True, text=True, check=True)
     assert done.stdout.count("Usage:") == len(app.registered_commands) + 1
-    assert not {"dagster", "duckdb", "numpy", "pydantic", "httpx", "yaml"} & set(done.stderr.split())
+    assert not {"dagster", "duckdb", "numpy", "boto3", "httpx", "yaml"} & set(done.stderr.split())
 
 
 @pytest.mark.parametrize("command", ["run s", "demo", "promote s/m", "report", "rebuild"])

@@ -16,7 +16,8 @@ GRAPH = """() => {
   const data = JSON.parse(document.getElementById("confusions").textContent);
   const graph = Graph.build(data, State.read(data, new URLSearchParams(location.search)).state);
   const name = (node) => data.species[node].name;
-  return [graph.links.map(({from, to, weight}) => [name(from), name(to), weight]), graph.groups.map((g) => g.map(name))];
+  const links = graph.links.map(({from, to, weight}) => [name(from), name(to), weight]);
+  return [links, graph.groups.map((group) => group.map(name))];
 }"""
 
 
@@ -138,8 +139,6 @@ def test_a_copied_link_restores_the_view_to_the_pixel(demo, browser):
 
 def test_a_click_on_the_canvas_picks_what_is_drawn_there(explorer, page):
     explorer.open(preset="all")
-    page.fill("#search", SPECIES)
-    page.press("#search", "Enter")
     page.click("#zoom-in")
     # From outside the canvas, a choice is brought to the centre of a zoomed view.
     page.fill("#search", "Simulilarus borealis")

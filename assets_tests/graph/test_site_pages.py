@@ -59,7 +59,7 @@ def test_the_overview_shows_the_stored_figures(demo, page):
     p = mcnemar([[0, len(first - second)], [len(second - first), 0]], exact=True).pvalue
     assert f"could be noise (p = {p:.3f})" in page.inner_text(".lead")
     gaps = page.locator(".gaps tbody tr").first.locator("td")
-    assert [gap.get_attribute("class") for gap in gaps.all()] == [None, "real", "real", "real"]
+    assert [gap.get_attribute("class") for gap in gaps.all()] == [None, None, "real", "real", "real"]
     task = json.loads((demo.demo / "demo-traces/tasks.jsonl").read_text().splitlines()[0])
     assert {task["system_prompt"], task["user_prompt"]} <= set(page.locator("#prompts pre").all_inner_texts())
 

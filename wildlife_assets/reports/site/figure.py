@@ -11,7 +11,8 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.reports.heatmap import shorten
 
 _LONGEST_TICK = 34
-_HEADING_LETTERS = 11
+_HEADINGS_LETTERS = 120
+_LETTER_PX = 6.8
 _SERIES = 8
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
 
@@ -62,7 +63,7 @@ def share_axis(title: str, **keys: Any) -> Row:
 
 
 def grid(rows: Sequence[str], columns: Sequence[str], cells: Sequence[Sequence[tuple[float, str] | None]]) -> Row:
-    """A heat map of values from 0 to 1, each with its caption."""
+    """A heat map of values from 0 to 1, each with its caption. On a narrow screen its headings stand upright."""
     captions = [[cell[1] if cell else "" for cell in row] for row in cells]
     tips = [
         [f"{text(row)}<br>{text(column)}: {caption}" for column, caption in zip(columns, line)]
@@ -74,7 +75,7 @@ def grid(rows: Sequence[str], columns: Sequence[str], cells: Sequence[Sequence[t
         z=[[cell and cell[0] for cell in row] for row in cells],
         text=captions,
         texttemplate="%{text}",
-        textfont={"size": 12, "color": colour("ink")},
+        textfont={"color": colour("ink")},
         colorscale=[[0, colour("well")], [1, colour("heat-right")]],
         zmin=0,
         zmax=1,
@@ -82,10 +83,22 @@ def grid(rows: Sequence[str], columns: Sequence[str], cells: Sequence[Sequence[t
         ygap=2,
         showscale=False,
     )
-    headings = [wrap(shorten(column, _LONGEST_TICK), _HEADING_LETTERS) for column in columns]
-    across = labelled(columns, side="top", tickangle=0, ticktext=["<br>".join(map(text, lines)) for lines in headings])
-    drawn = in_rows([heat], rows, xaxis=across, margin={"l": 10, "r": 4, "t": 8, "b": 8})
+    headings = [wrap(shorten(column, _LONGEST_TICK), max(11, _HEADINGS_LETTERS // len(columns))) for column in columns]
+    across = labelled(columns, side="top", tickangle=0, ticktext=list(map(_lines, headings)))
+    drawn = in_rows([heat], rows, xaxis=across, margin={"l": 2, "r": 2, "t": 8, "b": 8})
     drawn["layout"]["height"] = 28 * len(rows) + 16 * max(map(len, headings)) + 24
     letters = max(6, *(len(line) for lines in headings for line in lines)) + 1
-    longest_row = min(max(map(len, rows)), _LONGEST_TICK)
-    return {**drawn, "minWidth": round(6.5 * (letters * len(columns) + longest_row)) + 14}
+    upright = {
+        "xaxis": labelled(columns, side="top", tickangle=-90),
+        "yaxis": {
+            **drawn["layout"]["yaxis"],
+            "ticktext": [_lines(wrap(row, 18, max_lines=2, placeholder="…")) for row in rows],
+        },
+        "height": 32 * len(rows) + round(_LETTER_PX * min(max(map(len, columns)), _LONGEST_TICK)) + 24,
+    }
+    needs = _LETTER_PX * (letters * len(columns) + min(max(map(len, rows)), _LONGEST_TICK))
+    return {**drawn, "narrow": {"below": needs, "layout": upright}, "minWidth": 120 + 29 * len(columns)}
+
+
+def _lines(lines: Sequence[str]) -> str:
+    return "<br>".join(map(text, lines))

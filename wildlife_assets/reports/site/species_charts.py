@@ -10,16 +10,17 @@ from wildlife_assets.reports.site.render import moment, p_value
 from wildlife_assets.reports.site.suite import Suite, grouped
 
 MOST_SPECIES = 30
-MARKS = {"regressed": "▼", "improved": "▲"}
+MARKS = {"regressed": "▼", "unconfirmed": "▽", "too_few": "▽", "improved": "▲"}
+_SHADES = {"regressed": "regressed", "unconfirmed": "incomplete", "too_few": "incomplete", "improved": "passed"}
 _NAMED_BARS = 20
 _RUNS, _LINES = 12, 8
 _F1_AXIS = {"title": {"text": "F1"}, "range": [-0.04, 1.04]}
 
 
 def noise_note(row: Row) -> str:
-    """What is known of a change's chance of being noise."""
-    judged = {True: "confirmed", False: "could be noise"}.get(row["confirmed"], "") if row["f1_change"] else ""
-    return ", ".join(filter(None, [judged, p_value(row["p_value"]) if row["f1_change"] else ""]))
+    """What is known of a fall's chance of being noise."""
+    judged = {True: "confirmed", False: "could be noise"}.get(row["confirmed"], "")
+    return ", ".join(filter(None, ["too few to judge" * (row["status"] == "too_few"), judged, p_value(row["p_value"])]))
 
 
 def balance(counts: Mapping[str, int], names: Mapping[str, str], title: str) -> Row:
@@ -37,9 +38,9 @@ def balance(counts: Mapping[str, int], names: Mapping[str, str], title: str) -> 
 def f1_by_model(suite: Suite, scorecard: list[Row]) -> Row | None:
     """The species that the gate flagged, then those with the most tasks."""
 
-    def order(rows: list[Row]) -> tuple[bool, bool, int, str]:
+    def order(rows: list[Row]) -> tuple[list[bool], int, str]:
         statuses = {row["status"] for row in rows}
-        return "regressed" not in statuses, "improved" not in statuses, -rows[0]["sample_count"], rows[0]["species"]
+        return [status not in statuses for status in MARKS], -rows[0]["sample_count"], rows[0]["species"]
 
     if not (chosen := sorted(grouped(scorecard, "species").values(), key=order)[:MOST_SPECIES]):
         return None
@@ -59,10 +60,9 @@ def against_baseline(scorecard: list[Row]) -> Row | None:
         return None
     moved.sort(key=lambda row: (row["f1_change"], row["species"]))
     tips = [
-        f"{text(row['name'])}: {row['baseline_f1']:.3f} to {row['f1']:.3f}<br>{row['status']} {text(noise_note(row))}"
-        for row in moved
+        f"{text(row['name'])}: {row['baseline_f1']:.3f} to {row['f1']:.3f}<br>{text(noise_note(row))}" for row in moved
     ]
-    shades = [colour({"regressed": "regressed", "improved": "passed"}.get(row["status"], "quiet")) for row in moved]
+    shades = [colour(_SHADES.get(row["status"], "quiet")) for row in moved]
     places = list(range(len(moved)))
     ring = {"symbol": "circle-open", "size": 10, "color": colour("ink")}
     before = trace("scatter", tips, x=[row["baseline_f1"] for row in moved], y=places, name="baseline", marker=ring)

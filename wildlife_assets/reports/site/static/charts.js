@@ -1,7 +1,7 @@
 // Draws each .chart from the JSON that follows it, in the present theme, and runs the model picker and table filters.
 (() => {
   const COLOUR_KEYS = new Set(["color", "colorscale"]);
-  const CONFIG = { displayModeBar: false, responsive: true };
+  const CONFIG = { displayModeBar: false };
 
   function coloured(value, isColour) {
     if (Array.isArray(value)) return value.map((item) => coloured(item, isColour));
@@ -13,7 +13,10 @@
   }
 
   function draw(chart) {
-    const { data, layout } = coloured(JSON.parse(chart.parentElement.nextElementSibling.textContent), false);
+    const { data, layout, narrow } = coloured(JSON.parse(chart.parentElement.nextElementSibling.textContent), false);
+    if (narrow && chart.clientWidth < narrow.below) Object.assign(layout, narrow.layout);
+    chart.style.height = `${layout.height}px`;
+    for (const heat of data.filter((trace) => trace.textfont)) heat.textfont.size = chart.clientWidth < 420 ? 10 : 12;
     const [ink, rule, paper] = ["ink", "rule", "paper"].map(Theme.colour);
     // Fixed, so that a finger on a chart scrolls the page.
     const axis = { automargin: true, fixedrange: true, gridcolor: rule, zeroline: false, ticks: "", ticklabelstandoff: 6 };
@@ -72,6 +75,15 @@
     });
   }
 
+  let [width, resized] = [innerWidth, null];
+  addEventListener("resize", () => {
+    // A phone's address bar changes only the height.
+    if (innerWidth === width) return;
+    width = innerWidth;
+    for (const chart of document.querySelectorAll(".chart")) delete chart.dataset.drawn;
+    clearTimeout(resized);
+    resized = setTimeout(drawVisible, 150);
+  });
   addEventListener("themechange", drawVisible);
   drawVisible();
 })();

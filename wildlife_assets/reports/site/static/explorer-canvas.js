@@ -145,20 +145,21 @@ class Network {
     const rank = ({ node, radius }) => 200 * chosen.includes(node) + 100 * near.has(node) + radius;
     Object.assign(pen, { font: "12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
     Object.assign(pen, { globalAlpha: 1, lineWidth: 3, lineJoin: "round", strokeStyle: paper });
-    const isCrowded = dots.length > 150;
+    const isCrowded = dots.length > (this.drawn.width * this.drawn.height) / 3000;
+    const isSpared = (node) => chosen.includes(node) || (near.has(node) && near.size < 25);
     const apart = (a, b, margin) => Math.abs(a.x - b.x) > a.across + b.across + margin || Math.abs(a.y - b.y) > a.up + b.up + margin;
-    const obstacles = dots.filter(({ node }) => !isCrowded || near.has(node)).map(({ x, y, radius }) => ({ x, y, across: radius, up: radius }));
+    const obstacles = dots.filter(({ node }) => !isCrowded || isSpared(node)).map(({ x, y, radius }) => ({ x, y, across: radius, up: radius }));
     const labels = [];
     for (const { node, x, y, radius } of [...dots].sort((a, b) => rank(b) - rank(a)).slice(0, 4 * Network.MOST_LABELS)) {
       const name = Panel.nameOf(this.data.species[node]).replace(/^(.{33}).{2,}$/su, "$1…");
       const across = pen.measureText(name).width / 2;
       const inside = Math.min(Math.max(x, across + 3), this.drawn.width - across - 3);
       const [beside, clear] = [radius + across + 4, radius + 9];
-      const margin = isCrowded && !near.has(node) ? 30 : 2;
+      const margin = isCrowded && !isSpared(node) ? 20 : 2;
       const free = [[inside, y + clear], [inside, y - clear], [x + beside, y], [x - beside, y]]
         .map(([centre, middle]) => ({ x: centre, y: middle, across, up: 6 }))
         .filter((box) => box.x > across && box.x < this.drawn.width - across && labels.every((other) => apart(box, other, margin)));
-      const box = free.find((each) => obstacles.every((dot) => apart(each, dot, 0))) ?? (near.has(node) && free[0]);
+      const box = free.find((each) => obstacles.every((dot) => apart(each, dot, 0))) ?? (isSpared(node) && free[0]);
       if (!box) continue;
       pen.fillStyle = !near.size || near.has(node) ? ink : quiet;
       pen.strokeText(name, box.x, box.y);
