@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from assets_tests.support import hooks, sounds
+from assets_tests.support import github, hooks, sounds
 from assets_tests.support.files import write
 from assets_tests.support.services import free_port
 from assets_tests.support.steps import partition
@@ -37,6 +37,26 @@ def test_the_webhook_hears_once_of_each_failed_gate_and_of_nothing_else(launcher
     assert regressed["text"].startswith("`s/worse`: regressed") and "American Crow (0.850 to" in regressed["text"]
     assert (incomplete["model"], incomplete["verdict"]) == ("better", "incomplete")
     assert "audio/01.wav" in incomplete["text"]
+
+
+def test_each_final_verdict_goes_to_github_once_and_is_a_comment_if_asked(launcher, home):
+    def report(key):
+        return partition(key).report_path.read_text(encoding="utf-8")
+
+    with github.pull_request() as pull:
+        launcher.evaluate("s/worse", {})
+        reports = [report("s/worse")]
+        assert not pull.comments
+        os.environ["WILDLIFE_GITHUB_COMMENT"] = "1"
+        launcher.evaluate("s/better", {})
+        reports.append(report("s/better"))
+        assert [reports[1] in comment["body"] for comment in pull.comments] == [True]
+        os.environ["WILDLIFE_GITHUB_COMMENT"] = "True"
+        write("golden/manifest.csv", "junk")
+        assert launcher.evaluate("s/better", {})["verdict"] == "incomplete"
+        reports.append(report("s/better"))
+        assert [reports[2] in comment["body"] for comment in pull.comments] == [True]
+    assert (home / "summary.md").read_text(encoding="utf-8") == "".join(f"{text}\n" for text in reports)
 
 
 def test_a_failure_to_notify_changes_no_verdict_and_shows_no_url(launcher, caplog, home):

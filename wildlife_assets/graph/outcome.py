@@ -1,13 +1,15 @@
 """What follows a partition's final verdict: the warehouse and the report show it, and those who asked are told."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from wildlife_assets.core.errors import explain
 from wildlife_assets.core.files import Row
+from wildlife_assets.core.model_config import env
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph import webhook
+from wildlife_assets.reports import github
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.stats.gate import EXIT_CODES
 from wildlife_assets.warehouse import store
@@ -23,7 +25,7 @@ def attempt(partition: Partition) -> Iterator[None]:
     except BaseException as error:
         _show_failure(partition.workspace)
         # Whoever interrupts a run knows of it.
-        if isinstance(error, Exception):
+        if isinstance(error, Exception) and partition.judged:
             _announce(partition.key, partition.judged)
         raise
 
@@ -41,11 +43,10 @@ def _show_failure(workspace: Workspace) -> None:
     try:
         refresh(workspace)
     except Exception as error:
-        log.warning("The report is taken down until `wildlife report` can write it. %s", explain(error))
-        with suppress(OSError):
-            (workspace.reports / "index.html").unlink()
+        log.warning("The warehouse and the report could not be updated. %s", explain(error))
 
 
 def _announce(key: str, judged: Row) -> None:
-    if judged and EXIT_CODES[judged["verdict"]]:
+    github.publish(key, judged["report"], comment=env("WILDLIFE_GITHUB_COMMENT").lower() in ("1", "true"))
+    if EXIT_CODES[judged["verdict"]]:
         webhook.notify(key, judged)

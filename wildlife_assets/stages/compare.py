@@ -161,10 +161,6 @@ def _other_settings(baseline: AnswerSheet, candidate: AnswerSheet) -> str:
 
 def _named(tasks: TaskSet, changes: list[Change]) -> str:
     return some(
-        [
-            f"{tasks.short(c.species)} "
-            f"({float(c.baseline.f1):.3f} to {float(c.candidate.f1):.3f})"
-            for c in changes
-        ],
+        [f"{tasks.short(c.species)} ({float(c.baseline.f1):.3f} to {float(c.candidate.f1):.3f})" for c in changes],
         _MOST_NAMED,
     )
