@@ -3,8 +3,9 @@ import io
 
 from markdown_it import MarkdownIt
 
-from wildlife_assets.reports.markdown import escape, render, table
+from wildlife_assets.reports.markdown import render
 from wildlife_assets.reports.spreadsheet import csv_text
+from wildlife_assets.reports.text import escape, table
 from wildlife_assets.stats.gate import Verdict
 
 HOSTILE = "<img src=x> | [a](http://b) *c* _d_ `e` &amp; ~~f~~ \\"

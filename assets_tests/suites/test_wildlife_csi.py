@@ -49,8 +49,9 @@ def test_the_official_suite_is_fetched_once_and_must_match_its_pin(upstream_clon
     Traces(3, upstream_clone / upstream.SUITE_FOLDER, on_s3=True)
     with pytest.raises(HashMismatch, match=upstream.OFFICIAL_TASKS_HASH):
         tasks_of("wildlife-csi")
-    os.environ["WILDLIFE_CSI_REPO"] = "gone"
     suite("unpinned", dataset={"kind": "wildlife-csi"})
+    tasks_of("unpinned")
+    os.environ["WILDLIFE_CSI_REPO"] = "gone"
     assert len(tasks_of("unpinned").tasks) == 3
 
 

@@ -130,12 +130,12 @@ class Providers:
                 )
 
             def send(self, reply):
-                self.close_connection = reply is HANG_UP
+                self.close_connection = reply is HANG_UP or "Content-Length" in reply.headers
                 data = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
                 if reply is not HANG_UP:
                     with suppress(ConnectionError):
                         self.send_response(reply.status)
-                        for name, value in {**reply.headers, "Content-Length": len(data)}.items():
+                        for name, value in {"Content-Length": len(data), **reply.headers}.items():
                             self.send_header(name, value)
                         self.end_headers()
                         self.wfile.write(data)

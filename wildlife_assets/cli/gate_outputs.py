@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wildlife_assets.core import table
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import Row, write_atomic, write_json
+from wildlife_assets.core.files import Row, never_stale, write_atomic, write_json
 from wildlife_assets.core.gate_config import share
 from wildlife_assets.evaluator import EvaluationReport
 from wildlife_assets.reports import github
@@ -52,10 +52,11 @@ class Outputs:
             from wildlife_assets.reports import verdict_page
 
             text = verdict_page.render(text, report.verdict, list(examples))
-        if self.report:
-            write_atomic(self.report, text)
-        if self.json:
-            write_json(self.json, asdict(report))
+        with never_stale(*filter(None, [self.report, self.json])):
+            if self.report:
+                write_atomic(self.report, text)
+            if self.json:
+                write_json(self.json, asdict(report))
 
     def publish(self, report: EvaluationReport) -> None:
         github.publish(self.comment_key, report.markdown, comment=self.comment)

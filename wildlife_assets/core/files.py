@@ -9,7 +9,7 @@ import os
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -94,6 +94,18 @@ def write_atomic(path: Path, content: bytes | str, *, durable: bool = True) -> b
     finally:
         partial.unlink(missing_ok=True)
     return True
+
+
+@contextmanager
+def never_stale(*paths: Path) -> Iterator[None]:
+    """For files that hold a verdict: if they cannot be replaced, as on a full disk, they are deleted."""
+    try:
+        yield
+    except OSError:
+        for path in paths:
+            with suppress(OSError):
+                path.unlink()
+        raise
 
 
 def json_text(value: Any) -> str:

@@ -7,6 +7,7 @@ import json
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
@@ -51,7 +52,8 @@ class Journal:
     def rows(self) -> list[Row]:
         return read_rows(self.path) if self.path.exists() else []
 
-    def append(self, row: Row) -> None:
+    def append(self, row: Row, *, sync: bool = True) -> int:
+        """Returns the line's size. Without `sync` the row survives a kill, but not yet a power cut."""
         line = (canonical(row) + "\n").encode()
         with self._lock:
             if not self._mended:
@@ -59,9 +61,14 @@ class Journal:
             self._mended = False  # stays so if the disk fills up halfway through the line
             with self.path.open("ab") as file:
                 file.write(line)
-                file.flush()
-                os.fsync(file.fileno())
             self._mended = True
+        if sync:
+            self.sync()
+        return len(line)
+
+    def sync(self) -> None:
+        with suppress(FileNotFoundError), self.path.open("r+b") as file:
+            os.fsync(file.fileno())
 
     def tail(self) -> bytes:
         """What follows the last line break."""

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import httpx
-
+from wildlife_assets.core.defaults import CSI_SUITE_FOLDER
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.model_config import env
@@ -13,12 +12,14 @@ from wildlife_assets.core.progress import log
 
 COMMIT = "1ccd326ab8bfdfd86af9316c7db56720785d21a1"
 SOURCE = f"https://raw.githubusercontent.com/qforge-dev/wildlife-CSI-bench/{COMMIT}"
-SUITE_FOLDER = "data/benchmarks/wildlife-csi-country-v1-2000"
+SUITE_FOLDER = CSI_SUITE_FOLDER
 OFFICIAL_TASKS_HASH = "b1d0ee38219c2f63542ef6d39249ab2735b976287bb775101f5eba73cd877b42"
 
 
 def download(name: str) -> bytes:
     """`name` is a path in the repository. WILDLIFE_CSI_REPO may name a clone or a mirror."""
+    import httpx
+
     source = env("WILDLIFE_CSI_REPO") or SOURCE
     log.info("Fetching %s", name)
     try:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
+from wildlife_assets.core.limits import REPLY_BYTES
 from wildlife_assets.core.model_config import HostedConfig
 from wildlife_assets.models.credentials import read_key
 from wildlife_assets.models.wire import Exchange, Prompt, member
@@ -118,6 +119,8 @@ class Bedrock:
 
 
 def _read(exchange: Exchange, response: Row) -> Exchange:
+    if len(response["body"]) > REPLY_BYTES:
+        return exchange.fail_as_too_large()
     status, text = response["status_code"], response["body"].decode("utf-8", "replace")
     body = exchange.receive(status, response["headers"], text)
     if status >= 300:

@@ -16,7 +16,6 @@ from wildlife_assets.core.records import ANSWERED, FAILED, tokens
 from wildlife_assets.models.base import Answer, Stopped
 from wildlife_assets.models.bedrock import Bedrock
 from wildlife_assets.models.credentials import scrub
-from wildlife_assets.models.openai_chat import OpenAIChat
 from wildlife_assets.models.wire import Exchange, Prompt, Wire, member
 
 _LONGEST_BACKOFF_S = 30.0
@@ -29,6 +28,10 @@ _REFUSED = {"content_filter", "refusal", "content_filtered", "guardrail_interven
 
 class Hosted:
     def __init__(self, config: HostedConfig) -> None:
+        from wildlife_assets.models.openai_chat import (
+            OpenAIChat,  # httpx is slow to import, and a classifier needs none
+        )
+
         config = config.resolved()
         is_chat = config.adapter == "openai-compatible"
         if is_chat and config.reasoning_api == "none":

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import threading
+import time
+import uuid
 from base64 import b64encode
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -13,11 +15,15 @@ import httpx
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
+from wildlife_assets.core.limits import REPLY_BYTES
 from wildlife_assets.core.model_config import HostedConfig
 from wildlife_assets.models.credentials import read_key
 from wildlife_assets.models.wire import Exchange, Prompt, member
 
 _PATH = "/chat/completions"
+_TRICKLE = 10
+"""Gateways send blanks while a model reasons, which keeps the read timeout from ever firing."""
+_MEDIA = uuid.uuid4().hex
 _STATUS_OF_CODE = {"invalid_api_key": 401, "content_filter": 400, "content_policy_violation": 400}
 
 
@@ -61,16 +67,33 @@ class OpenAIChat:
         messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": _content(prompt)}]
         request = {"model": self._config.model, "messages": messages, **parameters}
         body = json.dumps(request, sort_keys=True, separators=(",", ":")).encode()
+        if media := prompt.image or prompt.audio:
+            # Base64 needs no escaping, and the JSON encoder would hold the GIL while it found that out.
+            before, _, after = body.partition(f'{_MEDIA}"'.encode())
+            body = b"".join([before, b64encode(media), b'"', after])
         described = {"method": "POST", "endpoint": self.endpoint + _PATH, "request_json_sha256": sha256(body)}
         exchange = Exchange({"request": {**described, "parameters": parameters}})
         url = self._url._replace(path=self._url.path.rstrip("/") + _PATH).geturl()
         try:
-            response = self._client().post(url, content=body, headers=self._headers)
+            with self._client().stream("POST", url, content=body, headers=self._headers) as response:
+                content = self._content(response)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             return exchange.fail_in_transit(
                 error, unreachable=isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
             )
-        return _read(exchange, response)
+        if len(content) > REPLY_BYTES:
+            return exchange.fail_as_too_large()
+        return _read(exchange, response, content.decode(response.encoding or "utf-8", "replace"))
+
+    def _content(self, response: httpx.Response) -> bytes:
+        content, deadline = bytearray(), time.monotonic() + _TRICKLE * self._config.timeout_s
+        for block in response.iter_bytes():
+            content += block
+            if len(content) > REPLY_BYTES:
+                break
+            if time.monotonic() > deadline:
+                raise httpx.ReadTimeout(f"the reply had not ended after {_TRICKLE} times timeout_s")
+        return bytes(content)
 
     def _client(self) -> httpx.Client:
         # One a thread: a shared client's pool becomes the bottleneck at high concurrency.
@@ -94,18 +117,14 @@ class OpenAIChat:
 def _content(prompt: Prompt) -> str | list[Row]:
     parts: list[Row] = [{"type": "text", "text": prompt.text}]
     if prompt.image:
-        parts.append(
-            {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{b64encode(prompt.image).decode()}"}}
-        )
+        parts.append({"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{_MEDIA}"}})
     if prompt.audio:
-        parts.append(
-            {"type": "input_audio", "input_audio": {"data": b64encode(prompt.audio).decode(), "format": "wav"}}
-        )
+        parts.append({"type": "input_audio", "input_audio": {"data": _MEDIA, "format": "wav"}})
     return parts if len(parts) > 1 else prompt.text
 
 
-def _read(exchange: Exchange, response: httpx.Response) -> Exchange:
-    body = exchange.receive(response.status_code, response.headers, response.text)
+def _read(exchange: Exchange, response: httpx.Response, text: str) -> Exchange:
+    body = exchange.receive(response.status_code, response.headers, text)
     body = member(body, 0) if isinstance(body, list) else body  # Gemini wraps errors in an array
     if isinstance(usage := member(body, "usage"), dict):
         exchange.usage = usage
@@ -135,5 +154,5 @@ def _failed(exchange: Exchange, response: httpx.Response, error: Any) -> Exchang
         status = int(code) if code.isdecimal() else _STATUS_OF_CODE.get(code, 502)
         heading += f" holding error {code}"
     message = str(member(error, "message") or error or response.reason_phrase)
-    remedy = exchange.remedy_for(status, json.dumps(error) if error else response.text)
+    remedy = exchange.remedy_for(status, json.dumps(error) if error else exchange.provider["raw_response_text"])
     return exchange.fail("ProviderError", f"{heading}: {message}", remedy, status)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from wildlife_assets.core.files import Row
+from wildlife_assets.core.limits import REPLY_BYTES
 from wildlife_assets.core.retry_after import retry_after_s
 
 Remedy = Literal["retry", "final", "refused", "denied", "stop"]
@@ -56,6 +57,9 @@ class Exchange:
         self.provider.update(transport_error_type=kind, transport_error=str(error))
         self.unreachable = unreachable
         return self.fail(kind, f"{kind}: {error}", "retry")
+
+    def fail_as_too_large(self) -> Exchange:
+        return self.fail("ReplyTooLarge", f"The reply is larger than the limit of {REPLY_BYTES // 10**6} MB.", "final")
 
     def receive(self, status: int, headers: Mapping[str, str], text: str) -> Any:
         """Keeps the response, and returns its JSON if it has any."""

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 from wildlife_assets.core.errors import plural
-from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import TaskSet
+from wildlife_assets.reports.results import Results
 from wildlife_assets.reports.text import escape, prose, some, table
 from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison, Flip, Verdict
 from wildlife_assets.stats.metrics import Counts
 
-__all__ = ["Results", "escape", "render", "table"]
+__all__ = ["escape", "render", "table"]
 
 _MARKS = {
     "regressed": "▼ **REGRESSED**",
@@ -23,28 +21,6 @@ _MARKS = {
     "unchanged": "",
 }
 _CLASSES_SPELLED_OUT = 6
-
-
-@dataclass(frozen=True)
-class Results:
-    tasks: TaskSet
-    summary: Row
-    per_class: Mapping[str, Counts]
-    ranked: Mapping[str, Row]
-    """A classifier's average precision and AUROC, by species."""
-    unknown: Mapping[str, list[str]]
-    outside: Mapping[str, list[str]]
-
-    def name(self, name: str | None) -> str:
-        return escape(self.tasks.display(name))
-
-    @property
-    def noun(self) -> str:
-        return "pair" if self.tasks.kind == "pairs" else "recording" if self.tasks.modality == "audio" else "photo"
-
-    @property
-    def heading(self) -> str:
-        return "Species" if self.tasks.kind in ("naming", "choice") else "Class"
 
 
 def render(subject: str, verdict: Verdict, results: Results | None) -> str:

@@ -15,10 +15,10 @@ from typing import Any, Callable
 
 from wildlife_assets.core import run_tables
 from wildlife_assets.core.errors import WildlifeError, explain
-from wildlife_assets.core.files import Row, locked, now, write_atomic
+from wildlife_assets.core.files import Row, locked, never_stale, now, write_atomic
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.run_tables import RUN_TABLES, table_path, write_table
+from wildlife_assets.core.run_tables import RUN_TABLES, VERDICT_TABLES, table_path, write_table
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.reports.markdown import render
 from wildlife_assets.stages import rows
@@ -226,7 +226,8 @@ class Partition:
             "judged_at": now(),
             "report": report,
         }
-        with locked(self.folder / ".lock"):
+        stored = [self.report_path, *(table_path(self.folder, table) for table in VERDICT_TABLES)]
+        with never_stale(*stored), locked(self.folder / ".lock"):
             for folder in [self.folder, *([scores.run.folder] if scores else [])]:
                 write_table(folder, "regression_verdicts", [row])
                 write_table(

@@ -7,12 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import Callable
 
+from wildlife_assets.core.defaults import DEFAULT_WORKERS
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, now, read_bytes, write_atomic, write_json
 from wildlife_assets.core.hashing import sha256_file, sha256_json
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import FAILED, Task, TaskSet
-from wildlife_assets.core.suite_config import DEFAULT_WORKERS
 from wildlife_assets.models.base import Model
 from wildlife_assets.models.recorded import RecordedRun
 from wildlife_assets.stages.budget import Budget

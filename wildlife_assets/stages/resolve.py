@@ -10,10 +10,10 @@ from wildlife_assets.answers import json_parser
 from wildlife_assets.answers.extractor import Extractor
 from wildlife_assets.answers.grading import Resolved
 from wildlife_assets.answers.reading import Reading
+from wildlife_assets.core.defaults import DEFAULT_WORKERS
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.records import ANSWERED, Prediction, Task, TaskSet, Taxon
-from wildlife_assets.core.suite_config import DEFAULT_WORKERS, Grading
-from wildlife_assets.stages.resolve_photos import PhotoResolver
+from wildlife_assets.core.suite_config import Grading
 from wildlife_assets.stages.run import Replies, Run
 from wildlife_assets.taxonomy.ebird import load_ebird
 from wildlife_assets.taxonomy.names import LabelIndex
@@ -46,6 +46,8 @@ def resolve(run: Run, tasks: TaskSet, scoring: Scoring) -> Resolutions:
     lineages = {task.truth: task.lineage for task in tasks.tasks if task.lineage}
     if not tasks.photo_naming:
         return Resolutions(replies, _each(tasks, replies, _OfflineResolver(tasks, lineages).read), lineages)
+    from wildlife_assets.stages.resolve_photos import PhotoResolver
+
     with PhotoResolver(run, tasks, replies, scoring.grading, scoring.taxon_cache, scoring.look_up) as resolver:
         answers = _each(tasks, replies, resolver.read)
         if scoring.extractor:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import shutil
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from wildlife_assets.stages.run import Replies, Run, row_heading
 
 _DENIALS_IN_A_ROW = 5
 _FAILURES_IN_A_ROW = 50
+_ROW_BYTES = 16_000
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,13 @@ class Runner:
         self._stop, self._lock, self._ticks = threading.Event(), threading.Lock(), itertools.count()
         self._held: list[_Held] = []
         self._denials = self._failures = self._replies = 0
+        self._workers, self._largest_row = 1, _ROW_BYTES
         self.written = 0
         self.stop_reason: str | None = None
         self.denied: list[str] = []
 
     def ask_all(self, todo: Sequence[Task], workers: int) -> None:
+        self._workers = workers
         ordered = sorted(todo, key=lambda task: task.task_id in self._suspect)
         try:
             each(f"Asking {self._model.id}", ordered, self._ask, workers, self._stop)
@@ -57,8 +61,21 @@ class Runner:
                         self._keep_cost(entry.row["task_id"], cost_of(entry.row))
                     else:
                         self._write(entry.row)
+            self._sync()
+
+    def _sync(self) -> None:
+        for journal in (self._run.journal, self._run.retries) if self._retried else (self._run.journal,):
+            journal.sync()
+
+    def _disk_is_full(self) -> bool:
+        """Whether the replies in flight might find no room. Some network file systems report no size at all."""
+        disk = shutil.disk_usage(self._run.folder)
+        return disk.total > 0 and disk.free < 2 * self._workers * self._largest_row
 
     def _ask(self, task: Task) -> None:
+        if self._model.paid and self._disk_is_full():
+            self._halt(f"The disk of {self._run.folder} is full, so no more calls are made. Free space and run again.")
+            return
         if self._model.paid and not self._budget.admit(self._stop):
             self._stop.set()
             return
@@ -70,6 +87,8 @@ class Runner:
             metered = status != FAILED and (cost > 0 or answer.fields["provider"].get("cost_source") == "provider")
             with self._lock:
                 self._record(task, answer, started)
+            if self._model.paid:  # outside the lock, so that the workers share one wait for the disk
+                self._sync()
         except Stopped as stopped:
             cost = stopped.billed_usd
             self._keep_cost(task.task_id, cost)
@@ -107,7 +126,8 @@ class Runner:
                 )
 
     def _write(self, row: Row) -> None:
-        (self._run.retries if row["task_id"] in self._retried else self._run.journal).append(row)
+        journal = self._run.retries if row["task_id"] in self._retried else self._run.journal
+        self._largest_row = max(self._largest_row, journal.append(row, sync=False))
         self.written += 1
 
     def _keep_cost(self, task_id: str, billed_usd: float) -> None:

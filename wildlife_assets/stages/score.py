@@ -12,7 +12,7 @@ from wildlife_assets.answers.grading import CREDITS, EXACT, NAMED_LEVELS, Graded
 from wildlife_assets.answers.reviews import read_reviews
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import ANSWERED, FAILED, LETTERS, TaskSet
-from wildlife_assets.reports.markdown import Results
+from wildlife_assets.reports.results import Results
 from wildlife_assets.stages.resolve import Scoring, resolve
 from wildlife_assets.stages.run import Replies, Run
 from wildlife_assets.stats import metrics

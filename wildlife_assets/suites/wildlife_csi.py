@@ -36,18 +36,33 @@ LOCATION_BASES = (
 FILES = ("manifest.json", "sources.jsonl", "locations.jsonl", "selection.jsonl", "tasks.jsonl")
 
 
-def official_tasks(root: Path) -> Path:
-    """The official tasks file under `root`, downloaded with its companions if need be."""
+def read_official(root: Path, images: Path | None, pinned: str | None) -> TaskSet:
+    """The official suite under `root`, downloaded if need be. A download that fails its checks is not kept."""
     folder = root / upstream.SUITE_FOLDER
-    if not (folder / "tasks.jsonl").exists():
-        for name in FILES:
+    lacking = [] if (folder / "tasks.jsonl").exists() else [name for name in FILES if not (folder / name).exists()]
+    try:
+        for name in lacking:
             upstream.fetch_missing(f"{upstream.SUITE_FOLDER}/{name}", folder / name)
-    return folder / "tasks.jsonl"
+        tasks = read(folder / "tasks.jsonl", images)
+        if lacking and pinned not in (None, tasks.tasks_hash):
+            raise HashMismatch(
+                f"The download is not the official suite, whose config pins {pinned}, and was dropped. "
+                "Check WILDLIFE_CSI_REPO."
+            )
+    except WildlifeError:
+        for name in lacking:
+            (folder / name).unlink(missing_ok=True)
+        raise
+    return tasks
 
 
 def from_config(config: DatasetConfig, workspace: Workspace) -> TaskSet:
-    path = workspace.path(config.path) if config.path else official_tasks(workspace.root)
-    return read(path, workspace.path(config.images) if config.images else None)
+    images = workspace.path(config.images) if config.images else None
+    return (
+        read(workspace.path(config.path), images)
+        if config.path
+        else read_official(workspace.root, images, config.tasks_hash)
+    )
 
 
 def read(path: Path, images: Path | None = None) -> TaskSet:

@@ -49,17 +49,27 @@ class INaturalist:
             self._client.close()
 
     def resolve(self, name: str) -> Taxon | None:
-        try:
-            with locked(self._cache.with_suffix(".lock")), closing(sqlite3.connect(self._cache)) as db, db:
-                db.execute("create table if not exists names (name text primary key, resolution text)")
-                if cached := db.execute("select resolution from names where name = ?", [fold(name)]).fetchone():
-                    value = json.loads(cached[0] or "null")
-                    return Taxon(**value) if value else None
-                taxon = self._look_up(name)
-                db.execute("insert into names values (?, ?)", [fold(name), json.dumps(taxon and asdict(taxon))])
-                return taxon
-        except sqlite3.DatabaseError as error:
-            raise WildlifeError(f"{self._cache} is damaged ({error}). Delete it; names are looked up again.") from None
+        with locked(self._cache.with_suffix(".lock")):
+            try:
+                return self._cached(name)
+            except sqlite3.OperationalError as error:
+                raise WildlifeError(
+                    f"{self._cache} cannot be used ({error}). Check the free space, or delete it."
+                ) from None
+            except (sqlite3.DatabaseError, json.JSONDecodeError):
+                log.warning("%s is damaged and was set aside. Names are looked up again.", self._cache)
+                self._cache.replace(self._cache.with_suffix(".damaged"))
+                return self._cached(name)
+
+    def _cached(self, name: str) -> Taxon | None:
+        with closing(sqlite3.connect(self._cache)) as db, db:
+            db.execute("create table if not exists names (name text primary key, resolution text)")
+            if cached := db.execute("select resolution from names where name = ?", [fold(name)]).fetchone():
+                value = json.loads(cached[0] or "null")
+                return Taxon(**value) if value else None
+            taxon = self._look_up(name)
+            db.execute("insert into names values (?, ?)", [fold(name), json.dumps(taxon and asdict(taxon))])
+            return taxon
 
     def _look_up(self, name: str) -> Taxon | None:
         query = name.removeprefix(GENUS_PREFIX)

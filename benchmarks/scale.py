@@ -1,0 +1,34 @@
+"""The gate on 2,000 recordings of 100 species, and on ten times both: python benchmarks/scale.py
+
+The models are lookup tables that err on a fifth of the recordings, so all that is timed is the product's own work.
+"""
+
+import os
+
+import numpy as np
+import soundfile
+from measure import BIN, medians, ratio, timed
+
+from assets_tests.support import sounds
+from assets_tests.support.files import write
+
+
+def gate(folder, species):
+    os.chdir(folder.joinpath(str(species)).mkdir() or folder / str(species))
+    rng, names = np.random.RandomState(0), [f"Genus species{number}" for number in range(species)]
+    # Each species has five kinds of recording, which the lookup model tells apart by their peak.
+    for number in range(species * 20):
+        kind = number // 4
+        path = write(f"golden/{names[kind // 5]}/{number}.wav", "")
+        soundfile.write(path, [(kind + 1) / 128, number / 1e7], 48_000, "FLOAT")
+    for name in ("before", "after"):
+        answers = [names[kind // 5 if rng.rand() < 0.8 else rng.randint(species)] for kind in range(species * 5)]
+        sounds.classifier(name, answers, names)
+    os.sync()
+    models = ["--model", "models/after.onnx", "--baseline", "models/before.onnx"]
+    return timed(BIN / "orpheus-model-eval", *models, "--dataset", "golden", "--output", "report.md", exits=(1,))
+
+
+if __name__ == "__main__":
+    costs = medians(lambda folder: {f"{species * 20:,} tasks": gate(folder, species) for species in (100, 1000)})
+    ratio(costs, "20,000 tasks", "2,000 tasks")
