@@ -11,6 +11,8 @@ from wildlife_assets.graph.reporting import report_job
 from wildlife_assets.stages.partition import Partition
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+# A job's page in the UI lists only the runs of its code location, which workspace.yaml names.
+_LOCATION = {".dagster/repository": "__repository__@wildlife"}
 _INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
@@ -38,7 +40,7 @@ class Launcher:
     def _execute(self, job: str, config: Row, key: str | None) -> dg.ExecuteInProcessResult:
         with recording():
             result = self._definitions.resolve_job_def(job).execute_in_process(
-                {**_QUIET, **config}, instance=self._instance, partition_key=key, raise_on_error=False
+                {**_QUIET, **config}, instance=self._instance, partition_key=key, tags=_LOCATION, raise_on_error=False
             )
         errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
         if any(error and error.cls_name in _INTERRUPTS for error in errors):
