@@ -8,6 +8,7 @@ from typing import Any
 
 import dagster as dg
 from billiard.exceptions import WorkerLostError
+from celery.exceptions import TaskRevokedError
 from dagster._core.execution.plan.objects import StepFailureData, UserFailureData
 from dagster._core.execution.retries import RetryMode
 from dagster_celery.core_execution_loop import core_celery_execution_loop
@@ -133,10 +134,19 @@ class _Step:
 
     def get(self) -> list[str]:
         """The step's events, serialized."""
+        if self.fault:
+            return self._fail(self.fault)
         try:
-            return self._fail(self.fault) if self.fault else list(self.task.get())
+            return list(self.task.get())
+        except TaskRevokedError:  # Dagster's own case
+            raise
         except WorkerLostError:
             return self._fail(f"The worker's process for {self._context.step.key} was killed. {_RESUMES}")
+        except Exception as error:
+            return self._fail(
+                f"A worker could not run {self._context.step.key} ({error}). "
+                "Check that it was started in this workspace, with this release."
+            )
 
     def _fail(self, reason: str) -> list[str]:
         if self._partition:
