@@ -28,9 +28,9 @@ ZOOM = """async () => {
   }
   return gaps.sort((a, b) => a - b);
 }"""
-SWITCH = """async (preset) => {
+CLICK = """async (selector) => {
   const start = performance.now();
-  document.querySelector(`[data-preset=${preset}]`).click();
+  document.querySelector(selector).click();
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;
 }"""
@@ -61,9 +61,10 @@ def main():
         page = browser.new_page(viewport={"width": 1360, "height": 860})
         page.goto((workspace.reports / "benchmark/explorer.html").as_uri() + "?models=none")
         for preset in ("shared", "similar", "all"):
-            shown, gaps = page.evaluate(SWITCH, preset), page.evaluate(ZOOM)
+            shown, gaps = page.evaluate(CLICK, f"[data-preset={preset}]"), page.evaluate(ZOOM)
             frames = f"{gaps[len(gaps) // 2]:.0f} ms a frame, 95th percentile {gaps[len(gaps) * 95 // 100]:.0f} ms"
             print(f"{preset}: {page.inner_text('#status')} Shown in {shown:.0f} ms; zooms at {frames}.")
+            print(f"  Redrawn at rest in {page.evaluate(CLICK, '#fit'):.0f} ms.")
 
 
 if __name__ == "__main__":

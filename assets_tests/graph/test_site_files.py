@@ -8,6 +8,8 @@ import dagster as dg
 import pytest
 from typer.testing import CliRunner
 
+from assets_tests.support import s3
+from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import query, write
 from assets_tests.support.steps import evaluate, partition
 from wildlife_assets.cli.wildlife import app
@@ -124,3 +126,14 @@ def test_a_changed_photo_is_not_shown_until_it_is_restored(own_demo):
     write(photo, original)
     marts.write_report(own_demo)
     assert files(f"*/_media/{name}") and name in text("demo-traces/mistakes.html")
+
+
+def test_photos_from_s3_are_shown_from_the_cache_and_never_fetched_for_the_report(own_demo, providers):
+    traces = Traces(4, on_s3=True).configure(providers)
+    providers.answer = lambda call: "ANIMAL: Coyote"
+    with s3.bucket(traces) as (_, requests):
+        evaluate("csi/m")
+        next((own_demo.cache / "media").glob(f"??/{traces.tasks[1]['image_sha256']}")).unlink()
+        marts.write_report(own_demo)
+    assert files("csi/_media/*").keys() == {f"csi/_media/{task['image_sha256']}.jpg" for task in traces.tasks[2:]}
+    assert len(requests) == 4

@@ -128,7 +128,7 @@ def test_html_in_labels_replies_credits_and_prompts_stays_text(own_demo, page):
         assert HOSTILE in page.inner_text("main"), name
         assert not page.locator("img[src=x], .planted").count(), name
         if name.endswith(("/index", "species")):
-            assert any(HOSTILE[:30] in label for label in page.locator(".chart .ytick").all_text_contents()), name
+            assert any(HOSTILE[:20] in label for label in page.locator(".chart .ytick").all_text_contents()), name
     drawings = [ElementTree.parse(path) for path in own_demo.reports.rglob("*.svg")]
     tags = {node.tag.partition("}")[2] for drawing in drawings for node in drawing.iter()}
     assert tags == {"svg", "title", "rect", "text", "g"}

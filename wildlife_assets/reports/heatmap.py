@@ -141,7 +141,9 @@ def load(source: str, workspace: Workspace) -> Heatmap:
 
 
 def shorten(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    """The end stays, since that is where versions of one name differ."""
+    end = length // 3
+    return text if len(text) <= length else f"{text[: length - end - 1]}…{text[-end:]}"
 
 
 def _text(text: str) -> str:

@@ -10,7 +10,8 @@ from typing import Any
 from wildlife_assets.core.files import Row
 from wildlife_assets.reports.heatmap import shorten
 
-_LONGEST_TICK = 34
+_LONGEST_TICK, _NARROW_TICK = 34, 20
+_PHONE_PX = 480
 _HEADINGS_LETTERS = 120
 _LETTER_PX = 6.8
 _SERIES = 8
@@ -52,10 +53,12 @@ def figure(data: list[Row], height: int = 340, **layout: Any) -> Row:
     return {"data": data, "layout": {"height": height, **layout}}
 
 
-def in_rows(data: list[Row], labels: Sequence[str], **layout: Any) -> Row:
-    """A figure with one row for each label, the first on top."""
-    rows = labelled(labels, range=[len(labels) - 0.5, -0.5])
-    return figure(data, (120 if layout.get("showlegend") else 90) + 28 * len(labels), yaxis=rows, **layout)
+def in_rows(data: list[Row], labels: Sequence[str], *, row_lines: bool = False, **layout: Any) -> Row:
+    """A figure with one row for each label, the first on top. On a phone the labels wrap."""
+    rows = labelled(labels, range=[len(labels) - 0.5, -0.5], showgrid=row_lines)
+    drawn = figure(data, (140 if layout.get("showlegend") else 90) + 30 * len(labels), yaxis=rows, **layout)
+    wrapped = [_lines(wrap(shorten(label, _LONGEST_TICK), _NARROW_TICK)) for label in labels]
+    return {**drawn, "narrow": {"below": _PHONE_PX, "layout": {"yaxis": {**rows, "ticktext": wrapped}}}}
 
 
 def share_axis(title: str, **keys: Any) -> Row:
@@ -90,14 +93,11 @@ def grid(rows: Sequence[str], columns: Sequence[str], cells: Sequence[Sequence[t
     letters = max(6, *(len(line) for lines in headings for line in lines)) + 1
     upright = {
         "xaxis": labelled(columns, side="top", tickangle=-90),
-        "yaxis": {
-            **drawn["layout"]["yaxis"],
-            "ticktext": [_lines(wrap(row, 18, max_lines=2, placeholder="…")) for row in rows],
-        },
+        "yaxis": drawn["narrow"]["layout"]["yaxis"],
         "height": 32 * len(rows) + round(_LETTER_PX * min(max(map(len, columns)), _LONGEST_TICK)) + 24,
     }
     needs = _LETTER_PX * (letters * len(columns) + min(max(map(len, rows)), _LONGEST_TICK))
-    return {**drawn, "narrow": {"below": needs, "layout": upright}, "minWidth": 120 + 29 * len(columns)}
+    return {**drawn, "narrow": {"below": needs, "layout": upright}, "minWidth": 124 + 29 * len(columns)}
 
 
 def _lines(lines: Sequence[str]) -> str:

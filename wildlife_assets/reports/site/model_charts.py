@@ -60,7 +60,7 @@ def accuracy(suite: Suite) -> Row | None:
     return in_rows(
         [bars],
         [run["model"] + _caveat(run) for run in runs],
-        xaxis=share_axis("Accuracy, with its 95% interval", range=[0, 1.02]),
+        xaxis=share_axis("Accuracy, 95% interval", range=[0, 1.02]),
         shapes=[{**line, "line": {"dash": "dot", "width": 1.5, "color": colour("ink")}}],
         annotations=[{**note, "text": f"chance, {chance:.1%}"}],
     )
@@ -194,7 +194,5 @@ def verdicts(history: list[Row], models: list[str]) -> Row | None:
     times = sorted(moment(row["judged_at"]) for row in history)
     # Left alone, Plotly would divide one instant into milliseconds.
     span = {"range": [f"{times[0][:10]} 00:00", f"{times[0][:10]} 23:59:59"]} if times[0] == times[-1] else {}
-    drawn = in_rows(points, models, showlegend=True, xaxis={"type": "date", "title": {"text": "UTC"}, **span})
-    drawn["layout"]["yaxis"]["showgrid"] = True
-    drawn["layout"]["height"] += 20
-    return drawn
+    across = {"type": "date", "title": {"text": "UTC"}, "nticks": 4, "tickangle": 0, **span}
+    return in_rows(points, models, row_lines=True, showlegend=True, xaxis=across)

@@ -68,7 +68,7 @@ class Previews:
                 else:
                     samples = preview.excerpt(data)
                     contents = [preview.spectrogram(samples), preview.mp3(samples)]
-            except WildlifeError:
+            except (WildlifeError, RuntimeError):  # the latter from a libsndfile that cannot write MP3
                 self.unreadable |= not media.remote
                 continue
             for path, content in zip(paths, contents):

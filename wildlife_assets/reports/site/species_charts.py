@@ -13,7 +13,7 @@ MOST_SPECIES = 30
 MARKS = {"regressed": "▼", "unconfirmed": "▽", "too_few": "▽", "improved": "▲"}
 _SHADES = {"regressed": "regressed", "unconfirmed": "incomplete", "too_few": "incomplete", "improved": "passed"}
 _NAMED_BARS = 20
-_RUNS, _LINES = 12, 8
+_RUNS, _LINES, _RUN_PX = 12, 8, 120
 _F1_AXIS = {"title": {"text": "F1"}, "range": [-0.04, 1.04]}
 
 
@@ -108,5 +108,7 @@ def over_time(suite: Suite, gated: bool) -> Row | None:
             trace("scatter", tips, name=tick(points[0]["name"]), mode="lines+markers", **where, **series(number))
         )
     across = labelled([model for _, model, _ in runs])
-    across["ticktext"] = [f"{name}<br>{text(made[:10])}" for name, (made, _, _) in zip(across["ticktext"], runs)]
-    return figure(lines, 400, showlegend=True, xaxis=across, yaxis=_F1_AXIS)
+    dated = [f"{tick(model)}<br>{text(made[:10])}" for made, model, _ in runs]
+    drawn = figure(lines, 400, showlegend=True, xaxis={**across, "ticktext": dated}, yaxis=_F1_AXIS)
+    upright = {"xaxis": {**across, "tickangle": -90}, "height": 480}
+    return {**drawn, "narrow": {"below": _RUN_PX * len(runs), "layout": upright}}
