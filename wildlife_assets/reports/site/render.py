@@ -17,7 +17,7 @@ def shown(value: float | None, form: str) -> str:
 def dollars(value: float | None) -> str:
     if value is None:
         return ""
-    return f"${value:,.4f}" if 0 < value < 0.1 else f"${value:,.2f}"
+    return f"${value:,.4f}" if 0 < value < 0.01 else f"${value:,.2f}"
 
 
 def seconds(value: float | None) -> str:
