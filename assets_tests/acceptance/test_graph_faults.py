@@ -159,6 +159,12 @@ def test_a_full_disk_while_the_warehouse_is_written(worsened, room):
     assert query("select count(*) from mine") == [(1000000,)] and len(list(Path("data").glob("*.duckdb"))) == 1
 
 
+def test_a_disk_with_no_room_even_for_a_verdict_leaves_no_old_one(worsened):
+    assert exit_code(fork("s/better", largest_file=1))
+    assert not WAREHOUSE.exists() and partition("s/better").verdict().get("verdict") != "passed"
+    assert exit_code(fork("s/better")) == 1 and results() == worsened
+
+
 def test_a_deleted_or_corrupt_warehouse(worsened):
     whole = WAREHOUSE.read_bytes()
     for damage in (WAREHOUSE.unlink, lambda: write(WAREHOUSE, whole[: len(whole) // 2])):

@@ -89,6 +89,13 @@ def test_a_users_table_survives_runs_and_a_rebuild_keeps_it_aside(workspace):
     assert not list(Path(marts.__file__).parents[2].glob("dbt_reports/[tl][ao]*"))
 
 
+def test_an_update_with_nothing_to_load_leaves_the_file_alone(workspace):
+    before = workspace.warehouse.stat()
+    store.sync(workspace)
+    after = workspace.warehouse.stat()
+    assert (before.st_ino, before.st_mtime_ns) == (after.st_ino, after.st_mtime_ns)
+
+
 def test_a_damaged_row_file_is_left_out_and_made_again(workspace):
     write(next(workspace.runs.rglob("scores.jsonl")), "junk\n")
     store.sync(workspace)

@@ -7,6 +7,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.build import EVALUATE_JOB, build_definitions
 from wildlife_assets.graph.history import open_history, recording
+from wildlife_assets.graph.outcome import attempt
 from wildlife_assets.graph.reporting import report_job
 from wildlife_assets.stages.partition import Partition
 
@@ -26,7 +27,9 @@ class Launcher:
 
     def evaluate(self, key: str, options: Row) -> Row:
         """The verdict, reason and run_id of this very attempt: the stored ones may be another process's by now."""
-        Partition(self._workspace, key).withdraw_verdict()
+        # Withdraws the old verdict even if Dagster then fails before the first step.
+        with attempt(Partition(self._workspace, key)):
+            pass
         result = self._execute(EVALUATE_JOB, {"ops": {"predictions": {"config": options}}}, key)
         for judged in result.asset_materializations_for_node("regression_verdicts"):
             return {name: judged.metadata[name].value for name in ("verdict", "reason", "run_id")}

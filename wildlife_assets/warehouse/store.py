@@ -97,8 +97,8 @@ def _next_version(workspace: Workspace, files: _Files, *, from_scratch: bool) ->
         with suppress(OSError):
             write_atomic(_state_path(workspace), _state(live, files), durable=False)
     except (OSError, duckdb.Error) as error:
-        if _lacks_space(error):
-            raise _out_of_space(workspace, files, outdated, error) from None
+        if cause := _lacks_space(error):
+            raise _out_of_space(workspace, files, outdated, cause) from None
         if isinstance(error, duckdb.Error):
             raise WildlifeError(f"{live} cannot be used ({error}). Make it anew with `wildlife rebuild`.") from None
         raise
@@ -118,12 +118,13 @@ def _update_copy(source: Path, copy: Path, files: _Files) -> bool:
     return True
 
 
-def _lacks_space(error: Exception) -> bool:
-    """DuckDB gives the system's words, but not its error number."""
-    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+def _lacks_space(error: Exception) -> str | None:
+    """The system's words for it, which DuckDB passes on without the error's number."""
+    causes = map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+    return next((cause for cause in causes if cause in str(error)), None)
 
 
-def _out_of_space(workspace: Workspace, files: _Files, outdated: Path, error: Exception) -> WildlifeError:
+def _out_of_space(workspace: Workspace, files: _Files, outdated: Path, cause: str) -> WildlifeError:
     """A warehouse that cannot follow the runs may show a withdrawn `passed`. Renaming it takes no space."""
     live = workspace.warehouse
     if live.exists() and not _is_current(workspace, files):
@@ -131,7 +132,7 @@ def _out_of_space(workspace: Workspace, files: _Files, outdated: Path, error: Ex
         os.replace(live, outdated)
     aside = f" Until then it is set aside as {outdated.name}." if outdated.exists() else ""
     return WildlifeError(
-        f"There is no room to write {live} ({error}). The runs are intact. "
+        f"There is no room to write {live} ({cause}). The runs are intact. "
         f"Free twice the warehouse's size and run again.{aside}"
     )
 
