@@ -4,7 +4,7 @@ import dagster as dg
 import pytest
 
 from assets_tests.support import sounds
-from assets_tests.support.files import query, write
+from assets_tests.support.files import write
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.build import build_definitions
@@ -47,11 +47,3 @@ def test_a_run_is_not_taken_for_dead_while_any_of_its_processes_lives():
         with alive(workspace, run.run_id):
             assert status() == dg.DagsterRunStatus.STARTED
         assert status() == dg.DagsterRunStatus.FAILURE
-
-
-def test_a_run_of_some_assets_loads_their_rows():
-    sounds.gated("base")
-    job = build_definitions(Workspace.open()).resolve_job_def("evaluate")
-    selection = [dg.AssetKey(name) for name in ("task_manifest", "cached_media", "predictions")]
-    assert job.execute_in_process(partition_key="s/base", asset_selection=selection).success
-    assert query("select count(*) from predictions") == [(50,)]

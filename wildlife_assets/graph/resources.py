@@ -25,7 +25,7 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
     root: str
     s3: dg.ResourceDependency[S3Resource]
     _partitions: dict[str, Partition] = PrivateAttr(default_factory=dict)
-    """The steps that one process takes for a run share its configs and tasks."""
+    """The steps before the verdict share their configs and tasks, if they are in one process."""
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
@@ -41,15 +41,17 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
         """The warehouse shows `incomplete` while a run works, and its rows once it ends, even if it fails."""
         if context.run.is_finished:
             raise dg.Failure("The run had ended before a worker took this step.", allow_retries=False)
-        key = context.partition_key
-        if first := key not in self._partitions:
+        key, judges = context.partition_key, context.op_def.name == "regression_verdicts"
+        first = key not in self._partitions
+        # The verdict is on the files as they are now, so that weights that were replaced meanwhile do not pass.
+        if first or judges:
             self._partitions[key] = Partition(self.open(), key, self.s3.get_client)
         partition = self._partitions[key]
         with readable(context), attempt(partition):
             if first:
                 store.sync(partition.workspace)
             yield partition
-            if context.op_def.name == "regression_verdicts":
+            if judges:
                 conclude(partition)
             elif not _next_step_follows(context):
                 store.sync(partition.workspace)
