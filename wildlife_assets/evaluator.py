@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -18,11 +17,12 @@ from wildlife_assets.core.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.gate_config import Policy
-from wildlife_assets.core.model_config import ClassifierConfig, ModelConfig, load_model_config
 from wildlife_assets.core.progress import log
+from wildlife_assets.core.run_tables import write_table
 from wildlife_assets.core.suite_config import DatasetConfig, SuiteConfig
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.media import s3
+from wildlife_assets.models.given import model_config
 from wildlife_assets.reports.markdown import render
 from wildlife_assets.stages.baseline import AnswerSheet
 from wildlife_assets.stages.compare import Gate, judge, saved_baseline
@@ -107,15 +107,21 @@ class ModelEvaluator:
         self._names = {"synonyms": synonyms, "taxonomy": taxonomy}
         self._policy()
 
-    def evaluate(self, model_path: Place, dataset_path: Place) -> EvaluationReport:
+    def evaluate(self, model_path: Place, dataset_path: Place, *, fresh: bool = False) -> EvaluationReport:
         """Raises an error that lists every bad row if the model or the dataset cannot be used."""
-        return self._evaluate(model_path, dataset_path)[0]
+        return self._evaluate(model_path, dataset_path, fresh=fresh)[0]
 
     def _policy(self) -> Policy:
         return validate(Policy, {"threshold": self.threshold, **self._rules}, "The gate")
 
     def _evaluate(
-        self, model: Place, dataset: Place, save_to: Path | None = None, *, with_media: bool = False
+        self,
+        model: Place,
+        dataset: Place,
+        save_to: Path | None = None,
+        *,
+        with_media: bool = False,
+        fresh: bool = False,
     ) -> tuple[EvaluationReport, list[Row]]:
         """For the command, which also shows the media that broke. Saving a baseline needs none, unless one is named."""
         policy = self._policy()
@@ -123,7 +129,7 @@ class ModelEvaluator:
             place = GoldenPlace(_absolute(dataset), workspace)
             names = {key: _absolute(given) for key, given in self._names.items() if given}
             golden = _Golden(workspace, place, names)
-            sheet, scores = golden.run(model)
+            sheet, scores = golden.run(model, fresh)
             gate = golden.gate(_absolute(self.baseline) if self.baseline else place.beside("baseline.json"), policy)
             verdict = judge(scores.tasks, sheet, None if save_to and not self.baseline else gate)
             # Saved over a baseline, a run that did not pass would pass on the next try.
@@ -159,20 +165,6 @@ def _workspace() -> Iterator[Workspace]:
         yield Workspace(workspace.root, Path(scratch))
 
 
-def _model_config(model: Place) -> ModelConfig:
-    if s3.is_uri(model):
-        raise WildlifeError(f"A model must be a local file. Fetch it first: `aws s3 cp {shlex.quote(str(model))} .`")
-    path = Path(model).expanduser()
-    suffix = path.suffix.lower()
-    if suffix in (".yaml", ".yml"):
-        return load_model_config(path)
-    if suffix not in (".tflite", ".onnx"):
-        pull = " Run `dvc pull`, and give the path without .dvc." if suffix == ".dvc" else ""
-        raise WildlifeError(f"{path} is no model. Give a .tflite or .onnx file, or a model's .yaml.{pull}")
-    name = re.sub(r"[^A-Za-z0-9._+-]+", "-", path.stem).lstrip("._+-") or "model"
-    return ClassifierConfig(id=name, adapter="tflite" if suffix == ".tflite" else "onnx", path=str(path.absolute()))
-
-
 class _Golden:
     """A golden set, read once for the model and its baseline."""
 
@@ -182,8 +174,8 @@ class _Golden:
         self._suite = SuiteConfig(id="golden", dataset=dataset)
         self._tasks = load_tasks(self._suite, workspace)
 
-    def run(self, model: Place) -> tuple[AnswerSheet, Scores]:
-        workspace, config = self._workspace, _model_config(model)
+    def run(self, model: Place, fresh: bool = False) -> tuple[AnswerSheet, Scores]:
+        workspace, config = self._workspace, model_config(model, self._workspace)
         trial = Trial(workspace, self._suite, config, workspace.data / "evaluations" / config.id)
         trial.tasks = self._tasks
         if trial.model.paid and workspace.scratch:
@@ -191,11 +183,12 @@ class _Golden:
                 f"Paid replies cannot be kept in {workspace.root}. Set WILDLIFE_HOME to a writable folder."
             )
         trial.prepare_media(decode=False)
-        run = trial.start_run()
+        run = trial.start_run(fresh)
         trial.require_whole(run, trial.predict(run, RunOptions(retry_failed=True)))
         with run.locked():
             scores = trial.score(run, online=True)
-        return AnswerSheet.of(config.id, scores), scores
+        write_table(run.folder, "regression_verdicts", [])  # marks a fresh run as ended
+        return trial.sheet(scores), scores
 
     def gate(self, baseline: str, policy: Policy) -> Gate:
         if baseline.lower().endswith((".tflite", ".onnx", ".yaml", ".yml")):

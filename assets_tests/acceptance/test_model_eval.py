@@ -1,6 +1,7 @@
 """The gate on its own, through the installed command and the Python API."""
 
 import dataclasses
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -141,3 +142,34 @@ def test_no_option_overwrites_an_input(crows):
     gate(crows["worse"], "--baseline", crows["base"], "--save-baseline", "golden/baseline.json", exits=1)
     gate(crows["worse"], "--baseline", "gone.json", "--save-baseline", "golden/baseline.json", exits=2)
     assert {path: Path(path).read_bytes() for path in inputs} == inputs
+
+
+def test_reports_follow_links_and_streams_and_spare_a_manifest_of_another_name(crows):
+    Path("golden/manifest.csv").rename("golden/labels.csv")
+    options = ["--model", crows["worse"], "--baseline", crows["base"], "--dataset", "golden"]
+    run("orpheus-model-eval", *options, "--output", "golden/labels.csv", exits=2)
+    Path("link.md").symlink_to(write("old.md", "# PASSED"))
+    done = run("orpheus-model-eval", *options, "--output", "link.md", "--json", "/dev/fd/1", exits=1)
+    assert Path("old.md").read_text(encoding="utf-8").startswith("# REGRESSED") and done.stdout.count('"verdict"') == 1
+
+
+def test_a_baselines_yaml_in_another_checkout_never_gets_the_candidates_weights(crows):
+    shutil.copytree("models", "main/models")
+    shutil.copy(crows["worse"], crows["base"])
+    for root in (".", "main"):
+        write(f"{root}/configs/models/m.yaml", f"adapter: onnx\npath: {crows['base']}")
+    report = ModelEvaluator(baseline="main/configs/models/m.yaml").evaluate("configs/models/m.yaml", "golden")
+    assert report.verdict == "incomplete" and "which differ" in report.reason
+    beside = write("main/models/m.yaml", "adapter: onnx\npath: base.onnx")
+    assert ModelEvaluator(baseline=beside).evaluate("configs/models/m.yaml", "golden").verdict == "regressed"
+
+
+def test_replies_from_another_endpoint_pass_no_gate(providers):
+    sounds.golden([CROW] * 3)
+    providers.answer = lambda call: '{"common_name": "%s"}' % ("Rook" if "new" in call.path else "American Crow")
+    hosted = model("m", **providers.config())
+    gate(hosted, "--save-baseline", "golden/baseline.json", exits=0)
+    model("m", **providers.config(base_url=f"{providers.url}/new"))
+    assert "--fresh" in gate(hosted, exits=2)[0]
+    verdicts = [ModelEvaluator().evaluate(hosted, "golden", fresh=fresh).verdict for fresh in (True, False, True)]
+    assert verdicts == ["regressed"] * 3 and len(providers.calls) == 9

@@ -68,3 +68,15 @@ def test_other_settings_are_named_even_against_a_saved_baseline():
     assert "settings" not in ModelEvaluator().evaluate("models/better.onnx", "golden").reason
     other = model("m", adapter="onnx", path="models/better.onnx", pooling="mean")
     assert "different settings: pooling was max and is mean." in ModelEvaluator().evaluate(other, "golden").reason
+
+
+def test_requiring_significance_passes_no_collapse_and_no_set_that_cannot_fail():
+    species = [f"Genus species{letter}" for letter in "abcdefgh"]
+    sounds.golden(truths := species * 4)
+    for name, answers in (("base", truths), ("deaf", ["Engine"] * 32)):
+        sounds.classifier(name, answers, [*species, "Engine"])
+    report = judged("deaf", require_significance=True)
+    assert report.verdict == "regressed" and "Accuracy fell to 0.0%, which is confirmed" in report.reason
+    assert "no fall of these can be confirmed: Genus speciesa" in report.markdown
+    write_csv("golden/manifest.csv", [{**row, "group": "one"} for row in read_csv("golden/manifest.csv")])
+    assert judged("deaf", require_significance=True).verdict == "incomplete"

@@ -48,6 +48,11 @@ def test_renames_splits_and_lumps(truths, before, after, synonyms, verdict):
     assert judged([*before, OTHER], [*after, OTHER], synonyms, [*truths, OTHER]).verdict == verdict
 
 
+def test_the_verdict_names_what_the_synonyms_gave_credit_for():
+    report = judged([OLD, OLD, OTHER], ["Engine", "Engine", OTHER], f"Engine,{OLD}")
+    assert report.passed and f"The synonym file counted Engine as {OLD} (2)." in report.reason
+
+
 def test_a_synonym_counts_for_a_baseline_that_was_saved_before_it():
     judged([OLD, SISTER, OTHER], [OLD, OTHER, OTHER])
     write("models/base_Labels.txt", f"{OLD}_Old Tit\n{SISTER}_Sister Tit\n{OTHER}_Blackbird\n")

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
+from sklearn.metrics import average_precision_score, f1_score, multilabel_confusion_matrix, roc_auc_score
 
 from wildlife_assets.core.gate_config import Policy, share
 from wildlife_assets.stats.gate import compare
@@ -31,7 +31,11 @@ def trips(truths, recall, policy, rounds, blamed=""):
     comparisons = [
         compare(truths, simulated(truths, {}, rng), simulated(truths, recall, rng), policy) for _ in range(rounds)
     ]
-    tripped = [any(change.species.startswith(blamed) for change in each.having("regressed")) for each in comparisons]
+    tripped = [
+        any(change.species.startswith(blamed) for change in each.having("regressed"))
+        or (each.fell_as_a_whole and not blamed)
+        for each in comparisons
+    ]
     return np.mean(tripped), np.mean([each.false_alarm_rate for each in comparisons])
 
 
@@ -54,18 +58,25 @@ def test_p_values_are_those_of_every_swap_scored_by_scikit_learn():
     truths, rng = truths_of(3, 4), np.random.RandomState(3)
     before, after = simulated(truths, {}, rng), simulated(truths, {"s0": 0.2, "s1": 0.6}, rng)
     differing = [task for task in truths if before[task] != after[task]]
-    falls = []
+    falls, raw = [], []
     for swapped in itertools.product([False, True], repeat=len(differing)):
         moved = set(itertools.compress(differing, swapped))
         runs = [[(b if task in moved else a)[task] for task in truths] for a, b in ((before, after), (after, before))]
-        first, second = (precision_recall_fscore_support(list(truths.values()), run, zero_division=0) for run in runs)
-        falls.append(np.subtract(first[1:3], second[1:3]))
-    statistic = (falls / np.maximum(np.std(falls, axis=0), 1e-9)).max(axis=1)
-    expected = [np.mean(statistic.max(axis=1) >= observed - 1e-9) for observed in statistic[0]]
+        first, second = (multilabel_confusion_matrix(list(truths.values()), run) for run in runs)
+        hits, sizes = (
+            [m[:, 1, 1] for m in (first, second)],
+            [m[:, 1].sum(1) + m[:, :, 1].sum(1) for m in (first, second)],
+        )
+        fall = np.subtract(*(f1_score(list(truths.values()), run, average=None) for run in runs))
+        falls.append(fall)
+        raw.append([*(hits[0] - hits[1]), *(fall * sizes[0] * sizes[1]), sum(hits[0] - hits[1])])
+    statistic = raw / np.maximum(np.std(raw, axis=0), 1e-6)
+    observed = np.maximum(statistic[0, :3], statistic[0, 3:6])
+    expected = [np.mean(statistic.max(axis=1) >= each - 1e-6) for each in observed]
     comparison = compare(truths, before, after, PLAIN)
     assert len(differing) >= 4
     assert [c.p_value for c in sorted(comparison.changes, key=lambda c: c.species)] == pytest.approx(expected)
-    assert comparison.false_alarm_rate == pytest.approx(np.mean(np.array(falls)[:, 1].max(axis=1) > 0.05))
+    assert comparison.false_alarm_rate == pytest.approx(np.mean(np.max(falls, axis=1) > 0.05))
 
 
 def test_rows_of_one_group_move_together_and_row_order_changes_nothing():
@@ -76,6 +87,12 @@ def test_rows_of_one_group_move_together_and_row_order_changes_nothing():
     assert (alone.status, alone.evidence) == ("regressed", "confirmed") and alone.p_value < 0.001
     assert (grouped.status, grouped.evidence, grouped.p_value) == ("unconfirmed", "could be noise", 0.25)
     assert compare(dict(reversed(truths.items())), truths, after, SIGNIFICANT).changes[0] == alone
+
+
+def test_the_same_evidence_gives_the_same_p_value():
+    truths = truths_of(10, 5)
+    (p_value,) = {change.p_value for change in compare(truths, truths, dict.fromkeys(truths), PLAIN).changes}
+    assert p_value == pytest.approx(1 - (31 / 32) ** 10, abs=0.03)
 
 
 def test_a_species_is_too_small_while_one_miss_trips_the_gate():

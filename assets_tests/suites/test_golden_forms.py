@@ -60,7 +60,14 @@ def replace_manifest(name, content):
         ("manifest.csv", text("path,species,label", rows=[[*row, "song"] for row in ROWS])),
         ("manifest.json", json.dumps(RECORDS, indent=1).encode("utf-16")),
         ("manifest.json", json.dumps({"version": 2, "recordings": RECORDS})),
-        ("manifest.json", json.dumps(dict(ROWS))),
+        ("labels.json", json.dumps(dict(ROWS))),
+        ("manifest.txt", text(delimiter="\t").encode("utf-16")),
+        ("manifest.csv", text("file,common_name,label", rows=[[*row, "song"] for row in ROWS])),
+        ("manifest.csv", text("path,label,species", rows=[[*row, ""] for row in ROWS])),
+        (
+            "manifest.csv",
+            "File:,set,Updated:,2025\n" + text(",path,label,kind", rows=[["1", *r, "audio"] for r in ROWS]),
+        ),
         ("manifest.json", json.dumps({path: {"label": name} for path, name in ROWS})),
         ("manifest.json", json.dumps({"columns": ["path", "label"], "data": ROWS})),
         (
@@ -90,6 +97,13 @@ def test_each_form_gives_the_tasks_of_the_clean_file(name, content):
         ("manifest.jsonl", json.dumps(RECORDS[0]) + '\n{"file": ', "not valid JSON.*line 2"),
         ("manifest.csv", text(rows=[*ROWS, [ROWS[0][0], JAY]]), f"row 5: .* row 2 as {CROW}, and here as {JAY}"),
         ("manifest.csv", text(rows=[*ROWS, ["copy.wav", JAY]]), "copy.wav is labelled .* same file as audio/00.wav"),
+        (
+            "manifest.csv",
+            text("path,label,notes", rows=[[*ROWS[0], '"faint'], *ROWS[1:]]),
+            "row 2: a quote is left open",
+        ),
+        ("manifest.csv", text("path,common_name,label", rows=[[*r, "Flight call"] for r in ROWS]), "delete the column"),
+        ("labels.csv", text("clip,label"), "needs a header row .* move it out of the folder"),
         ("notes.txt", "", "copy.wav is in no species' folder"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
@@ -110,6 +124,11 @@ def test_a_folder_for_each_species_is_the_manifest_that_lists_them():
     found = tasks()
     write("golden/manifest.csv", text(rows=list(zip(paths, TRUTHS))))
     assert found.tasks_hash == tasks().tasks_hash and sum(found.left_out.values()) == 1
+
+
+def test_a_mark_makes_another_name_outside_the_latin_script():
+    sounds.golden(["カラ", "ガラ", "Rüppell", "Ruppell"])
+    assert len(tasks().labels) == 3
 
 
 def evaluated():

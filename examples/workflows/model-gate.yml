@@ -28,7 +28,7 @@ jobs:
           # A repository variable that says where your copy is, such as git+https://HOST/OWNER/wildlife-assets@COMMIT
           SOURCE: ${{ vars.WILDLIFE_ASSETS_SOURCE }}
         run: pip install "$SOURCE"
-      - name: Take the baseline from the target branch, so that a pull request cannot lower its own bar
+      - name: Take the baseline from the target branch, not from the pull request
         run: |
           git fetch --depth 1 origin "$GITHUB_BASE_REF"
           git show FETCH_HEAD:golden/baseline.json > "$RUNNER_TEMP/baseline.json"

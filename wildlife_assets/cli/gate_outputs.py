@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from wildlife_assets.core import table
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import Row, never_stale, write_atomic, write_json
+from wildlife_assets.core.files import Row, json_text, never_stale, write_atomic
 from wildlife_assets.core.gate_config import share
 from wildlife_assets.evaluator import EvaluationReport
+from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.reports import github
 from wildlife_assets.reports.markdown import render
 from wildlife_assets.stats.gate import Verdict
@@ -31,13 +33,21 @@ class Outputs:
         return self.report is not None and self.report.suffix.lower() in (".html", ".htm")
 
     def refuse_overwriting(self, dataset: str, inputs: Sequence[str | None]) -> None:
-        folder = Path(dataset) if Path(dataset).is_dir() else Path(dataset).parent
-        implied = [folder / (stem + suffix) for stem in ("manifest", "synonyms") for suffix in table.SUFFIXES]
-        taken = {Path(path).resolve() for path in [dataset, folder / "baseline.json", *implied, *inputs] if path}
-        for path in filter(None, [self.report, self.json]):
-            if path.resolve() in taken:
+        folder = (Path(dataset) if Path(dataset).is_dir() else Path(dataset).parent).resolve()
+        taken = {Path(path).resolve() for path in [dataset, folder / "baseline.json", *inputs] if path}
+        for path in self._files:
+            if path in taken or (path.is_relative_to(folder) and _may_belong_to_the_set(path)):
                 raise WildlifeError(f"{path} has another use, and a report would overwrite it. Choose another path.")
-            taken.add(path.resolve())
+            taken.add(path)
+
+    @property
+    def _files(self) -> list[Path]:
+        return [path.resolve() for path in (self.report, self.json) if path and not _is_stream(path)]
+
+    def withdraw(self) -> None:
+        report, json = (None if _is_stream(path) else path for path in (self.report, self.json))
+        files = replace(self, report=report, json=json)
+        files.write(self.incomplete("The evaluation has not finished. Run the same command again."))
 
     def incomplete(self, reason: str) -> EvaluationReport:
         threshold = 0.0
@@ -52,11 +62,29 @@ class Outputs:
             from wildlife_assets.reports import verdict_page
 
             text = verdict_page.render(text, report.verdict, list(examples))
-        with never_stale(*filter(None, [self.report, self.json])):
-            if self.report:
-                write_atomic(self.report, text)
-            if self.json:
-                write_json(self.json, asdict(report))
+        with never_stale(*self._files):
+            for path, content in ((self.report, text), (self.json, json_text(asdict(report)))):
+                if path and _is_stream(path):
+                    with path.open("a", encoding="utf-8", errors="replace") as stream:
+                        stream.write(content)
+                elif path:
+                    write_atomic(path.resolve(), content)
 
     def publish(self, report: EvaluationReport) -> None:
         github.publish(self.comment_key, report.markdown, comment=self.comment)
+
+
+def _is_stream(path: Path | None) -> bool:
+    """Such as /dev/stdout or a pipe, which is written once and never replaced."""
+    return path is not None and (
+        str(path).startswith(("/dev/std", "/dev/fd/")) or path.is_fifo() or path.is_char_device()
+    )
+
+
+def _may_belong_to_the_set(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if path.stem.lower() in ("manifest", "synonyms") or not path.is_file():
+        return path.stem.lower() in ("manifest", "synonyms") and suffix in table.SUFFIXES
+    if suffix in (".json", ".txt"):
+        return not re.search(rb'"passed"|^# [A-Z]+: |^$', path.read_bytes())
+    return suffix in {*table.SUFFIXES, *AUDIO_SUFFIXES, *PHOTO_SUFFIXES, ".gz"}

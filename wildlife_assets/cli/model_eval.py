@@ -30,6 +30,7 @@ def main(
     ] = None,
     save_baseline: Annotated[Optional[str], _text("PATH", "Save this run as a baseline.")] = None,
     json: Annotated[Optional[Path], typer.Option(help="Where to write the report's fields as JSON.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ask a hosted model anew, and keep its earlier run.")] = False,
     github_comment: Annotated[
         bool, typer.Option("--github-comment", help="Post the report on the pull request, or update it there.")
     ] = False,
@@ -58,10 +59,10 @@ def main(
         from wildlife_assets.evaluator import ModelEvaluator
         from wildlife_assets.stats.gate import EXIT_CODES
 
-        outputs = Outputs(Path(model).name, threshold, output, json, comment_key or dataset, github_comment)
+        outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
         outputs.refuse_overwriting(dataset, [model, baseline, save_baseline, synonyms, taxonomy])
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
-        outputs.write(outputs.incomplete("The evaluation has not finished. Run the same command again."))
+        outputs.withdraw()
         try:
             if save_baseline and save_baseline.startswith("s3://"):
                 raise WildlifeError("--save-baseline takes a local file. Save one, then copy it with `aws s3 cp`.")
@@ -75,7 +76,7 @@ def main(
                 **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
             )
             save_to = Path(save_baseline).expanduser() if save_baseline else None
-            report, examples = evaluator._evaluate(model, dataset, save_to, with_media=outputs.is_page)
+            report, examples = evaluator._evaluate(model, dataset, save_to, with_media=outputs.is_page, fresh=fresh)
             outputs.write(report, examples)
         except (Exception, KeyboardInterrupt) as error:
             failed = outputs.incomplete(explain(error) if isinstance(error, Exception) else "It was interrupted.")
@@ -89,6 +90,12 @@ def main(
             else report.markdown
         )
         raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def _key_of(dataset: str) -> str:
+    """`golden`, `./golden/` and `golden/manifest.csv` are one set."""
+    path = Path(dataset)
+    return (path.parent if path.name.lower().startswith("manifest.") else path).as_posix()
 
 
 def _by_species(options: list[str]) -> dict[str, str]:

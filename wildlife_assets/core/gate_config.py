@@ -20,7 +20,10 @@ def share(given: object) -> float:
     except InvalidOperation:
         number = Decimal("NaN")
     if number.is_finite() and not text.endswith("%") and (1 < number <= 100 or text == "1"):
-        raise ValueError(f"{text} is ambiguous. For {text} points write {text}% or {number / 100:f}")
+        raise ValueError(
+            f"{text} is ambiguous. For {text} points write {text}% or {number / 100:f}"
+            + "; for all, 100%" * (text == "1")
+        )
     number = number / 100 if text.endswith("%") and number.is_finite() else number
     if not number.is_finite() or not 0 <= number <= 1:
         raise ValueError(f"{text!r} is no number between 0 and 1. Write it like 0.05 or 5%")

@@ -18,15 +18,14 @@ from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.files import as_text, read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json")
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".txt")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 25
+_END = "#\x03"
+"""A comment line after the last, which only a quote that is never closed takes in."""
+_FILE = re.compile(r"(?i)\.(wav|flac|ogg|mp3|m4a|webm|jpe?g|png)[,;\t|]")
 
 Aliases = Mapping[str, Iterable[str]]
-
-
-class NoHeader(WildlifeError):
-    """The file is not the table that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,9 @@ def _readings(path: Path, pair: Sequence[str]) -> list[_Reading]:
         return [_Reading(grids.from_json(text, path, pair).copy)]
 
     def delimited(delimiter: str) -> _Reading:
-        return _Reading(lambda: csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), delimiter)
+        return _Reading(
+            lambda: csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True), delimiter
+        )
 
     return [delimited(delimiter) for delimiter in _DELIMITERS]
 
@@ -103,7 +104,8 @@ def _readings(path: Path, pair: Sequence[str]) -> list[_Reading]:
 def _misfit(cells: list[str], width: int, delimiter: str) -> str | None:
     if any(cells[width:]):
         return f"more cells than columns. Put quotes around a value that holds {delimiter!r}."
-    if any("\n" in cell and cell.split("\n")[1].count(delimiter) >= width - 1 > 0 for cell in cells):
+    swallowed = (line for cell in cells for line in cell.split("\n")[1:])
+    if any(line.count(delimiter) >= width - 1 > 0 or _END in line or _FILE.search(line) for line in swallowed):
         return "a quote is left open and swallows the next rows. Close or remove it."
     return None
 
@@ -113,7 +115,7 @@ def _tidy(cell: str) -> str:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and not any(cells[1:])
+    return cells[0].startswith("#") and "\n" not in cells[0] and not any(cells[1:])
 
 
 def _columns(row: list[str], aliases: Aliases) -> list[str]:
@@ -129,21 +131,22 @@ def _columns(row: list[str], aliases: Aliases) -> list[str]:
 def _find_header(
     name: str, readings: list[_Reading], required: Sequence[str], aliases: Aliases
 ) -> tuple[_Reading, int, list[str]]:
-    """The widest early row that names the required columns, so a title above the header does no harm."""
-    found, first = [], ""
+    """The early row that names the most known columns, so a title above the header does no harm."""
+    found, first, known = [], "", {*required, *aliases}
     for reading in readings:
         with suppress(csv.Error):
             for number, row in enumerate(islice(reading.rows(), _HEADER_WITHIN), start=1):
-                first = first or ",".join(row).strip(", ").split("\n")[0][:200]
+                first = first or ",".join(row).strip(", ").split("\n")[0][:200].removesuffix(_END)
                 if set(required) <= set(columns := _columns(row, aliases)):
-                    found.append((reading, number, columns))
+                    rank = len(known & {*columns}), len(known & {*_columns(row, {})}), sum(map(bool, columns))
+                    found.append((rank, (reading, number, columns)))
     if not found:
         seen = f"Its first line is: {first}" if first else "It is empty."
-        raise NoHeader(f"{name} needs a header row with the columns {', '.join(required)}. {seen}")
-    best = max(found, key=lambda header: sum(map(bool, header[2])))
-    sheets = dict.fromkeys(reading.sheet for reading, _, columns in found if sum(map(bool, columns)) > 1)
+        raise WildlifeError(f"{name} needs a header row with the columns {', '.join(required)}. {seen}")
+    best, header = max(found, key=lambda each: each[0])
+    sheets = dict.fromkeys(reading.sheet for rank, (reading, _, _) in found if rank[0] >= min(best[0], 2))
     if len(sheets) > 1:
         raise WildlifeError(
             f"{name} has such a table on the sheets {' and '.join(sheets)}. Hide or delete all but one."
         )
-    return best
+    return header

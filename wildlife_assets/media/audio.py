@@ -61,12 +61,13 @@ def _refuse_too_long(seconds: float) -> None:
 def _refuse_cut_off_wav(file: BinaryIO) -> None:
     """Decoders play what is left of such a file without a word."""
     start, length = file.read(36), file.seek(0, io.SEEK_END)
-    position = 12 if start[:4] in (b"RIFF", b"RF64") and start[8:12] == b"WAVE" else length
+    order = {b"RIFF": "<", b"RF64": "<", b"RIFX": ">", b"FORM": ">"}.get(start[:4])
+    position = 12 if order and start[8:12] in (b"WAVE", b"AIFF", b"AIFC") else length
     while position + 8 <= length:
         file.seek(position)
-        name, size = struct.unpack("<4sI", file.read(8))
+        name, size = struct.unpack(f"{order}4sI", file.read(8))
         position += 8
-        if name == b"data":
+        if name in (b"data", b"SSND"):
             if start[12:16] == b"ds64":
                 size = int.from_bytes(start[28:36], "little")
             # Some recorders count the header in.

@@ -31,7 +31,7 @@ def render(subject: str, verdict: Verdict, results: Results | None) -> str:
             parts.append(f"> {prose(results.summary['notes'])}")
         parts.append(_facts(results, verdict))
         if comparison:
-            parts += [*_falls(results, comparison), *_trust(results, comparison)]
+            parts += [*_falls(results, comparison), *_trust(results, comparison), *_grouping(results, comparison)]
         parts += [*_unknown(results), f"## Per {results.heading.lower()}"]
         parts += [_changes(results, comparison), *_flips(results, comparison)] if comparison else [_metrics(results)]
         parts += _outside(results)
@@ -111,6 +111,13 @@ def _trust(results: Results, comparison: Comparison) -> Iterable[str]:
             ", or the rule leaves them out" * (comparison.policy.min_samples > 1)
         )
         yield f"{len(few):,} of {len(comparison.changes):,} have too few {noun}s, since {why}: {some(named, 30)}."
+
+
+def _grouping(results: Results, comparison: Comparison) -> Iterable[str]:
+    if comparison.units < len(results.tasks.tasks):
+        yield f"The {len(results.tasks.tasks):,} {results.noun}s count as {comparison.units:,} independent groups."
+    if unprovable := [escape(results.tasks.short(change.species)) for change in comparison.unprovable]:
+        yield f"With under five independent {results.noun}s, no fall of these can be confirmed: {some(unprovable, 30)}."
 
 
 def _falls(results: Results, comparison: Comparison) -> Iterable[str]:

@@ -40,6 +40,8 @@ class AnswerSheet:
     """Why some answers are not the model's own, if so."""
     unknown: tuple[str, ...] = ()
     """The suite's species that the model has no class for."""
+    moved: bool = False
+    """The model's config now names an endpoint that gave none of these replies."""
 
     @classmethod
     def of(cls, model: str, scores: Scores) -> AnswerSheet:
@@ -88,6 +90,8 @@ class AnswerSheet:
         """Returns whether the file changed."""
         if self.gaps:
             raise WildlifeError(f"The run of {self.model} has {self.gaps}, so it cannot be a baseline. {mend}")
+        if self.moved:
+            raise WildlifeError(f"The replies of {self.model} came from another endpoint. Ask this one with `--fresh`.")
         if path.exists() and path.stat().st_size and not _may_be_replaced(path):
             raise WildlifeError(f"{path} is no baseline, and is not replaced. Save to another .json file.")
         fields = ("model", "run_id", "tasks_hash", "grading", "answers", "settings", "classes")

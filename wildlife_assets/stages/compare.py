@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -15,10 +16,12 @@ from wildlife_assets.core.records import TaskSet
 from wildlife_assets.reports.text import some
 from wildlife_assets.stages.baseline import AnswerSheet
 from wildlife_assets.stats.gate import Change, Comparison, Verdict, compare, exact
+from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
 
 _MOST_NAMED = 10
+_MOVED = "all came from another endpoint, which may serve another model. Ask this one with `--fresh`, or restore that"
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ def _judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict
 
     if candidate.gaps:
         return incomplete(f"The run has {candidate.gaps}, so it cannot be judged. {gate.mend_run}")
+    if candidate.moved:
+        return incomplete(f"The replies of {candidate.model} {_MOVED}.")
     try:
         policy = _for_species_of(tasks, gate.policy)
     except WildlifeError as error:
@@ -76,9 +81,8 @@ def _judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict
         return incomplete(idle)
     itself = (baseline.model, baseline.run_id) == (candidate.model, candidate.run_id)
     sentences = failures or (["This run is the baseline itself."] if itself else _passes(tasks, comparison))
-    reason = " ".join(
-        filter(None, [*sentences, *_let_through(tasks, comparison), _other_settings(baseline, candidate)])
-    )
+    remarks = [_credited_synonyms(tasks, candidate), _other_settings(baseline, candidate)]
+    reason = " ".join(filter(None, [*sentences, *([] if failures else _let_through(tasks, comparison)), *remarks]))
     return Verdict("regressed" if failures else "passed", reason, policy.threshold, baseline.model, comparison)
 
 
@@ -105,6 +109,8 @@ def _fault(tasks: TaskSet, baseline: AnswerSheet, candidate: AnswerSheet) -> str
         return f"was graded by the {baseline.grading} rules, and this run by the {candidate.grading} ones"
     if baseline.answers.keys() != tasks.by_id.keys():
         return "does not have one answer for each task"
+    if baseline.moved:
+        return f"has replies that {_MOVED}. Two models with one name need different `id`s"
     return f"has {baseline.gaps}" if baseline.gaps else None
 
 
@@ -112,6 +118,11 @@ def _why_it_cannot_fail(tasks: TaskSet, candidate: AnswerSheet, comparison: Comp
     least = comparison.policy.min_samples
     if all(change.baseline.sample_count < least for change in comparison.changes):
         return f"No species has the {least} tasks that `min_samples` asks for, so none is judged. Lower it."
+    if comparison.policy.require_significance and comparison.units < FEWEST_UNITS:
+        return (
+            f"The set has {comparison.units} independent tasks or groups, too few to confirm any fall. "
+            "Add more, use finer groups, or drop `require_significance`."
+        )
     return "The model knows none of the species." if len(candidate.unknown) == len(tasks.labels) else None
 
 
@@ -125,6 +136,11 @@ def _failures(tasks: TaskSet, comparison: Comparison) -> list[str]:
     if regressed := comparison.having("regressed"):
         failures.append(f"F1 fell by more than {_allowed(policy)} for {_named(tasks, regressed)}.")
     accuracy = Fraction(sum(change.candidate.true_positives for change in comparison.changes), len(tasks.tasks))
+    if comparison.fell_as_a_whole and not regressed:
+        failures.append(
+            f"Accuracy fell to {float(accuracy):.1%}, which is confirmed though no single species' fall is: "
+            f"{_named(tasks, comparison.having('unconfirmed'))}."
+        )
     if policy.min_accuracy is not None and accuracy < exact(policy.min_accuracy):
         failures.append(f"Accuracy is {float(accuracy):.2%}, below the floor of {policy.min_accuracy:.2%}.")
     return failures
@@ -147,6 +163,20 @@ def _let_through(tasks: TaskSet, comparison: Comparison) -> list[str]:
         for status, cause in causes.items()
         if (changes := comparison.having(status))
     ]
+
+
+def _credited_synonyms(tasks: TaskSet, candidate: AnswerSheet) -> str:
+    """A wrong row in a synonym file can excuse any fall, so whatever it changed is said."""
+    if not tasks.synonyms:
+        return ""
+    plain = LabelIndex(tasks.labels.values())
+    given = Counter((parse_label(own), candidate.answers[task]) for task, own in candidate.classes.items())
+    credited = [
+        f"{own.name} as {tasks.short(answer)} ({count})"
+        for (own, answer), count in given.most_common()
+        if answer and answer in tasks.labels and not plain.match(own)
+    ]
+    return f"The synonym file counted {some(credited, _MOST_NAMED)}." if credited else ""
 
 
 def _other_settings(baseline: AnswerSheet, candidate: AnswerSheet) -> str:

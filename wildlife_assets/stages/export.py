@@ -68,6 +68,7 @@ class _Redactor:
 
     def __init__(self, run: Run) -> None:
         endpoints = {run.manifest().get("adapter_config", {}).get("endpoint")}
+        endpoints.update(session.get("endpoint") for session in run.manifest().get("sessions", []))
         for row in [*run.journal.rows(), *(r.get("extraction", {}) for r in Journal(run.folder / _CACHES[1]).rows())]:
             endpoints.add((row.get("provider") or {}).get("request", {}).get("endpoint"))
             # Bedrock's host is stored nowhere but in the text of a connection's error.

@@ -117,7 +117,7 @@ class Partition:
         # Again, since this step can be materialized alone after the media check has failed.
         self.trial.prepare_media()
         with self._scored("confusion_matrices") as scores:
-            sheet = AnswerSheet.of(self.model_id, scores)
+            sheet = self.trial.sheet(scores)
         verdict = judge(scores.tasks, sheet, self._gate(sheet))
         self._store(verdict, scores)
         return verdict
@@ -152,7 +152,7 @@ class Partition:
     def answer_sheet(self) -> AnswerSheet:
         """Asks and pays for nothing."""
         with self._scored("resolutions") as scores:
-            return AnswerSheet.of(self.model_id, scores)
+            return self.trial.sheet(scores)
 
     def version(self, run: Run, table: str) -> str:
         return sha256_file(table_path(run.folder, table))

@@ -84,6 +84,7 @@ def _ask(
         "started_at_utc": now(),
         "already_done": len(before.by_task),
         "code_sha256": code_sha256(),
+        **({"endpoint": model.settings["endpoint"]} if model.settings.get("endpoint") else {}),
         "settings": {**model.retry_settings, "max_cost": options.max_cost, "max_workers": workers},
     }
     sessions.append(session)

@@ -20,6 +20,7 @@ from wildlife_assets.media.store import BadMedia, MediaStore
 from wildlife_assets.models import open_model
 from wildlife_assets.models.base import Model, Ranker
 from wildlife_assets.models.recorded import RecordedRun
+from wildlife_assets.stages.baseline import AnswerSheet
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay
 from wildlife_assets.stages.resolve import Scoring
 from wildlife_assets.stages.run import Run, identity_of
@@ -127,6 +128,15 @@ class Trial:
         if stored and isinstance(self.model, RecordedRun):
             return stored
         return Extractor(self.workspace.extractor(name)).continue_as(stored) if name else None
+
+    def sheet(self, scores: Scores) -> AnswerSheet:
+        # The endpoint is no part of a run's identity, so that a run can be resumed on another host.
+        sessions = scores.run.manifest().get("sessions", [])
+        asked = {
+            each.get("endpoint", scores.adapter_config.get("endpoint")) for each in sessions if each.get("written", 1)
+        }
+        endpoint = self.model.settings.get("endpoint")
+        return replace(AnswerSheet.of(self.config.id, scores), moved=bool(endpoint and asked and endpoint not in asked))
 
     def score(self, run: Run, *, online: bool) -> Scores:
         """The caller holds the run's lock. Offline, only the run's own caches are read."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -36,6 +37,8 @@ class Change:
     """The candidate has no class for it, so its fall is no matter of chance."""
     fragile: bool
     """One more miss would trip the gate."""
+    units: int
+    """Its independent recordings or groups."""
 
     @property
     def delta(self) -> Fraction:
@@ -68,6 +71,18 @@ class Comparison:
     flips: list[Flip]
     false_alarm_rate: float
     """How often an equally good run, differing from the baseline on the same tasks, would trip this policy."""
+    overall_p_value: float
+    units: int
+
+    @property
+    def fell_as_a_whole(self) -> bool:
+        """Falls that are each too small to confirm can be beyond doubt together."""
+        return self.overall_p_value <= noise.ALPHA and bool(self.having("unconfirmed"))
+
+    @property
+    def unprovable(self) -> list[Change]:
+        """Species that `require_significance` leaves unprotected."""
+        return [c for c in self.changes if self.policy.require_significance and c.units < noise.FEWEST_UNITS]
 
     def having(self, *statuses: str) -> list[Change]:
         return [change for change in self.changes if change.status in statuses]
@@ -120,17 +135,18 @@ def compare(
     """Both runs must have an entry for every task. Tasks that share a group are not independent."""
     before, after = (per_class((truth, run[task]) for task, truth in truths.items()) for run in (baseline, candidate))
     flips = [Flip(t, truths[t], baseline[t], candidate[t]) for t in sorted(truths) if baseline[t] != candidate[t]]
-    units = {task: f"group {group}" for task, group in (groups or {}).items() if group}
-    swaps = noise.swap(
-        before, after, [(units.get(f.task_id, f"task {f.task_id}"), f.truth, f.before, f.after) for f in flips]
-    )
+    unit = {task: f"group {group}" if (group := (groups or {}).get(task)) else f"task {task}" for task in truths}
+    units = Counter(truth for truth, _ in {(truths[task], unit[task]) for task in truths})
+    differing = [(unit[flip.task_id], flip.truth, flip.before, flip.after) for flip in flips]
+    test = noise.swap_test(before, after, differing, _trips(before, policy))
     changes = [
-        _change(name, before[name], after[name], policy, float(p_value), name in lost)
-        for name, p_value in zip(before, swaps.p_values)
+        _change(name, before[name], after[name], policy, test.p_values[name], name in lost, units[name])
+        for name in before
     ]
     order = (*PAST_THRESHOLD, "fell", "improved", "unchanged")
     changes.sort(key=lambda change: (order.index(change.status), change.delta, change.species))
-    return Comparison(policy, changes, flips, _false_alarm_rate(before, swaps, policy))
+    rate = test.tripped_and_confirmed if policy.require_significance else test.tripped
+    return Comparison(policy, changes, flips, rate, test.overall_p_value, len(set(unit.values())))
 
 
 def _is_past(species: str, before: Counts, after: Counts, policy: Policy) -> bool:
@@ -138,7 +154,9 @@ def _is_past(species: str, before: Counts, after: Counts, policy: Policy) -> boo
     return before.f1 - after.f1 > allowed * (before.f1 if policy.relative else 1)
 
 
-def _change(species: str, before: Counts, after: Counts, policy: Policy, p_value: float, lost: bool) -> Change:
+def _change(
+    species: str, before: Counts, after: Counts, policy: Policy, p_value: float, lost: bool, units: int
+) -> Change:
     status: Status = "fell" if after.f1 < before.f1 else "improved" if after.f1 > before.f1 else "unchanged"
     if _is_past(species, before, after, policy):
         status = "regressed"
@@ -148,14 +166,11 @@ def _change(species: str, before: Counts, after: Counts, policy: Policy, p_value
             status = "unconfirmed"
     start = before if before.true_positives else Counts(before.sample_count, 0, 0)
     one_miss = Counts(start.true_positives - 1, start.false_positives, start.false_negatives + 1)
-    return Change(species, before, after, status, p_value, lost, _is_past(species, start, one_miss, policy))
+    return Change(species, before, after, status, p_value, lost, _is_past(species, start, one_miss, policy), units)
 
 
-def _false_alarm_rate(before: Mapping[str, Counts], swaps: noise.Swaps, policy: Policy) -> float:
-    """`_change`'s rule, on every swap at once."""
+def _trips(before: Mapping[str, Counts], policy: Policy) -> noise.Trips:
+    """`_is_past` and `min_samples`, for many swaps at once."""
     allowed = np.array([policy.thresholds.get(name, policy.threshold) for name in before])
-    trips = swaps.fall > allowed * (swaps.baseline_f1 if policy.relative else 1) + _ROUNDING
-    trips &= np.array([counts.sample_count >= policy.min_samples for counts in before.values()])
-    if policy.require_significance:
-        trips &= swaps.significant
-    return float(trips.any(axis=1).mean())
+    judged = np.array([counts.sample_count >= policy.min_samples for counts in before.values()])
+    return lambda old, new: judged & (old - new > allowed * (old if policy.relative else 1) + _ROUNDING)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +23,8 @@ from wildlife_assets.taxonomy.ebird import load_ebird
 from wildlife_assets.taxonomy.keys import name_key
 from wildlife_assets.taxonomy.synonyms import read_synonyms
 
-_SPECIES_COLUMNS = ("scientific_name", "species", "label", "common_name", "species_code")
+_EXACT_COLUMNS = ("scientific_name", "common_name", "species_code")
+_SPECIES_COLUMNS = ("species", "label", *_EXACT_COLUMNS)
 _NO_VALUE = {"na", "n/a", "#n/a", "nan", "null", "-", "#ref!", "#name?", "#value!"}
 
 
@@ -109,10 +110,25 @@ def _species(table: Table, config: SuiteConfig, place: GoldenPlace, dataset: Dat
         dataset.taxonomy = place.local(config.dataset.taxonomy)
     if synonyms := config.dataset.synonyms or place.find("synonyms"):
         dataset.synonyms = read_synonyms(place.local(synonyms), synonyms)
-    # Beside `species`, a `label` tends to be a class's number or the kind of call.
-    columns = ("species" if "species" in table.columns else "label", "scientific_name", "common_name", "species_code")
+    columns = (_name_column(table, str(dataset.source)), *_EXACT_COLUMNS)
     labels = [species_labels.label_of(*(_cell(row, column) for column in columns)) for row in table.records]
     return species_labels.unify(labels, load_ebird(dataset.taxonomy) if dataset.taxonomy else None, dataset.synonyms)
+
+
+def _name_column(table: Table, name: str) -> str:
+    """`species`, else `label`, unless that holds a class's number or the kind of call beside a column of names."""
+    column = "species" if any(_cell(row, "species") for row in table.records) else "label"
+    spans: dict[str, set[str]] = defaultdict(set)
+    for row in table.records:
+        if exact := next(filter(None, (_cell(row, each) for each in _EXACT_COLUMNS)), ""):
+            spans[_cell(row, column)].add(name_key(exact))
+    shared = sorted(given for given, names in spans.items() if given and len(names) > 1)
+    if shared and " " in shared[0] and "scientific_name" not in table.columns:
+        raise WildlifeError(
+            f"{name}: rows whose {column} is {shared[0]} have different common names or codes. If they are one species, "
+            f"give them one; if not, delete the column `{column}`."
+        )
+    return "" if shared or any(given.isdecimal() for given in spans) else column
 
 
 def _item(row: Record, label: Label, place: GoldenPlace) -> Item:

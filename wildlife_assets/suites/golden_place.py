@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections import Counter
 from contextlib import suppress
@@ -12,15 +13,28 @@ from pathlib import Path, PurePosixPath
 
 from wildlife_assets.core import table
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import read_bytes
+from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.core.pointers import awaits_dvc
-from wildlife_assets.core.table import NoHeader, Record, Table, read_table
+from wildlife_assets.core.table import Record, Table, read_table
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.media import s3
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.media.store import MediaStore
 
 _ALIASES = {
-    "path": ["audio_path", "image_path", "file_path", "filepath", "filename", "file_name", "file", "audio", "image"],
+    "path": [
+        "audio_path",
+        "image_path",
+        "file_path",
+        "filepath",
+        "filename",
+        "file_name",
+        "file",
+        "audio",
+        "image",
+        "recording",
+    ],
     "label": ["true_label", "primary_label"],
     "species": ["true_species", "species_name"],
     "scientific_name": ["scientificname", "sci_name", "latin_name"],
@@ -33,6 +47,9 @@ _ALIASES = {
     "person": ["person_id", "subject", "subject_id", "participant"],
 }
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini"}
+_MEDIA_NAME = re.compile(rf"(?i)\w({'|'.join(map(re.escape, sorted(AUDIO_SUFFIXES | PHOTO_SUFFIXES)))})\b".encode())
+_OWN_FILE = re.compile(rb'"tasks_hash"|"overall_accuracy"|^# [A-Z]+: ')
+"""A saved baseline or a report."""
 
 
 class GoldenPlace:
@@ -87,15 +104,19 @@ class GoldenPlace:
         # An archive may have put it a level down, and people give it other names.
         files = [PurePosixPath(name) for name in self._files() if name.lower().endswith(table.SUFFIXES)]
         below = [self.beside(str(file)) for file in files if len(file.parts) == 2 and file.stem.lower() == "manifest"]
-        others = [self.beside(str(file)) for file in files if len(file.parts) == 1 and file.suffix.lower() != ".json"]
-        return self._only(below or [place for place in others if self._lists_files(place)])
+        others = [self.beside(str(file)) for file in files if len(file.parts) == 1]
+        return self._only(below or [place for place in others if self._is_manifest(place)])
 
-    def _lists_files(self, place: str) -> bool:
+    def _is_manifest(self, place: str) -> bool:
+        """A table that names media but cannot be read stops the run, or the folders' names would overrule it."""
         try:
-            self._read(place)
-        except NoHeader:
+            rows = self._read(place).records
+        except WildlifeError as error:
+            data = read_bytes(self.local(place), TABLE_BYTES).replace(b"\0", b"")
+            if (_MEDIA_NAME.search(data) or place.lower().endswith(".xlsx")) and not _OWN_FILE.search(data):
+                raise WildlifeError(f"{error} If it is no manifest, move it out of the folder.") from None
             return False
-        return True
+        return any(_MEDIA_NAME.search(row["path"].encode("utf-8", "replace")) for row in rows)
 
     def _read(self, place: str) -> Table:
         return read_table(self.local(place), ["path"], _ALIASES, pair=("path", "label"), name=place)

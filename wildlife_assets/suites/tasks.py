@@ -107,7 +107,16 @@ def _single(dataset: Dataset, item: Item, options: tuple[str, ...]) -> Task:
     elif dataset.modality == "image":
         system, prompt = prompts.PHOTO_SYSTEM, prompts.photo_naming(item.country)
     lineage = dataset.lineages.get(item.label)
-    return Task(item.id, (item.media(),), item.label, system, prompt, options, lineage, group=item.group or item.person)
+    return Task(
+        item.id,
+        (item.media(),),
+        item.label,
+        system,
+        prompt,
+        options,
+        lineage,
+        group=item.group or (item.person if dataset.attribute != SPECIES else ""),
+    )
 
 
 def _choices(dataset: Dataset, items: list[Item], species: list[str], seed: int) -> list[Task]:

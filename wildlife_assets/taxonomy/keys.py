@@ -18,7 +18,12 @@ def fold(text: str) -> str:
 
 def name_key(text: str) -> str:
     """Looser than `fold`: hyphens, spaces, apostrophes, accents and grey/gray do not count either."""
-    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", text.casefold()).replace("grey", "gray"))
+    plain = unicodedata.normalize("NFKD", text.casefold()).replace("grey", "gray")
+    if plain.isascii():
+        return _NOT_A_LETTER.sub("", plain)
+    # In other scripts a mark makes another letter.
+    plain = re.sub("(?<=[a-z])[\u0300-\u036f]+", "", plain)
+    return "".join(letter for letter in plain if unicodedata.category(letter)[0] in "LNM")
 
 
 def keys_of(label: Label) -> list[str]:
