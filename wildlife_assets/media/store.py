@@ -74,7 +74,8 @@ class MediaStore:
         """For a file that may not fit in memory. It is verified again afterwards, in case it changed meanwhile."""
         self._verify_in_place(media)
         yield self._path(media)
-        self._verify_in_place(media)
+        if not self._intact(media):
+            self._verify_in_place(media)
 
     def remote_hashes(self, uris: Sequence[str]) -> dict[str, str]:
         """Of objects that the manifest gives no hash for. Only new or changed ones are downloaded."""
@@ -117,7 +118,8 @@ class MediaStore:
             _verify(media, file.read(1024), sha256_file(self._path(media)))
 
     def _check(self, media: Media, decode_as: Modality | None) -> None:
-        self._verify_in_place(media)
+        if not self._intact(media):
+            self._verify_in_place(media)
         if decode_as is None or (decoded := self._cache / "decoded" / f"{media.sha256}.{decode_as}").exists():
             return
         from wildlife_assets.media import audio, photo

@@ -125,8 +125,8 @@ def _name_column(table: Table, name: str) -> str:
     shared = sorted(given for given, names in spans.items() if given and len(names) > 1)
     if shared and " " in shared[0] and "scientific_name" not in table.columns:
         raise WildlifeError(
-            f"{name}: rows whose {column} is {shared[0]} have different common names or codes. If they are one species, "
-            f"give them one; if not, delete the column `{column}`."
+            f"{name}: rows whose {column} is {shared[0]} have different common names or codes. If they are one "
+            f"species, give them one; if not, delete the column `{column}`."
         )
     return "" if shared or any(given.isdecimal() for given in spans) else column
 

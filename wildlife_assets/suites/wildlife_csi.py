@@ -85,7 +85,8 @@ def read(path: Path, images: Path | None = None) -> TaskSet:
         labels=labels,
         chance=1 / len(labels),
         classes_available=len(labels),
-        label_source="iNaturalist observers' identifications, as selected by AnimalClue",
+        label_source=str(manifest.get("label_source") or "")
+        or "iNaturalist observers' identifications, as selected by AnimalClue",
         manifest=manifest,
     )
 
