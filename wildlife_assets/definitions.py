@@ -1,5 +1,6 @@
 """What `dagster dev` and `dagster asset materialize -m wildlife_assets.definitions` load."""
 
+import gc
 import os
 import sys
 
@@ -15,3 +16,5 @@ restore_shell_variables()
 drop_expected_stack_traces()
 
 defs = build_definitions(Workspace.open())
+# What has been imported lasts as long as the process. Each full collection during a run would walk all of it.
+gc.freeze()
