@@ -25,7 +25,9 @@ def home(tmp_path, monkeypatch):
     """An empty workspace as the current folder, and an environment without the developer's keys."""
     before = dict(os.environ)
     for name in before:
-        if re.search(r"(?i)^(AWS|DAGSTER|BOSON|GITHUB)_|_(API_KEY|BASE_URL|MODEL|REGION|PROXY)$|^WILDLIFE_HOME$", name):
+        if re.search(
+            r"(?i)^(AWS|DAGSTER|BOSON|GITHUB)_|_(API_KEY|BASE_URL|MODEL|REGION|PROXY)$|^WILDLIFE_(?!TEST_|LIVE_)", name
+        ):
             del os.environ[name]
     os.environ.update(
         AWS_EC2_METADATA_DISABLED="true",

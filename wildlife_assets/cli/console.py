@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import re
 import signal
@@ -57,6 +58,8 @@ def command() -> Iterator[None]:
     if threading.current_thread() is threading.main_thread():
         # A cancelled CI job gets the same care for its calls in flight as Ctrl-C.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A command makes many small objects and few cycles.
+    gc.set_threshold(50_000, 20, 100)
     try:
         yield
     except typer.Exit:

@@ -108,6 +108,12 @@ class HostedConfig(_Named):
         return self.model_copy(update={key: env(name) for key, name in variables.items() if env(name)})
 
     @property
+    def priced(self) -> bool:
+        """Whether its calls report a cost, so that a cap can hold."""
+        prices = (self.price_per_1k_requests, self.price_input_1k_tokens, self.price_output_1k_tokens)
+        return self.cost_source == "provider" or any(prices)
+
+    @property
     def cached_price(self) -> float:
         return self.price_input_1k_tokens if self.price_cached_1k_tokens is None else self.price_cached_1k_tokens
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Optional
 from pydantic import Field, model_validator
 
 from wildlife_assets.core.config import ID_PATTERN, Config, read_yaml, validate
+from wildlife_assets.core.defaults import DEFAULT_WORKERS
 from wildlife_assets.core.gate_config import GateConfig
 from wildlife_assets.core.hashing import SHA256_PATTERN
 from wildlife_assets.core.records import TaskKind
 
-DEFAULT_WORKERS = 2
 Grading = Literal["published", "improved"]
 
 

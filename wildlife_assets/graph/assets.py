@@ -13,7 +13,7 @@ from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.graph import checks
 from wildlife_assets.graph.resources import WorkspaceResource
-from wildlife_assets.reports.markdown import escape, table
+from wildlife_assets.reports.text import escape, table
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.stats.gate import EXIT_CODES
 from wildlife_assets.warehouse.expectations import shape_problems

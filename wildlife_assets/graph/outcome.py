@@ -12,7 +12,6 @@ from wildlife_assets.graph import webhook
 from wildlife_assets.reports import github
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.stats.gate import EXIT_CODES
-from wildlife_assets.warehouse import store
 from wildlife_assets.warehouse.marts import refresh
 
 
@@ -32,9 +31,7 @@ def attempt(partition: Partition) -> Iterator[None]:
 
 def conclude(partition: Partition) -> None:
     """For a partition that has just been judged."""
-    store.sync(partition.workspace)
-    if EXIT_CODES[partition.judged["verdict"]]:
-        _show_failure(partition.workspace)
+    refresh(partition.workspace)
     _announce(partition.key, partition.judged)
 
 

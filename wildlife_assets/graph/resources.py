@@ -17,6 +17,7 @@ from wildlife_assets.graph.liveness import alive
 from wildlife_assets.graph.outcome import attempt, conclude
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.warehouse import store
+from wildlife_assets.warehouse.marts import refresh
 
 
 class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
@@ -38,7 +39,7 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
 
     @contextmanager
     def step(self, context: dg.AssetExecutionContext) -> Iterator[Partition]:
-        """The warehouse shows `incomplete` while a run works, and its rows once it ends, even if it fails."""
+        """The warehouse and the report show `incomplete` while a run works, and its rows once it ends or fails."""
         if context.run.is_finished:
             raise dg.Failure("The run had ended before a worker took this step.", allow_retries=False)
         key, judges = context.partition_key, context.op_def.name == "regression_verdicts"
@@ -49,7 +50,7 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
         partition = self._partitions[key]
         with readable(context), attempt(partition):
             if first:
-                store.sync(partition.workspace)
+                refresh(partition.workspace)
             yield partition
             if judges:
                 conclude(partition)

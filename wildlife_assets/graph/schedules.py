@@ -117,16 +117,11 @@ def _why_no_cap_holds(workspace: Workspace, suite: SuiteConfig) -> list[str]:
     faults = [
         f"{model} has no prices, so no cap can limit it. Add them to {workspace.models.path(model)}."
         for model, config in hosted.items()
-        if not _priced(config)
+        if not config.priced
     ]
     if hosted and _cap(suite) is None:
         faults.append(f"It has no cap. Set `schedule.max_cost` in {workspace.suites.path(suite.id)}.")
     return faults
-
-
-def _priced(config: HostedConfig) -> bool:
-    prices = (config.price_per_1k_requests, config.price_input_1k_tokens, config.price_output_1k_tokens)
-    return config.cost_source == "provider" or any(prices)
 
 
 def _asks_afresh(workspace: Workspace, suite: SuiteConfig, model: str) -> bool:

@@ -52,7 +52,7 @@ class ChatModel:
             raise WildlifeError(f"{config.id} takes no {tasks.modality}, which this suite needs. Choose another model.")
         self.id, self._config, self._tasks, self._media = config.id, config, tasks, media
         self._hosted = Hosted(config)
-        self.priced = config.cost_source == "provider" or any(getattr(config, price) for price in _PRICES)
+        self.priced = config.priced
         self.retry_settings: Row = config.model_dump(include={"retries", "backoff_s"})
         self.settings = settings_of(self._hosted)
         if tasks.modality == "audio":

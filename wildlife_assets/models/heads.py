@@ -146,8 +146,8 @@ class FittedHead:
         return self._saved.scores(pooled)
 
     def _fit(self) -> bytes:
-        from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
-        from sklearn.preprocessing import StandardScaler  # type: ignore[import-untyped]
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.preprocessing import StandardScaler
 
         self._media.prepare(self._training)
         tasks, embedded = sorted(self._training.tasks, key=lambda task: task.task_id), {}

@@ -10,8 +10,6 @@ from wildlife_assets.reports.text import escape, prose, some, table
 from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison, Flip, Verdict
 from wildlife_assets.stats.metrics import Counts
 
-__all__ = ["escape", "render", "table"]
-
 _MARKS = {
     "regressed": "▼ **REGRESSED**",
     "unconfirmed": "lower, not confirmed",

@@ -1,7 +1,7 @@
 """The work of the seven assets for one `<suite>/<model>` key: each step leaves its rows under data/runs.
 
-No step trusts an earlier one's view of the configs. Each finds the run of today's tasks and weights, so a
-step that is materialized alone can never judge an outdated run.
+A Partition reads the configs once, and finds the run of those tasks and weights. The verdict gets a new one, so it
+never judges an outdated run.
 """
 
 from __future__ import annotations

@@ -117,7 +117,8 @@ class Trial:
         if progress and progress.stopped_at_max_cost:
             raise WildlifeError(
                 f"The spending cap stopped {self.config.id} at ${progress.estimated_cost_usd:.4f}, with {lacking}. "
-                "The replies are saved. Raise `max_cost` in the suite, or pass a higher --max-cost, and run again."
+                "The replies are saved. Raise `max_cost` in the suite or its schedule, or pass a higher --max-cost, "
+                "and run again."
             )
         raise WildlifeError(f"The run of {self.config.id} has {lacking}. Finish it first.")
 
