@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import logging
+import os
 import re
 import signal
 import sys
@@ -58,6 +59,8 @@ def command() -> Iterator[None]:
     if threading.current_thread() is threading.main_thread():
         # A cancelled CI job gets the same care for its calls in flight as Ctrl-C.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The work already has a thread on each core, and OpenBLAS's own would spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A command makes many small objects and few cycles.
     gc.set_threshold(50_000, 20, 100)
     try:

@@ -45,10 +45,10 @@ class MediaStore:
         decode_as = None if tasks.manifest else tasks.modality
         if (decode or self.problems(tasks.media, None)) and (problems := self.problems(tasks.media, decode_as)):
             raise WildlifeError(listing(f"{plural(len(problems), 'media file')} cannot be used:", problems))
-        return [
-            {"name": m.name, "sha256": m.sha256, "source": m.source, "bytes": self._path(m).stat().st_size}
-            for m in tasks.media
-        ]
+        return [{"name": m.name, "sha256": m.sha256, "source": m.source, "bytes": self.size(m)} for m in tasks.media]
+
+    def size(self, media: Media) -> int:
+        return self._path(media).stat().st_size
 
     def problems(self, files: Sequence[Media], decode_as: Modality | None) -> list[str]:
         found: dict[Media, str] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
@@ -38,6 +39,8 @@ class Model(Protocol):
     retry_settings: Row
 
     def workers(self, requested: int) -> int: ...
+
+    def in_order(self, tasks: Sequence[Task]) -> Sequence[Task]: ...
 
     def session(self) -> AbstractContextManager[object]:
         """Checks credentials or loads weights, and releases them afterwards."""

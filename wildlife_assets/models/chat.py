@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from wildlife_assets.core.errors import WildlifeError
@@ -60,6 +61,9 @@ class ChatModel:
 
     def workers(self, requested: int) -> int:
         return requested
+
+    def in_order(self, tasks: Sequence[Task]) -> Sequence[Task]:
+        return tasks
 
     def session(self) -> AbstractContextManager[object]:
         return self._hosted.session()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -41,7 +41,7 @@ class Classifier:
     ) -> None:
         if tasks.modality != "audio":
             raise WildlifeError(f"{config.id} classifies sound, but the suite has photos. Take it out of `models`.")
-        self.id, self._config, self._tasks = config.id, config, tasks
+        self.id, self._config, self._tasks, self._media = config.id, config, tasks, media
         weights, labels = workspace.path(config.path), workspace.path(config.labels) if config.labels else None
         self._inference = Inference(config, weights, media, workspace.cache / "outputs")
         self._head: Head
@@ -79,6 +79,10 @@ class Classifier:
 
     def workers(self, requested: int) -> int:
         return self._inference.workers
+
+    def in_order(self, tasks: Sequence[Task]) -> Sequence[Task]:
+        """The longest first, so that no core idles at the end while another works through one of them."""
+        return sorted(tasks, key=lambda task: -sum(map(self._media.size, task.media)))
 
     @contextmanager
     def session(self) -> Iterator[None]:

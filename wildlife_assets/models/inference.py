@@ -7,6 +7,7 @@ import queue
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +85,7 @@ class Inference:
                 clock = time.perf_counter()
                 rows = self._run(runtime, window)
                 seconds += time.perf_counter() - clock
-            pooled = np.maximum(pooled, rows.max(axis=0)) if by_max else pooled + rows.sum(axis=0, dtype=np.float64)
+            pooled = reduce(np.maximum, rows, pooled) if by_max else pooled + rows.sum(axis=0, dtype=np.float64)
             count += len(rows)
         return (pooled if by_max else pooled / count).astype(np.float32), seconds
 

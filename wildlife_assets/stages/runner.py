@@ -47,7 +47,7 @@ class Runner:
 
     def ask_all(self, todo: Sequence[Task], workers: int) -> None:
         self._workers = workers
-        ordered = sorted(todo, key=lambda task: task.task_id in self._suspect)
+        ordered = sorted(self._model.in_order(todo), key=lambda task: task.task_id in self._suspect)
         try:
             each(f"Asking {self._model.id}", ordered, self._ask, workers, self._stop)
             if self._held and not self._replies:
