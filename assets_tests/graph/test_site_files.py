@@ -56,6 +56,7 @@ def test_a_withdrawn_verdict_leaves_every_page_even_if_the_run_is_then_killed(ow
     assert CliRunner().invoke(app, ["run", "demo/demo-v2"]).exit_code == 2
     for name in ("index.html", "demo/index.html"):
         assert text(name).count(PASSED) == 1 and "incomplete †" in text(name)
+    assert "<h1>INCOMPLETE" in text("demo/verdict-demo-v2.html")
 
 
 def test_pages_go_with_their_runs_and_a_users_files_stay(own_demo):

@@ -196,3 +196,19 @@ def test_more_is_reserved_for_a_call_that_outlasts_all_before_it(monkeypatch):
     assert budget._has_room()
     clock[0] = 2.5
     assert not budget._has_room()
+
+
+@pytest.mark.parametrize("finish_reason", ["stop", "length"])
+def test_a_provider_that_stops_reporting_usage_stops_a_capped_run(providers, finish_reason):
+    Traces(40).configure(providers)
+    providers.answer = lambda call: chat("x", finish_reason, **({"usage": {}} if providers.calls[1:] else {}))
+    with pytest.raises(WildlifeError, match="no cap can be kept"):
+        evaluate("csi/m", max_cost=1)
+    assert len(providers.calls) == 5
+
+
+def test_a_cap_of_zero_holds_for_a_model_with_no_prices(providers):
+    Traces(4).configure(providers, price_input_1k_tokens=0, price_output_1k_tokens=0)
+    with pytest.raises(WildlifeError, match="spending cap"):
+        evaluate("csi/m", max_cost=0)
+    assert not providers.calls

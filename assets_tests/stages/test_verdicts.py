@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from assets_tests.support.sounds import CROW, JAY, TRUTHS, WREN, gated
 from assets_tests.support.steps import evaluate, partition, table
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
+from wildlife_assets.core.suite_config import load_suite_config
+from wildlife_assets.stages.predict import RunOptions
 
 
 def test_a_local_baseline_is_run_then_and_there():
@@ -135,3 +138,31 @@ def test_the_verdict_alone_notices_media_that_failed_its_hash():
     write("golden/audio/03.wav", "junk")
     with pytest.raises(WildlifeError, match="SHA-256"):
         partition("s/better").regression_verdicts()
+
+
+def test_a_new_run_of_the_baseline_model_withdraws_the_verdicts_against_the_old_one():
+    gated("base")
+    evaluate("s/better"), evaluate("s/base")
+    assert partition("s/better").verdict()["verdict"] == "passed"
+    sounds.classifier("base", TRUTHS)
+    assert evaluate("s/base").outcome == "passed" and partition("s/better").verdict()["verdict"] == "incomplete"
+
+
+def test_a_fresh_run_is_neither_passed_on_old_replies_nor_paid_for_when_it_cannot_be_judged(providers):
+    traces = Traces(4).configure(providers, {"gate": {"baseline": "b.json"}})
+    providers.answer = traces.right
+    evaluate("csi/m"), partition("csi/m").promote()
+    _, unjudged = partition("csi/m").predictions(RunOptions(fresh=True))
+    write(unjudged.manifest_path, re.sub(r'"\d{4}-', '"2020-', unjudged.manifest_path.read_text()))
+    providers.answer = lambda call: "ANIMAL: Canis latrans"
+    assert evaluate("csi/m", fresh=True).outcome == "regressed" and len(providers.calls) == 12
+    Traces(5)
+    assert [evaluate("csi/m", fresh=True).outcome for _ in range(2)] == ["incomplete"] * 2 and len(
+        providers.calls
+    ) == 17
+
+
+@pytest.mark.parametrize("id", ["index.html", "a...b"])
+def test_an_id_that_has_another_use_is_refused(id):
+    with pytest.raises(WildlifeError, match="cannot be an id"):
+        load_suite_config(suite(id, dataset={"kind": "golden", "path": "golden"}))

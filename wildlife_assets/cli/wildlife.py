@@ -67,10 +67,11 @@ def _evaluate(workspace: "Workspace", keys: list[str], options: dict[str, Any]) 
     from wildlife_assets.warehouse.marts import refresh
 
     launcher, verdicts = Launcher(workspace), []
-    for key in keys:
-        partition = Partition(workspace, key)
-        if partition.report_path.exists() and partition.withdraw_verdict():
-            refresh(workspace)  # or a kill would leave the old verdict on the site
+    partitions = [Partition(workspace, key) for key in keys]
+    # All at once, or a kill would leave the later models' old verdicts standing.
+    if [partition for partition in partitions if partition.was_judged and partition.withdraw_verdict()]:
+        refresh(workspace)
+    for key, partition in zip(keys, partitions):
         verdict = launcher.evaluate(key, options)
         verdicts.append(verdict["verdict"])
         say(f"{key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")

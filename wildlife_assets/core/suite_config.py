@@ -16,6 +16,11 @@ from wildlife_assets.core.records import TaskKind
 Grading = Literal["published", "improved"]
 
 
+def is_free_id(id: str) -> bool:
+    """Dagster writes a range of partitions with three dots, and a suite's folder lies beside the report's home page."""
+    return "..." not in id and id.lower() != "index.html"
+
+
 class LabelRule(Config):
     """How a cough dataset's columns become labels. The defaults are each reader's; see docs/audio.md."""
 
@@ -99,6 +104,12 @@ class SuiteConfig(Config):
         moved = {key: dataset[key] for key in _SAMPLING_KEYS if key in dataset and key not in values}
         extractor = {"extractor": "answer"} if dataset.get("kind") == "wildlife-csi" else {}
         return {**extractor, **values, **moved, "dataset": {k: v for k, v in dataset.items() if k not in moved}}
+
+    @model_validator(mode="after")
+    def _ids_are_free(self) -> SuiteConfig:
+        if taken := [id for id in (self.id, *self.model_ids) if not is_free_id(id)]:
+            raise ValueError(f"{taken[0]} cannot be an id, since Dagster or the report has a use for it. Rename it")
+        return self
 
     @model_validator(mode="after")
     def _keys_fit_the_task(self) -> SuiteConfig:

@@ -65,6 +65,8 @@ class Registry:
 
     def path(self, id: str) -> Path:
         paths = self._files.get(id)
+        if not paths and self._noun == "suite" and id in (path.stem for path in yaml_files(BUNDLED / "configs/suites")):
+            raise WildlifeError(f"This workspace has suites of its own, but not {id}. Add it: `wildlife init {id}`.")
         if not paths:
             raise WildlifeError(
                 f"There is no {self._noun} {id}. {suggestion(id, self.ids)} "

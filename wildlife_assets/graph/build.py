@@ -10,6 +10,7 @@ from dagster_aws.s3 import S3Resource
 from wildlife_assets.core.config import ID_PATTERN, read_yaml
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.progress import log
+from wildlife_assets.core.suite_config import is_free_id
 from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.assets import evaluation_assets
 from wildlife_assets.graph.executor import choose_executor
@@ -32,7 +33,7 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
             log.warning("%s", error)
             models = models_of_broken_suite(workspace, suite_id)
         keys += [f"{suite_id}/{model}" for model in models]
-    assets = evaluation_assets(dg.StaticPartitionsDefinition([key for key in keys if "..." not in key]))
+    assets = evaluation_assets(dg.StaticPartitionsDefinition(keys))
     evaluate = dg.define_asset_job(
         EVALUATE_JOB, assets, description="One model on one suite, from its tasks to its verdict."
     )
@@ -53,4 +54,6 @@ def models_of_broken_suite(workspace: Workspace, suite_id: str) -> list[str]:
     with suppress(WildlifeError):
         listed = read_yaml(workspace.suites.path(suite_id)).get("models")
         models += map(str, listed if isinstance(listed, list) else [listed or ""])
-    return sorted({model for model in models if re.fullmatch(ID_PATTERN, model) and re.fullmatch(ID_PATTERN, suite_id)})
+    return sorted(
+        {model for model in models if all(re.fullmatch(ID_PATTERN, id) and is_free_id(id) for id in (suite_id, model))}
+    )

@@ -19,14 +19,17 @@ from wildlife_assets.stats.gate import PAST_THRESHOLD, Comparison, Flip
 _MEDIA_BEFORE = "\n## Per "
 
 
+def to_html(markdown: str) -> Markup:
+    return Markup(MarkdownIt("commonmark", {"html": False}).enable("table").render(markdown))
+
+
 def render(markdown: str, outcome: str, examples: list[Row]) -> str:
-    to_html = MarkdownIt("commonmark", {"html": False}).enable("table").render
     top, heading, rest = markdown.partition(_MEDIA_BEFORE)
     environment = Environment(
         loader=PackageLoader("wildlife_assets.reports", "."), autoescape=True, undefined=StrictUndefined
     )
     return environment.get_template("verdict.html.jinja").render(
-        outcome=outcome, top=Markup(to_html(top)), rest=Markup(to_html(heading + rest)), examples=examples
+        outcome=outcome, top=to_html(top), rest=to_html(heading + rest), examples=examples
     )
 
 

@@ -53,7 +53,7 @@ class Budget:
         calls = sum(_SURPRISE if age > self._slowest_s > 0 else 1 for age in ages)
         return self._spent + calls * self._dearest < self._cap
 
-    def release(self, cost_usd: float, *, answered: bool, metered: bool) -> None:
+    def release(self, cost_usd: float, *, answered: bool, metered: bool, billed: bool = False) -> None:
         with self._changed:
             took_s = time.monotonic() - self._in_flight.pop(threading.get_ident())
             self._proven |= answered
@@ -62,11 +62,13 @@ class Budget:
                 self._seen += 1
                 self._slowest_s = max(self._slowest_s, took_s)
                 self._dearest = max(self._dearest, cost_usd)
-            elif answered:
+                self._unmetered = 0
+            elif answered or billed:
                 self._unmetered += 1
+                self._spent += self._dearest
             self._changed.notify_all()
 
     @property
     def blind(self) -> bool:
-        """Whether the provider reports no usage at all, so that the cap would never be reached."""
-        return self._cap is not None and self._seen == 0 and self._unmetered >= _UNPROVEN_CALLS
+        """Whether the provider has stopped reporting usage, or never did, so that the cap would never be reached."""
+        return self._cap is not None and self._unmetered >= _UNPROVEN_CALLS

@@ -6,8 +6,7 @@ never judges an outdated run.
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -67,6 +66,10 @@ class Partition:
             self._store(Verdict("incomplete", f"{explain(error)}\nThen: {self._command}."))
             raise
 
+    @property
+    def was_judged(self) -> bool:
+        return table_path(self.folder, "regression_verdicts").exists()
+
     def verdict(self) -> Row:
         return next(iter(run_tables.stored_rows(self.folder, "regression_verdicts")), {})
 
@@ -83,8 +86,8 @@ class Partition:
 
     def predictions(self, options: RunOptions) -> tuple[Progress, Run]:
         trial = self.trial
-        run = trial.start_run(options.fresh)
-        run_tables.set_current_run(self.folder, run.id)
+        run = trial.start_run(options.fresh and self._is_worth_asking_afresh())
+        self._make_current(run)
         try:
             progress = trial.predict(run, options)
         finally:
@@ -130,24 +133,43 @@ class Partition:
                 f"{self.workspace.suites.path(self.suite_id)}, then promote again."
             )
         path = self._baseline_path(self.model_id)
-        if path and not Path(os.path.normpath(path)).is_relative_to(self.workspace.root):
+        if path and not path.resolve().is_relative_to(self.workspace.root):
             raise WildlifeError(
                 f"The baseline {path} lies outside the workspace, where no config may write. "
                 f"Set `gate.baseline` to a path such as baselines/{self.suite_id}.json."
             )
         if path and self.answer_sheet().save(path, self._retry):
-            self._withdraw_verdicts_against(path)
+            self._withdraw_verdicts(model for model in self.trial.suite.model_ids if self._baseline_path(model) == path)
             with suppress(WildlifeError):  # if it cannot be judged now, its verdict stays withdrawn
                 self.regression_verdicts()
         return path
 
-    def _withdraw_verdicts_against(self, baseline: Path) -> None:
-        for model in self.trial.suite.model_ids:
-            other = Partition(self.workspace, f"{self.suite_id}/{model}")
-            if other.verdict() and self._baseline_path(model) == baseline:
-                other._store(
-                    Verdict("incomplete", f"The baseline has changed. Judge it again: {other._command}."), logged=False
+    def _withdraw_verdicts(self, models: Iterable[str]) -> None:
+        for other in (Partition(self.workspace, f"{self.suite_id}/{model}") for model in models):
+            if other.was_judged:
+                reason = f"The baseline has changed. Judge it again: {other._command}."
+                other._store(Verdict("incomplete", reason), logged=False)
+
+    def _make_current(self, run: Run) -> None:
+        """Verdicts against this model's earlier run end with it."""
+        suite = self.trial.suite
+        with locked(self.folder / ".current.lock"):
+            is_baseline = suite.gate and suite.gate.baseline_model == self.model_id
+            if is_baseline and run_tables.current_run(self.folder) not in (None, run.id):
+                self._withdraw_verdicts(model for model in suite.model_ids if model != self.model_id)
+            run_tables.set_current_run(self.folder, run.id)
+
+    def _is_worth_asking_afresh(self) -> bool:
+        """A schedule would otherwise pay at every tick for a run that its outdated baseline cannot judge."""
+        with suppress(WildlifeError):
+            if (path := self._baseline_path(self.model_id)) and saved_baseline(
+                path
+            ).tasks_hash != self.trial.tasks.tasks_hash:
+                log.warning(
+                    "The baseline %s is of other tasks, so the last run is kept and no fresh one is begun.", path
                 )
+                return False
+        return True
 
     def answer_sheet(self) -> AnswerSheet:
         """Asks and pays for nothing."""
@@ -178,7 +200,7 @@ class Partition:
         if write_table(run.folder, table, content):
             for outdated in RUN_TABLES[RUN_TABLES.index(table) + 1 :]:
                 table_path(run.folder, outdated).unlink(missing_ok=True)
-        run_tables.set_current_run(self.folder, run.id)
+        self._make_current(run)
 
     def _baseline_path(self, model_id: str) -> Path | None:
         gate = self.trial.suite.gate

@@ -72,7 +72,7 @@ def predict(
 def _ask(
     run: Run, tasks: TaskSet, model: Model, options: RunOptions, before: Replies, todo: list[Task]
 ) -> tuple[int, bool]:
-    cap = options.max_cost if model.priced else None
+    cap = options.max_cost if model.priced or options.max_cost == 0 else None
     if model.paid and cap != options.max_cost:
         log.warning("%s has no prices in its YAML, so the spending cap cannot limit it.", model.id)
     workers = model.workers(options.max_workers or DEFAULT_WORKERS)

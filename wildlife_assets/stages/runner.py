@@ -95,7 +95,9 @@ class Runner:
             self._halt(str(stopped))
         finally:
             if self._model.paid:
-                self._budget.release(cost, answered=status == ANSWERED, metered=metered)
+                self._budget.release(
+                    cost, answered=status == ANSWERED, metered=metered, billed=status in ("truncated", "empty")
+                )
         if self._budget.blind:
             self._halt(f"{self._model.id} reports no token usage or charge, so no cap can be kept. Run without one.")
 

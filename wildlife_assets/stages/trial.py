@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable
@@ -27,9 +28,7 @@ from wildlife_assets.stages.run import Run, identity_of
 from wildlife_assets.stages.score import Scores, score
 from wildlife_assets.suites import load_tasks
 
-
-def _judged(run: Run) -> bool:
-    return table_path(run.folder, "regression_verdicts").exists()
+_STILL_FRESH = timedelta(hours=12)
 
 
 class Trial:
@@ -77,12 +76,20 @@ class Trial:
         with locked(self.folder / ".lock"):
             latest = self.latest_run()
             # A fresh run that has no verdict yet is resumed by the same command, not paid for again.
-            if latest and (not fresh or (latest.manifest().get("fresh") and not _judged(latest))):
+            if latest and (not fresh or self._is_unfinished_fresh(latest)):
                 return latest
             number = int(latest.id[-4:]) + 1 if latest else 1
             run = Run(self.folder / f"{self._identity}-{number:04d}" / "predictions.jsonl")
             run.open(self.tasks, self.model.settings, fresh=fresh)
             return run
+
+    def _is_unfinished_fresh(self, run: Run) -> bool:
+        """Old replies say nothing of today's model, so a whole run that was never judged goes stale."""
+        manifest = run.manifest()
+        if not manifest.get("fresh") or table_path(run.folder, "regression_verdicts").exists():
+            return False
+        began = [manifest["created_at_utc"], *(session["started_at_utc"] for session in manifest["sessions"])][-1]
+        return bool(self.unasked(run)) or datetime.now(timezone.utc) - datetime.fromisoformat(began) < _STILL_FRESH
 
     def unasked(self, run: Run) -> int:
         return len(self.tasks.tasks) - len(run.replies(self.tasks).by_task)

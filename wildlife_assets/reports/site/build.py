@@ -17,7 +17,7 @@ from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, Warehouse, grouped
 
 _HERE = Path(__file__).parent
-# Only the two index pages show verdicts. So a rerun that changes no answer redraws nothing else.
+# Only the overviews show verdicts. So a rerun that changes no answer redraws nothing else.
 _VERDICT_TABLES = ("regression_verdicts", "verdict_log")
 
 

@@ -1,4 +1,4 @@
-"""The two kinds of page that show verdicts: the list of suites, and each suite's overview."""
+"""The pages that show verdicts: the list of suites, each suite's overview, and each model's report."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from wildlife_assets.reports.site import model_charts, species_charts
 from wildlife_assets.reports.site.folder import Files
 from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, grouped
+from wildlife_assets.reports.verdict_page import to_html
 from wildlife_assets.stats.paired import mcnemar
 
 _SIGNIFICANCE = 0.05
@@ -45,8 +46,14 @@ def files(suite: Suite) -> Files:
         f"=== {plural(row['tasks'], 'task')}\n--- system\n{row['system_prompt']}\n--- user\n{row['prompt']}\n"
         for row in prompts
     )
+    verdicts = {
+        f"{suite.id}/verdict-{row['model']}.html": render(
+            "verdict", suite=suite, model=row["model"], report=to_html(row["report"])
+        )
+        for row in suite.query("verdicts")
+    }
     # The mark tells a browser the encoding of a file that no server describes.
-    return {f"{suite.id}/index.html": page, f"{suite.id}/_files/prompts.txt": "\ufeff" + listed}
+    return {**verdicts, f"{suite.id}/index.html": page, f"{suite.id}/_files/prompts.txt": "\ufeff" + listed}
 
 
 def _gaps(suite: Suite) -> dict[str, dict[str, Row]]:
