@@ -42,7 +42,7 @@ def test_only_the_pages_whose_rows_changed_are_drawn_again(own_demo, monkeypatch
     assert not drawn
     evaluate("demo-traces/demo-vision-m")
     marts.write_report(own_demo)
-    assert {name.split(".")[0] for name in drawn} - {"base", "parts"} == {"home", "overview"}
+    assert {name.split(".")[0] for name in drawn} - {"base", "parts"} == {"home", "overview", "verdict"}
     before = files().keys()
     shutil.rmtree("data/reports/demo/_media")
     write("data/reports/_site/ledger.json", "damaged")
@@ -77,7 +77,8 @@ def test_a_suite_with_no_scored_run_shows_why(own_demo):
     assert "Nothing has been run yet" in marts.write_report(own_demo).read_text(encoding="utf-8")
     partition("demo/demo-v1").withdraw_verdict()
     marts.write_report(own_demo)
-    assert "has not reached a verdict" in text("demo/index.html") and files("*/*.html").keys() == {"demo/index.html"}
+    assert "has not reached a verdict" in text("demo/index.html")
+    assert files("*/*.html").keys() == {"demo/index.html", "demo/verdict-demo-v1.html"}
 
 
 def test_the_switch_for_media_holds_for_the_command_the_graph_and_the_sensor(own_demo):
