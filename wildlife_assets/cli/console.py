@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import os
 import re
@@ -61,8 +60,6 @@ def command() -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The work already has a thread on each core, and OpenBLAS's own would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A command makes many small objects and few cycles.
-    gc.set_threshold(50_000, 20, 100)
     try:
         yield
     except typer.Exit:

@@ -81,6 +81,8 @@ class OpenAIChat:
             return exchange.fail_in_transit(
                 error, unreachable=isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
             )
+        # A response and its stream refer to each other, which would keep the photo in memory until a full collection.
+        response.stream = httpx.ByteStream(b"")
         if len(content) > REPLY_BYTES:
             return exchange.fail_as_too_large()
         return _read(exchange, response, content.decode(response.encoding or "utf-8", "replace"))

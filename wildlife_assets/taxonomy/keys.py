@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from wildlife_assets.core.records import Label
 
@@ -16,6 +17,7 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+@lru_cache(maxsize=100_000)
 def name_key(text: str) -> str:
     """Looser than `fold`: hyphens, spaces, apostrophes, accents and grey/gray do not count either."""
     plain = unicodedata.normalize("NFKD", text.casefold()).replace("grey", "gray")
