@@ -1,5 +1,6 @@
 """`csi`: Wildlife CSI's commands and their options. JSON goes to standard output."""
 
+import gc
 import json
 from pathlib import Path
 from types import ModuleType
@@ -30,6 +31,7 @@ def _work() -> ModuleType:
     from wildlife_assets.cli import csi_commands
     from wildlife_assets.core.workspace import load_env
 
+    gc.freeze()  # so that collections do not walk the imported modules
     load_env(Path.cwd())
     return csi_commands
 
