@@ -57,6 +57,7 @@ def main(
     with command():
         from wildlife_assets.cli.gate_outputs import Outputs
         from wildlife_assets.evaluator import ModelEvaluator
+        from wildlife_assets.media import s3
         from wildlife_assets.stats.gate import EXIT_CODES
 
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
@@ -64,7 +65,7 @@ def main(
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
         outputs.withdraw()
         try:
-            if save_baseline and save_baseline.startswith("s3://"):
+            if s3.is_uri(save_baseline):
                 raise WildlifeError("--save-baseline takes a local file. Save one, then copy it with `aws s3 cp`.")
             rules = {"threshold": threshold, "min_samples": min_samples, "min_accuracy": min_accuracy}
             evaluator = ModelEvaluator(

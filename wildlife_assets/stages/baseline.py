@@ -74,14 +74,15 @@ class AnswerSheet:
         """A name that only today's synonyms resolve counts for the baseline too, or it could hide a fall."""
         if tasks.kind not in ("naming", "choice") or (tasks.photo_naming and tasks.manifest):
             return self.answers
-        index, same = LabelIndex(tasks.labels.values(), tasks.synonyms), self.settings.get("synonyms") == synonyms
         spelled = LabelIndex(tasks.labels.values())
+        same = self.settings.get("synonyms") == synonyms
+        index = spelled if same else LabelIndex(tasks.labels.values(), tasks.synonyms)
 
         def today(task: str, answer: str | None) -> str | None:
             if answer in tasks.labels:
                 return answer
             own = parse_label(self.classes.get(task) or answer or "")
-            found = (answer and spelled.find(answer)) or (own.name and (spelled if same else index).match(own))
+            found = (answer and spelled.find(answer)) or (own.name and index.match(own))
             return found.name if found else answer
 
         return {task: today(task, answer) for task, answer in self.answers.items()}

@@ -193,7 +193,7 @@ def _tables(run: Run, key: str, summary: Row) -> Files:
 class _Destination:
     def __init__(self, place: str) -> None:
         self._place = place.rstrip("/")
-        self._s3 = s3.client(signed=True) if place.startswith("s3://") else None
+        self._s3 = s3.client(signed=True) if s3.is_uri(place) else None
 
     def read(self, name: str) -> bytes | None:
         if self._s3:

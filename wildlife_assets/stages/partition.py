@@ -162,9 +162,8 @@ class Partition:
     def _is_worth_asking_afresh(self) -> bool:
         """A schedule would otherwise pay at every tick for a run that its outdated baseline cannot judge."""
         with suppress(WildlifeError):
-            if (path := self._baseline_path(self.model_id)) and saved_baseline(
-                path
-            ).tasks_hash != self.trial.tasks.tasks_hash:
+            path = self._baseline_path(self.model_id)
+            if path and saved_baseline(path).tasks_hash != self.trial.tasks.tasks_hash:
                 log.warning(
                     "The baseline %s is of other tasks, so the last run is kept and no fresh one is begun.", path
                 )
