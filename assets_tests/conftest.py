@@ -20,6 +20,11 @@ collect_ignore_glob = ["graph/*", "acceptance/test_graph_*"] if sys.version_info
 NOWHERE = "http://127.0.0.1:9"
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keeps bytes out of test ids. Archives hold the time, and every worker must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """An empty workspace as the current folder, and an environment without the developer's keys."""

@@ -7,25 +7,23 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.table import read_table
 
 PLAIN = "path,common_name\na.wav,Rüppell's Warbler\nb.wav,Rook\n"
+SAVED = {
+    "plain": PLAIN,
+    "utf-8 with a mark": PLAIN.encode("utf-8-sig"),
+    "windows-1252": PLAIN.encode("cp1252"),
+    "utf-16 with tabs": PLAIN.replace(",", "\t").encode("utf-16"),
+    "gzip": gzip.compress(PLAIN.encode(), mtime=0),
+    "crlf": PLAIN.replace("\n", "\r\n"),
+    "cr": PLAIN.replace("\n", "\r"),
+    "semicolons": "sep=;\n" + PLAIN.replace(",", ";"),
+    "title and empty rows": "Golden set,\n\n" + PLAIN + ",\n\n",
+    "spaced header": PLAIN.replace("path,common_name", " Path , Common Name "),
+    "alias": PLAIN.replace("path", "File"),
+    "decomposed accent": PLAIN.replace("ü", "u\u0308").replace("Rook", '"Rook\xa0"'),
+}
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        PLAIN,
-        PLAIN.encode("utf-8-sig"),
-        PLAIN.encode("cp1252"),
-        PLAIN.replace(",", "\t").encode("utf-16"),
-        gzip.compress(PLAIN.encode()),
-        PLAIN.replace("\n", "\r\n"),
-        PLAIN.replace("\n", "\r"),
-        "sep=;\n" + PLAIN.replace(",", ";"),
-        "Golden set,\n\n" + PLAIN + ",\n\n",
-        PLAIN.replace("path,common_name", " Path , Common Name "),
-        PLAIN.replace("path", "File"),
-        PLAIN.replace("ü", "u\u0308").replace("Rook", '"Rook\xa0"'),
-    ],
-)
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_tables_as_people_save_them(content):
     table = read_table(write("t.csv", content), ["path", "common_name"], {"path": ["file"]})
     assert [(row["path"], row["common_name"]) for row in table.records] == [

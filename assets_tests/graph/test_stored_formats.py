@@ -13,7 +13,7 @@ from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.models.runtimes import Onnx
 from wildlife_assets.warehouse import store
 
-FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").iterdir())
+FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*"))
 
 
 @pytest.fixture(params=FIXTURES, ids=lambda path: path.name)

@@ -178,14 +178,15 @@ def test_a_host_that_never_answers_is_not_the_models_fault(providers):
         ask(providers, "x", base_url="http://127.0.0.1:9/v1")
 
 
-def test_waits_follow_retry_after_or_double_with_jitter(providers):
+def test_waits_follow_retry_after_or_double_with_jitter(providers, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 1_800_000_000.0)
     waits, date = Waits(), formatdate(time.time() + 300, usegmt=True)
     asked = [error(429, headers={"Retry-After": value}) for value in ("45", date)]
     ask(providers, *[error(503)] * 7, *asked, "x", stop=waits, retries=10, backoff_s=1)
     ceilings = [1, 2, 4, 8, 16, 30, 30]
     assert all(ceiling / 2 <= wait <= ceiling for wait, ceiling in zip(waits.seconds, ceilings))
     assert waits.seconds[:7] != ceilings
-    assert 45 < waits.seconds[7] < 48 and 240 < waits.seconds[8] < 303
+    assert 45 < waits.seconds[7] < 48 and 300 < waits.seconds[8] < 303
 
 
 def test_rate_limits_can_be_waited_out_without_limit(providers):
