@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import sys
 import threading
 from functools import partial
@@ -9,12 +10,16 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from assets_tests.support.browser import chromium, watched_page
 from assets_tests.support.providers import Providers
+from assets_tests.support.steps import evaluate
+from wildlife_assets.config.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-collect_ignore_glob = ["graph/*", "acceptance/test_graph_*"] if sys.version_info < (3, 11) else []
+_NEED_THE_GRAPH = ["graph/*", "warehouse/*", "reports/site/*", "acceptance/test_graph_*"]
+collect_ignore_glob = _NEED_THE_GRAPH if sys.version_info < (3, 11) else []
 
 # Nothing listens there, so a test that forgot its stand-in fails instead of reaching a real service.
 NOWHERE = "http://127.0.0.1:9"
@@ -85,3 +90,40 @@ def upstream_clone(home):
     yield home / "clone"
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's workspace with its report. Tests share it, so they only read it."""
+    from wildlife_assets.demo import write_demo
+    from wildlife_assets.warehouse.marts import write_report
+
+    root = tmp_path_factory.mktemp("demo")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WILDLIFE_HOME", str(root))
+        patch.delenv("WILDLIFE_REPORT_MEDIA", raising=False)
+        for key, verdict in write_demo(Workspace.open()).items():
+            assert evaluate(key).outcome == verdict
+        write_report(Workspace.open())
+    return Workspace(root)
+
+
+@pytest.fixture
+def own_demo(demo, home, monkeypatch):
+    """A copy in the current folder, to change. Its warehouse has the marts, so dbt need not run."""
+    monkeypatch.delenv("WILDLIFE_REPORT_MEDIA", raising=False)
+    shutil.copytree(demo.data, home / "data")
+    return Workspace.open()
+
+
+# Not for the session: while Playwright lives, no other test can start an event loop.
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as opened:
+        yield opened

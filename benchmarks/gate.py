@@ -20,7 +20,7 @@ from measure import BIN, HERE, Cost, medians, ratio, timed
 
 from wildlife_assets.core.pool import cores
 from wildlife_assets.media import audio
-from wildlife_assets.models.class_labels import find_labels
+from wildlife_assets.models.local.class_labels import find_labels
 
 RATE, WINDOW = 48_000, 144_000
 

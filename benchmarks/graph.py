@@ -21,8 +21,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from assets_tests.support import sounds
 from assets_tests.support.files import BIN, model, suite, write, write_csv
-from wildlife_assets.core.workspace import BUNDLED
-from wildlife_assets.graph.assets import STEPS
+from wildlife_assets.config.workspace import BUNDLED
+from wildlife_assets.graph.metadata import STEPS
 
 SIZES = ["90x3", "2000x5", "20000x50"]
 ROUNDS = 5

@@ -9,7 +9,7 @@ import time
 
 from playwright.sync_api import sync_playwright
 
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.demo import fauna, traces
 from wildlife_assets.demo.simulated import Simulated
 from wildlife_assets.graph.launch import Launcher

@@ -1,4 +1,4 @@
-"""The gate on its own: no Dagster, no warehouse, and it runs on Python 3.9."""
+"""This module is the gate on its own. It needs no Dagster and no warehouse, and runs on Python 3.9."""
 
 from __future__ import annotations
 
@@ -12,27 +12,25 @@ from functools import partial
 from pathlib import Path
 from typing import Optional, Union
 
-from wildlife_assets.core.config import validate
-from wildlife_assets.core.defaults import DEFAULT_THRESHOLD
+from wildlife_assets.config.defaults import DEFAULT_THRESHOLD
+from wildlife_assets.config.gate import Policy
+from wildlife_assets.config.loading import validate
+from wildlife_assets.config.suite import DatasetConfig, SuiteConfig
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.gate_config import Policy
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.run_tables import write_table
-from wildlife_assets.core.suite_config import DatasetConfig, SuiteConfig
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.media import s3
-from wildlife_assets.models.given import model_config
-from wildlife_assets.reports.markdown import render
-from wildlife_assets.stages.baseline import AnswerSheet
-from wildlife_assets.stages.compare import Gate, judge, saved_baseline
+from wildlife_assets.models.from_file import model_config
+from wildlife_assets.runs.baseline import AnswerSheet, saved_baseline
+from wildlife_assets.runs.tables import write_table
+from wildlife_assets.stages.catalog import load_tasks
+from wildlife_assets.stages.chain import Chain
+from wildlife_assets.stages.compare import EXIT_CODES, Gate, Results, Verdict, judge
+from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.predict import RunOptions
-from wildlife_assets.stages.rows import confusion_matrices
-from wildlife_assets.stages.score import Scores
-from wildlife_assets.stages.trial import Trial
-from wildlife_assets.stats.gate import EXIT_CODES, Verdict
-from wildlife_assets.suites import load_tasks
-from wildlife_assets.suites.golden_place import GoldenPlace
+from wildlife_assets.stages.verdict_text import render
+from wildlife_assets.suites.golden.location import GoldenLocation
 
 Place = Union[str, "os.PathLike[str]"]
 
@@ -41,6 +39,8 @@ _MEND_RUN = "Run the same command again: it repeats the failed calls."
 
 @dataclass
 class SpeciesMetrics:
+    """These are one species' figures in a run, beside the baseline's F1 where there is one."""
+
     precision: float
     recall: float
     f1: float
@@ -55,6 +55,8 @@ class SpeciesMetrics:
 
 @dataclass
 class EvaluationReport:
+    """A report is the verdict on one model, with its figures overall and for each species."""
+
     overall_accuracy: float
     per_species: dict[str, SpeciesMetrics]
     passed: bool
@@ -108,7 +110,7 @@ class ModelEvaluator:
         self._policy()
 
     def evaluate(self, model_path: Place, dataset_path: Place, *, fresh: bool = False) -> EvaluationReport:
-        """Raises an error that lists every bad row if the model or the dataset cannot be used."""
+        """Judges a model on a golden set. If either cannot be used, it raises an error that lists every bad row."""
         return self._evaluate(model_path, dataset_path, fresh=fresh)[0]
 
     def _policy(self) -> Policy:
@@ -123,27 +125,27 @@ class ModelEvaluator:
         with_media: bool = False,
         fresh: bool = False,
     ) -> tuple[EvaluationReport, list[Row]]:
-        """For the command, which also shows the media that broke. Saving a baseline needs none, unless one is named."""
+        """Evaluates for the command, which can also show the media that broke, and save the run as a baseline."""
         policy = self._policy()
         with _workspace() as workspace:
-            place = GoldenPlace(_absolute(dataset), workspace)
+            place = GoldenLocation(_absolute(dataset), workspace)
             names = {key: _absolute(given) for key, given in self._names.items() if given}
             golden = _Golden(workspace, place, names)
-            sheet, scores = golden.run(model, fresh)
+            results = golden.run(model, fresh)
             gate = golden.gate(_absolute(self.baseline) if self.baseline else place.beside("baseline.json"), policy)
-            verdict = judge(scores.tasks, sheet, None if save_to and not self.baseline else gate)
+            verdict = judge(results, None if save_to and not self.baseline else gate)
             # Saved over a baseline, a run that did not pass would pass on the next try.
             if save_to and save_to.exists() and EXIT_CODES[verdict.outcome]:
                 log.warning("%s is kept, since this run did not pass. To replace it, leave out --baseline.", save_to)
             elif save_to:
-                sheet.save(save_to, _MEND_RUN)
+                results.sheet.save(save_to, _MEND_RUN)
                 log.info("Saved the baseline to %s.", save_to)
-            report = _report(sheet.model, verdict, scores, policy.threshold)
+            report = _report(verdict, results, policy.threshold)
             if not (with_media and verdict.comparison):
                 return report, []
             from wildlife_assets.reports.verdict_page import examples_of
 
-            return report, examples_of(scores.tasks, verdict.comparison, place.media)
+            return report, examples_of(results.tasks, verdict, place.media)
 
 
 def _absolute(place: Place) -> str:
@@ -166,34 +168,35 @@ def _workspace() -> Iterator[Workspace]:
 
 
 class _Golden:
-    """A golden set, read once for the model and its baseline."""
+    """This is a golden set, read once for the model and its baseline."""
 
-    def __init__(self, workspace: Workspace, place: GoldenPlace, names: Mapping[str, str]) -> None:
+    def __init__(self, workspace: Workspace, place: GoldenLocation, names: Mapping[str, str]) -> None:
         self._workspace, self._place, self._names = workspace, place, names
         dataset = DatasetConfig.model_validate({"kind": "golden", "path": place.manifest or place.folder, **names})
         self._suite = SuiteConfig(id="golden", dataset=dataset)
         self._tasks = load_tasks(self._suite, workspace)
 
-    def run(self, model: Place, fresh: bool = False) -> tuple[AnswerSheet, Scores]:
+    def run(self, model: Place, fresh: bool = False) -> Results:
         workspace, config = self._workspace, model_config(model, self._workspace)
-        trial = Trial(workspace, self._suite, config, workspace.data / "evaluations" / config.id)
-        trial.tasks = self._tasks
-        if trial.model.paid and workspace.scratch:
+        evaluation = Evaluation(workspace, self._suite, config, workspace.data / "evaluations" / config.id)
+        evaluation.tasks = self._tasks
+        if evaluation.model.paid and workspace.scratch:
             raise WildlifeError(
                 f"Paid replies cannot be kept in {workspace.root}. Set WILDLIFE_HOME to a writable folder."
             )
-        trial.prepare_media(decode=False)
-        run = trial.start_run(fresh)
-        trial.require_whole(run, trial.predict(run, RunOptions(retry_failed=True)))
+        evaluation.verify_media(decode=False)
+        run = evaluation.start_run(fresh)
+        evaluation.predict(run, RunOptions(retry_failed=True))
         with run.locked():
-            scores = trial.score(run, online=True)
+            Chain(evaluation.grading(run)).update("scores", online=True)
+            results = evaluation.results(run)
         write_table(run.folder, "regression_verdicts", [])  # marks a fresh run as ended
-        return trial.sheet(scores), scores
+        return results
 
     def gate(self, baseline: str, policy: Policy) -> Gate:
         if baseline.lower().endswith((".tflite", ".onnx", ".yaml", ".yml")):
             mend = "Mend the baseline model, or give another with --baseline."
-            return Gate(policy, lambda: self.run(baseline)[0], baseline, mend, _MEND_RUN)
+            return Gate(policy, lambda: self.run(baseline).sheet, baseline, mend, _MEND_RUN)
         remote = s3.is_uri(baseline)
         command = ["orpheus-model-eval", "--model", "TRUSTED_MODEL", "--dataset", str(self._suite.dataset.path)]
         command += [part for name, given in self._names.items() for part in (f"--{name}", given)]
@@ -209,14 +212,12 @@ class _Golden:
             raise WildlifeError(f"There is no baseline at {baseline}.") from None
 
 
-def _report(model: str, verdict: Verdict, scores: Scores, threshold: float) -> EvaluationReport:
-    comparison = verdict.comparison
+def _report(verdict: Verdict, results: Results, threshold: float) -> EvaluationReport:
+    comparison, scores = verdict.comparison, results.scores
     changes = comparison.changes if comparison else []
+    shown = SpeciesMetrics.__annotations__.keys()
     per_species = {
-        name: SpeciesMetrics(
-            float(c.precision), float(c.recall), float(c.f1), c.sample_count, **scores.results.ranked.get(name, {})
-        )
-        for name, c in scores.per_class.items()
+        row["species"]: SpeciesMetrics(**{key: row[key] for key in shown & row.keys()}) for row in scores.species
     }
     for change in changes:
         metrics = per_species[change.species]
@@ -224,7 +225,7 @@ def _report(model: str, verdict: Verdict, scores: Scores, threshold: float) -> E
         if change.delta < 0:
             metrics.p_value, metrics.confirmed = change.p_value, change.confirmed
     matrix: dict[str, dict[str, int]] = {}
-    for cell in confusion_matrices(scores):
+    for cell in results.grading.confusion(scores.rows):
         matrix.setdefault(cell["actual"], {})[cell["predicted"]] = cell["count"]
     return EvaluationReport(
         overall_accuracy=scores.summary["accuracy"],
@@ -236,9 +237,9 @@ def _report(model: str, verdict: Verdict, scores: Scores, threshold: float) -> E
         regressed=[change.species for change in changes if change.status == "regressed"],
         improved=[change.species for change in changes if change.status == "improved"],
         confusion=matrix,
-        markdown=render(model, verdict, scores.results),
+        markdown=render(results.sheet.model, verdict, results),
         **{name: scores.summary[name] for name in ("top3_accuracy", "mean_average_precision", "mean_auroc")},
-        false_alarm_rate=comparison.false_alarm_rate if comparison and comparison.flips else None,
+        false_alarm_rate=comparison.false_alarm_rate if comparison and verdict.flips else None,
         too_few=[change.species for change in comparison.too_few] if comparison else [],
-        unknown_species=scores.unknown_species,
+        unknown_species=results.grading.run.unknown_species(),
     )

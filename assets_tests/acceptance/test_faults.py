@@ -25,8 +25,8 @@ from assets_tests.support.steps import evaluate, partition, table
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.limits import REPLY_BYTES, TABLE_BYTES
-from wildlife_assets.core.table import read_table
 from wildlife_assets.media import audio, photo
+from wildlife_assets.tables.reader import read_table
 
 GATE = ["orpheus-model-eval", "--model", "models/better.onnx", "--baseline", "models/base.onnx", "--dataset", "golden"]
 

@@ -14,7 +14,7 @@ from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import BIN, query, run, start, wait_until
 from assets_tests.support.services import free_port, kill, listens, service
 from assets_tests.support.steps import evaluate, partition, table
-from wildlife_assets.graph.assets import STEPS
+from wildlife_assets.graph.metadata import STEPS
 
 pytest.importorskip("dagster_celery")
 Redis = pytest.importorskip("redis").Redis

@@ -19,9 +19,9 @@ from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, query, run, write
 from assets_tests.support.forks import exit_code, fork
 from assets_tests.support.steps import evaluate, partition
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.journal import read_rows
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.runs.journal import read_rows
 from wildlife_assets.warehouse import store
 
 WAREHOUSE = Path("data/warehouse.duckdb")

@@ -10,7 +10,7 @@ from assets_tests.support.browser import chromium, watched_page
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import BIN, model, query, run, suite, wait_until
 from assets_tests.support.services import eventually, free_port, listens, service
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.graph.history import open_history
 
 Status = dg.DagsterRunStatus

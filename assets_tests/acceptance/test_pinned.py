@@ -113,12 +113,13 @@ def test_tasks_hashes_run_identities_and_rows_of_a_chat_model(providers, task, e
 def test_a_classifiers_identity_cache_rows_and_baseline(home):
     for folder in ("configs", "golden", "models"):
         shutil.copytree(FIXTURES / "format-1" / folder, home / folder)
+    shutil.copy(FIXTURES / "format-1/baseline.json", home)
     evaluate("birds/worse")
     assert run_folder("birds/worse").name == "4ab88ecc939a7f10-0001"
     assert (sorted(path.name for path in Path("data/cache/outputs").iterdir()), *stored("birds/worse")) == (
         ["511b72aba70002af0562159a"],
         "7206b62d7a70",
-        "643d85ffa7f6",
+        "43bd9bac16ff",
     )
     run("orpheus-model-eval", "--model", "models/base.onnx", "--dataset", "golden", "--save-baseline", "b.json")
     assert read_json("b.json") == read_json(FIXTURES / "format-1/baseline.json")

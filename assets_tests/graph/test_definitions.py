@@ -3,7 +3,7 @@ import pytest
 
 from assets_tests.support import sounds
 from assets_tests.support.files import query, suite, write
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.graph.build import build_definitions
 from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.stages.partition import Partition
@@ -42,9 +42,14 @@ def test_the_graph_and_its_blocking_checks():
     dg.Definitions.validate_loadable(definitions())
     graph = definitions().resolve_asset_graph()
     order = [*CHAIN, "marts", "report"]
-    assert {node.key.path[0]: [key.path[0] for key in node.parent_keys] for node in graph.asset_nodes} == {
-        name: order[:position][-1:] for position, name in enumerate(order)
+    parents = {node.key.path[0]: {key.path[0] for key in node.parent_keys} for node in graph.asset_nodes}
+    assert {name: sorted(keys - {"model_inputs"}) for name, keys in parents.items()} == {
+        **{name: order[:position][-1:] for position, name in enumerate(order)},
+        "model_inputs": [],
+        "approved_models": ["regression_verdicts"],
     }
+    watching = {name for name, keys in parents.items() if "model_inputs" in keys}
+    assert watching == {"task_manifest", "predictions", "regression_verdicts", "approved_models"}
     assert all(node.description for node in graph.asset_nodes)
     assert all(
         "birds/birdnet-v2.4" in graph.get(dg.AssetKey(name)).partitions_def.get_partition_keys() for name in CHAIN

@@ -5,8 +5,8 @@ import pytest
 
 from assets_tests.support import sounds
 from assets_tests.support.files import write
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.build import build_definitions
 from wildlife_assets.graph.history import open_history
 from wildlife_assets.graph.launch import Launcher

@@ -9,7 +9,7 @@ from assets_tests.support import github, hooks, sounds
 from assets_tests.support.files import write
 from assets_tests.support.services import free_port
 from assets_tests.support.steps import partition
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.graph import webhook
 from wildlife_assets.graph.launch import Launcher
 
@@ -18,7 +18,7 @@ FAILED = {"verdict": "regressed", "reason": "F1 fell.", "run_id": "r"}
 
 @pytest.fixture(autouse=True)
 def no_waits(monkeypatch):
-    monkeypatch.setattr(webhook, "_WAITS_S", (0, 0, 0))
+    monkeypatch.setattr(webhook, "_WAITS_S", (0, 0))
 
 
 @pytest.fixture

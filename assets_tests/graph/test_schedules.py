@@ -5,8 +5,8 @@ from assets_tests.support import hooks, sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, query, suite, write
 from assets_tests.support.steps import partition
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph.build import build_definitions
 
 ON, OFF = dg.DefaultScheduleStatus.RUNNING, dg.DefaultScheduleStatus.STOPPED

@@ -5,7 +5,7 @@ import dagster as dg
 from assets_tests.support import sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, query
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.graph.build import build_definitions
 from wildlife_assets.graph.launch import Launcher
 

@@ -5,8 +5,8 @@ import pytest
 from assets_tests.support import s3
 from assets_tests.support.csi_suite import BUCKET, Traces, jpeg
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.csi import suite as wildlife_csi
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.suites import wildlife_csi
 
 
 def test_photos_come_by_unsigned_gets_and_only_a_corrupt_one_comes_again():

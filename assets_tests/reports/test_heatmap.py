@@ -8,8 +8,8 @@ from assets_tests.support import sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import run, write
 from assets_tests.support.steps import evaluate, run_folder
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.reports.heatmap import THEMES, load
 
 

@@ -12,8 +12,8 @@ from assets_tests.support.files import model, read_json, read_jsonl
 from assets_tests.support.providers import USAGE, Reply, chat, decision, error
 from assets_tests.support.steps import evaluate, partition, run_folder, summary, table
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.runs.run import Run
 from wildlife_assets.stages.budget import Budget
-from wildlife_assets.stages.run import Run
 
 KEY = "csi/m"
 

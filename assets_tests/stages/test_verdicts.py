@@ -9,9 +9,9 @@ from assets_tests.support.files import model, read_csv, read_json, suite, write,
 from assets_tests.support.providers import chat, error
 from assets_tests.support.sounds import CROW, JAY, TRUTHS, WREN, gated
 from assets_tests.support.steps import evaluate, partition, table
+from wildlife_assets.config.suite import load_suite_config
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
-from wildlife_assets.core.suite_config import load_suite_config
 from wildlife_assets.stages.predict import RunOptions
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from wildlife_assets.core.gate_config import Policy
-from wildlife_assets.stats.gate import compare
+from assets_tests.support.counts import compare, graded
+from wildlife_assets.config.gate import Policy
 
 TRUTHS = {f"t{number}": "crow" if number < 20 else "jay" for number in range(1020)}
 
@@ -25,8 +25,7 @@ def test_a_drop_of_exactly_the_threshold_passes_and_more_fails(hits):
 
 def test_false_alarms_alone_can_fail_a_species_and_flips_are_listed():
     truths = {"a": "crow", "b": "jay", "c": "jay", "d": "wren"}
-    comparison = compare(
-        truths, {**truths, "c": None, "d": None}, {**truths, "b": "crow", "d": None}, Policy(threshold=0.05)
-    )
+    runs = {**truths, "c": None, "d": None}, {**truths, "b": "crow", "d": None}
+    comparison, flips = compare(truths, *runs, Policy(threshold=0.05)), graded(truths).flips(*runs)
     assert [change.species for change in comparison.having("regressed")] == ["crow"]
-    assert ([flip.task_id for flip in comparison.broke], [flip.task_id for flip in comparison.fixed]) == (["b"], ["c"])
+    assert ([f.task_id for f in flips if f.broke], [f.task_id for f in flips if f.fixed]) == (["b"], ["c"])

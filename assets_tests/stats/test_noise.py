@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, f1_score, multilabel_confusion_matrix, roc_auc_score
 
-from wildlife_assets.core.gate_config import Policy, share
-from wildlife_assets.stats.gate import compare
+from assets_tests.support.counts import compare
+from wildlife_assets.config.gate import Policy, share
 from wildlife_assets.stats.ranking import average_precision_and_auroc
 
 PLAIN, SIGNIFICANT = Policy(), Policy(require_significance=True)

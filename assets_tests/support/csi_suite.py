@@ -10,7 +10,7 @@ from PIL import Image
 
 from assets_tests.support.files import model, suite, write
 from assets_tests.support.providers import COYOTE, FOX, WOLF, WOODRAT
-from wildlife_assets.suites.wildlife_csi import SYSTEM_PROMPT, USER_PROMPT
+from wildlife_assets.csi.suite import SYSTEM_PROMPT, USER_PROMPT
 
 NAME = "wildlife-csi-country-v1"
 CLUES = ("bone", "egg", "feather", "feces", "footprint")

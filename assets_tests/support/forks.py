@@ -6,9 +6,9 @@ import resource
 import sys
 from pathlib import Path
 
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.graph.launch import Launcher
-from wildlife_assets.stats.gate import EXIT_CODES
+from wildlife_assets.stages.compare import EXIT_CODES
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__])

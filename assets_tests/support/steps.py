@@ -1,11 +1,11 @@
 """Taking a partition through the assets' steps without Dagster."""
 
 from assets_tests.support.files import suite
-from wildlife_assets.core.run_tables import current_run, stored_rows
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.runs.tables import current_run, stored_rows
+from wildlife_assets.stages.catalog import load_tasks
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.stages.predict import RunOptions
-from wildlife_assets.suites import load_tasks
 
 
 def partition(key):

@@ -1,6 +1,6 @@
 """A workspace's stored rows, read without the warehouse, for tests to count by themselves."""
 
-from wildlife_assets.core.run_tables import current_run, stored_rows
+from wildlife_assets.runs.tables import current_run, stored_rows
 
 
 def by_model(workspace, suite, table):

@@ -1,1 +1,1 @@
-"""Commands: arguments, wiring and exit codes."""
+"""This package holds the commands: their arguments, output and exit codes."""

@@ -1,4 +1,4 @@
-"""What the commands share: messages and progress on standard error, and errors without a traceback."""
+"""This module gives the commands their messages, progress bars and errors without a traceback."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ def new_app(help: str) -> typer.Typer:
 
 
 def say(text: str, *, error: bool = False) -> None:
-    """Replies and file names cannot steer the terminal, nor fail a command in a terminal that lacks their letters."""
+    """Prints a line.
+
+    Replies and file names cannot steer the terminal, nor fail a command in a terminal that lacks their letters.
+    """
     stream = sys.stderr if error else sys.stdout
     encoding = stream.encoding or "utf-8"
     inert = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)

@@ -1,4 +1,4 @@
-"""`csi`: Wildlife CSI's commands and their options. JSON goes to standard output."""
+"""This module declares `csi`, Wildlife CSI's command, and its options. JSON goes to standard output."""
 
 import gc
 import json
@@ -9,8 +9,8 @@ from typing import Annotated, Optional
 import typer
 
 from wildlife_assets.cli.console import command, new_app
-from wildlife_assets.cli.csi_paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, SUITE, TASKS
-from wildlife_assets.core.defaults import DEFAULT_WORKERS
+from wildlife_assets.config.defaults import DEFAULT_WORKERS
+from wildlife_assets.csi.paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, SUITE, TASKS
 
 app = new_app("The Wildlife CSI benchmark: can a vision model tell which animal left a trace?")
 
@@ -27,9 +27,9 @@ GradingOption = Annotated[str, typer.Option(help="published, or improved, which 
 
 
 def _work() -> ModuleType:
-    """Imported late, so that --help is quick."""
+    """Imports the commands' work only when one runs, so that --help is quick."""
     from wildlife_assets.cli import csi_commands
-    from wildlife_assets.core.workspace import load_env
+    from wildlife_assets.config.environment import load_env
 
     gc.freeze()  # so that collections do not walk the imported modules
     load_env(Path.cwd())

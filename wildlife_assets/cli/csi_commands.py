@@ -1,4 +1,4 @@
-"""What each `csi` command does, over the stages that the assets use. Each returns the JSON to print."""
+"""This module does the work of each `csi` command, with the assets' own stages. Each returns the JSON to print."""
 
 from __future__ import annotations
 
@@ -7,28 +7,28 @@ from pathlib import Path
 from typing import cast
 from urllib.parse import urlsplit
 
-from wildlife_assets.answers.extractor import Extractor
-from wildlife_assets.cli.csi_paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, TASKS
-from wildlife_assets.core import upstream
-from wildlife_assets.core.defaults import DEFAULT_WORKERS
+from wildlife_assets.config.defaults import DEFAULT_WORKERS
+from wildlife_assets.config.environment import env
+from wildlife_assets.config.model import HostedConfig, load_hosted_config, load_model_config
+from wildlife_assets.config.suite import Rules
+from wildlife_assets.config.workspace import BUNDLED, Registry
 from wildlife_assets.core.errors import WildlifeError, listing
-from wildlife_assets.core.files import Row
-from wildlife_assets.core.model_config import HostedConfig, env, load_hosted_config, load_model_config
+from wildlife_assets.core.files import Row, read_json
 from wildlife_assets.core.records import TaskSet
-from wildlife_assets.core.suite_config import Grading
-from wildlife_assets.core.workspace import BUNDLED, Registry
+from wildlife_assets.csi import suite as wildlife_csi
+from wildlife_assets.csi import upstream
+from wildlife_assets.csi.confusion_file import write_confusion
+from wildlife_assets.csi.extractor import Extractor
+from wildlife_assets.csi.grading import CsiNaming
+from wildlife_assets.csi.paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, TASKS
+from wildlife_assets.csi.resolver import Scoring, score_folder
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.models.bedrock import SHARED_TOKEN
-from wildlife_assets.models.chat import ChatModel
-from wildlife_assets.models.hosted import Hosted
-from wildlife_assets.models.recorded import find_predictions
-from wildlife_assets.stages.confusion_file import write_confusion
+from wildlife_assets.models.external.recorded import find_predictions
+from wildlife_assets.models.hosted.bedrock import SHARED_TOKEN
+from wildlife_assets.models.hosted.calls import Hosted
+from wildlife_assets.models.hosted.chat import ChatModel
+from wildlife_assets.runs.run import Run
 from wildlife_assets.stages.predict import Progress, RunOptions, predict
-from wildlife_assets.stages.resolve import Scoring
-from wildlife_assets.stages.run import Run
-from wildlife_assets.stages.score import score as score_run
-from wildlife_assets.stages.score_files import write_score_files
-from wildlife_assets.suites import wildlife_csi
 
 
 def _or_bundled(path: Path, default: Path) -> Path:
@@ -57,11 +57,11 @@ def _extractor(path: Path | None) -> Extractor:
     return Extractor(load_hosted_config(_or_bundled(path or EXTRACTOR, EXTRACTOR)))
 
 
-def _scoring(tasks: Path, extractor: Extractor, grading: str, online: bool, workers: int = DEFAULT_WORKERS) -> Scoring:
+def _scoring(tasks: Path, extractor: Extractor, grading: str, workers: int = DEFAULT_WORKERS) -> Scoring:
     if grading not in ("published", "improved"):
         raise WildlifeError(f"There is no grading {grading}. Use published or improved.")
     cache = (tasks if tasks.is_dir() else tasks.parent) / "runs/taxon-cache.sqlite3"
-    return Scoring(cache, cast(Grading, grading), extractor, look_up=online, extract=online, workers=workers)
+    return Scoring(cache, cast(Rules, grading), extractor, workers)
 
 
 def _predict(run: Run, tasks: TaskSet, config: HostedConfig, options: RunOptions) -> Progress:
@@ -69,11 +69,15 @@ def _predict(run: Run, tasks: TaskSet, config: HostedConfig, options: RunOptions
     return predict(run, tasks, ChatModel(config, tasks, media), options, lambda: media.prepare(tasks))
 
 
-def _score(run: Run, tasks: TaskSet, scoring: Scoring) -> Row:
+def _score(run: Run, tasks: TaskSet, scoring: Scoring, online: bool) -> Row:
     with run.locked():
-        if scoring.extract and scoring.extractor:
+        if not (replies := run.replies(tasks)).by_task:
+            raise WildlifeError(f"{run.path} holds no predictions. Run the model first.")
+        if online and scoring.extractor:
             scoring = replace(scoring, extractor=scoring.extractor.continue_as(Extractor.stored_in(run.folder)))
-        return write_score_files(score_run(run, tasks, scoring))
+        grading = CsiNaming(tasks, run, scoring)
+        grading.score(replies, grading.resolve(replies, online))
+        return read_json(score_folder(run, scoring.grading) / "summary.json")
 
 
 def models(registry: Path) -> list[Row]:
@@ -103,7 +107,7 @@ def _described(config: HostedConfig) -> Row:
 def validate(tasks: Path, images: Path | None, cache_dir: Path) -> Row:
     suite = _tasks(tasks, images)
     MediaStore(cache_dir).prepare(suite)
-    return {**(suite.manifest or {}), "validated": len(suite.tasks)}
+    return {**suite.description, "validated": len(suite.tasks)}
 
 
 def run(tasks: Path, out: Path, model: str, images: Path | None, registry: Path, options: Row) -> Row:
@@ -117,7 +121,7 @@ def run(tasks: Path, out: Path, model: str, images: Path | None, registry: Path,
 def score(tasks: Path, predictions: Path, offline: bool, extractor_config: Path | None, grading: str) -> Row:
     target = Run(find_predictions(predictions))
     own = Extractor.stored_in(target.folder) if offline and not extractor_config else None
-    return _score(target, _tasks(tasks), _scoring(tasks, own or _extractor(extractor_config), grading, not offline))
+    return _score(target, _tasks(tasks), _scoring(tasks, own or _extractor(extractor_config), grading), not offline)
 
 
 def benchmark(
@@ -129,14 +133,14 @@ def benchmark(
     if not ids:
         raise WildlifeError("--models names no model. `csi models` lists them.")
     configs = [load_hosted_config(found.path(id)) for id in ids]
-    scoring = _scoring(tasks, extractor, grading, True, options["max_workers"])
+    scoring = _scoring(tasks, extractor, grading, options["max_workers"])
     _check_credentials([*map(Hosted, configs), extractor.hosted])
     suite, results = _tasks(tasks), {}
     for config in configs:
         target = Run(out / config.id / "predictions.jsonl")
         progress = _predict(target, suite, config, RunOptions(**options))
         whole = len(target.replies(suite).by_task) == progress.total
-        outcome: Row = {"score": _score(target, suite, scoring)} if whole else {"score": None, "incomplete": True}
+        outcome: Row = {"score": _score(target, suite, scoring, True)} if whole else {"score": None, "incomplete": True}
         results[config.id] = {"run": asdict(progress), "predictions": str(target.path), **outcome}
     return {"suite": wildlife_csi.SUITE, "tasks_hash": suite.tasks_hash, "models": results}
 

@@ -1,4 +1,4 @@
-"""Where `orpheus-model-eval` puts its report: Markdown or HTML, JSON, and GitHub."""
+"""This module writes the report of `orpheus-model-eval`: as Markdown or HTML, as JSON, and to GitHub."""
 
 from __future__ import annotations
 
@@ -8,19 +8,21 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from wildlife_assets.core import table
+from wildlife_assets.config.gate import share
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, json_text, never_stale, write_atomic
-from wildlife_assets.core.gate_config import share
 from wildlife_assets.evaluator import EvaluationReport
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.reports import github
-from wildlife_assets.reports.markdown import render
-from wildlife_assets.stats.gate import Verdict
+from wildlife_assets.stages.compare import Verdict
+from wildlife_assets.stages.verdict_text import render
+from wildlife_assets.tables.reader import SUFFIXES
 
 
 @dataclass(frozen=True)
 class Outputs:
+    """The outputs are the places that one call of the command writes its report to."""
+
     subject: str
     threshold: str
     report: Path | None
@@ -75,7 +77,7 @@ class Outputs:
 
 
 def _is_stream(path: Path | None) -> bool:
-    """Such as /dev/stdout or a pipe, which is written once and never replaced."""
+    """Tells whether a path is a pipe or the like, which is written once and never replaced."""
     return path is not None and (
         str(path).startswith(("/dev/std", "/dev/fd/")) or path.is_fifo() or path.is_char_device()
     )
@@ -84,7 +86,7 @@ def _is_stream(path: Path | None) -> bool:
 def _may_belong_to_the_set(path: Path) -> bool:
     suffix = path.suffix.lower()
     if path.stem.lower() in ("manifest", "synonyms") or not path.is_file():
-        return path.stem.lower() in ("manifest", "synonyms") and suffix in table.SUFFIXES
+        return path.stem.lower() in ("manifest", "synonyms") and suffix in SUFFIXES
     if suffix in (".json", ".txt"):
         return not re.search(rb'"passed"|^# [A-Z]+: |^$', path.read_bytes())
-    return suffix in {*table.SUFFIXES, *AUDIO_SUFFIXES, *PHOTO_SUFFIXES, ".gz"}
+    return suffix in {*SUFFIXES, *AUDIO_SUFFIXES, *PHOTO_SUFFIXES, ".gz"}

@@ -1,4 +1,4 @@
-"""`orpheus-model-eval`: the F1 gate on its own."""
+"""This module declares `orpheus-model-eval`, the F1 gate on its own."""
 
 from pathlib import Path
 from typing import Annotated, Optional
@@ -6,7 +6,7 @@ from typing import Annotated, Optional
 import typer
 
 from wildlife_assets.cli.console import command, new_app, say
-from wildlife_assets.core.defaults import DEFAULT_THRESHOLD
+from wildlife_assets.config.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.core.errors import WildlifeError, explain
 
 app = new_app("")
@@ -58,7 +58,7 @@ def main(
         from wildlife_assets.cli.gate_outputs import Outputs
         from wildlife_assets.evaluator import ModelEvaluator
         from wildlife_assets.media import s3
-        from wildlife_assets.stats.gate import EXIT_CODES
+        from wildlife_assets.stages.compare import EXIT_CODES
 
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
         outputs.refuse_overwriting(dataset, [model, baseline, save_baseline, synonyms, taxonomy])
@@ -94,7 +94,7 @@ def main(
 
 
 def _key_of(dataset: str) -> str:
-    """`golden`, `./golden/` and `golden/manifest.csv` are one set."""
+    """Names a dataset for its comment. `golden`, `./golden/` and `golden/manifest.csv` are one set."""
     path = Path(dataset)
     return (path.parent if path.name.lower().startswith("manifest.") else path).as_posix()
 

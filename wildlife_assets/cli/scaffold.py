@@ -1,4 +1,4 @@
-"""The files that `wildlife init` puts in a workspace."""
+"""This module writes the files that `wildlife init` puts in a workspace."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import json
 import re
 from pathlib import Path
 
+from wildlife_assets.config.workspace import BUNDLED, Registry, Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_text, write_atomic
-from wildlife_assets.core.workspace import BUNDLED, Registry, Workspace
 
 
 def scaffold(workspace: Workspace, suites: list[str], dataset: Path | None) -> list[tuple[Path, bool]]:

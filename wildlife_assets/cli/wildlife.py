@@ -1,4 +1,4 @@
-"""`wildlife`: the graph with progress bars and readable errors, baselines, and upkeep."""
+"""This module declares `wildlife`, which runs the graph with progress bars, saves baselines and does upkeep."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from wildlife_assets.core.errors import WildlifeError
 
 # Everything else is imported by the command that needs it, so that --help answers at once.
 if TYPE_CHECKING:
-    from wildlife_assets.core.workspace import Workspace
+    from wildlife_assets.config.workspace import Workspace
 
 app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
 
@@ -27,8 +27,11 @@ def main() -> None:
 
 
 def _workspace(*, graph: bool = True) -> "Workspace":
-    """`graph` is for the commands that need Dagster or the warehouse, which older Pythons do not install."""
-    from wildlife_assets.core.workspace import Workspace
+    """Opens the workspace.
+
+    `graph` is for the commands that need Dagster or the warehouse, which older Pythons do not install.
+    """
+    from wildlife_assets.config.workspace import Workspace
 
     if graph and sys.version_info < _GRAPH_PYTHON:
         raise WildlifeError(
@@ -39,7 +42,7 @@ def _workspace(*, graph: bool = True) -> "Workspace":
 
 
 def _keys(workspace: "Workspace", target: str) -> list[str]:
-    from wildlife_assets.core.config import suggestion
+    from wildlife_assets.config.loading import suggestion
 
     suite_id, _, model = target.partition("/")
     path = workspace.suites.path(suite_id)
@@ -61,13 +64,12 @@ def _keys(workspace: "Workspace", target: str) -> list[str]:
 
 def _evaluate(workspace: "Workspace", keys: list[str], options: dict[str, Any]) -> list[str]:
     """Returns each verdict."""
-    from wildlife_assets.core.run_tables import stored_rows
     from wildlife_assets.graph.launch import Launcher
-    from wildlife_assets.stages.partition import Partition
+    from wildlife_assets.runs.tables import stored_rows
     from wildlife_assets.warehouse.marts import refresh
 
     launcher, verdicts = Launcher(workspace), []
-    partitions = [Partition(workspace, key) for key in keys]
+    partitions = [launcher.partition(key) for key in keys]
     # All at once, or a kill would leave the later models' old verdicts standing.
     if [partition for partition in partitions if partition.was_judged and partition.withdraw_verdict()]:
         refresh(workspace)
@@ -98,7 +100,7 @@ def run(
     fresh: Annotated[bool, typer.Option("--fresh", help="Start a new run and keep the old one.")] = False,
 ) -> None:
     """Run a suite's models, or one. Exits 0 if passed or ungated, 1 if regressed, 2 if incomplete."""
-    from wildlife_assets.stats.gate import EXIT_CODES
+    from wildlife_assets.stages.compare import EXIT_CODES
 
     with command():
         workspace = _workspace()
@@ -142,25 +144,24 @@ def init(
 def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> None:
     """Save a model's complete run as the suite's baseline."""
     from wildlife_assets.core.files import read_text
-    from wildlife_assets.stages.partition import Partition
 
     with command():
         workspace = _workspace()
         if not target.partition("/")[2]:
             raise WildlifeError(f"Name the model too: `wildlife promote {target.rstrip('/')}/MODEL`.")
-        partition = Partition(workspace, _keys(workspace, target)[0])
-        if path := partition.promote():
-            from wildlife_assets.warehouse.marts import refresh
+        from wildlife_assets.graph.launch import Launcher
 
-            refresh(workspace)
+        (key,) = _keys(workspace, target)
+        suite_id, _, model = key.partition("/")
+        if path := Launcher(workspace).promote(key):
             say(f"Saved {target} as the baseline in {path}. Commit that file.")
             return
-        config = workspace.suites.path(partition.suite_id)
+        config = workspace.suites.path(suite_id)
         lines = enumerate(read_text(config).split("\n"), start=1)
         number = next((number for number, line in lines if re.match(r"[^#]*\bbaseline\b", line)), 1)
         say(
             f"Nothing was saved, because the baseline is a model id. "
-            f"In {config}, line {number}, set `baseline: {partition.model_id}`."
+            f"In {config}, line {number}, set `baseline: {model}`."
         )
 
 
@@ -218,7 +219,7 @@ def export(
     destination: Annotated[str, typer.Argument(help="A folder or s3://bucket/prefix; each model gets a folder in it.")],
 ) -> None:
     """Write scored runs as raw JSONL, scored CSV and metrics JSON; photo runs in Wildlife CSI's published layout."""
-    from wildlife_assets.core.run_tables import current_run
+    from wildlife_assets.runs.tables import current_run
     from wildlife_assets.stages.export import export as export_run
 
     with command():

@@ -1,1 +1,1 @@
-"""Records, configs, the workspace and file handling. Imports nothing else of this package."""
+"""This package holds records, errors, hashing and file handling. It imports nothing else of the product."""

@@ -1,12 +1,12 @@
-"""Errors that a user can mend. Commands print them without a traceback and exit 2."""
+"""This module holds the errors that a user can mend. Commands print them without a traceback and exit 2."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class WildlifeError(Exception):
-    """Names the place, the cause and the way out."""
+    """This error's message names the place, the cause and the way out."""
 
 
 class HashMismatch(WildlifeError):
@@ -25,3 +25,7 @@ def listing(heading: str, problems: Iterable[str]) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(texts: Sequence[str], most: int) -> str:
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if texts[most:] else "")

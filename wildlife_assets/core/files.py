@@ -1,8 +1,7 @@
-"""Whole-file reads, atomic writes and locks."""
+"""This module reads whole files, writes them atomically and locks them."""
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import json
 import os
@@ -12,8 +11,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
+import charset_normalizer
 from filelock import FileLock, Timeout
 
 from wildlife_assets.core.errors import WildlifeError
@@ -22,6 +22,7 @@ from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.progress import log
 
 Row = dict[str, Any]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def now() -> str:
@@ -29,7 +30,7 @@ def now() -> str:
 
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
-    """A file's content, unpacked if it is gzipped."""
+    """Returns a file's content, unpacked if it is gzipped."""
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
@@ -51,25 +52,17 @@ def read_text(path: Path) -> str:
 
 
 def as_text(data: bytes, path: Path) -> str:
-    """Text as editors and spreadsheets save it: UTF-8 or UTF-16, with or without a mark, or Windows-1252."""
-    even, odd = data[:8:2], data[1:8:2]
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif odd and ((all(even) and not any(odd)) or (all(odd) and not any(even))):
-        text = data.decode("utf-16-le" if all(even) else "utf-16-be", "replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    if "\0" in text:
+    """Decodes text as editors and spreadsheets save it: UTF-8 or UTF-16, with or without a mark, or Windows-1252."""
+    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if found is None or "\0" in (text := str(found)):
         raise WildlifeError(f"{path} is not a text file. Save it as UTF-8 text; a workbook, as .xlsx or as CSV.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_json(path: Path) -> Row:
+def read_json(path: Path, read: Callable[[Path], bytes | str] = read_bytes) -> Row:
+    """Reads a JSON object. For a file that people write themselves, pass `read_text`."""
     try:
-        value = json.loads(read_text(path))
+        value = json.loads(read(path))
     except ValueError as error:
         raise WildlifeError(f"{path} is not valid JSON ({error}). Restore the file.") from None
     if not isinstance(value, dict):
@@ -78,7 +71,7 @@ def read_json(path: Path) -> Row:
 
 
 def write_atomic(path: Path, content: bytes | str, *, durable: bool = True) -> bool:
-    """Readers see the old file or the new one, never a part. Returns whether the content changed."""
+    """Writes a file so that readers see the old one or the new one, never a part. Returns whether it changed."""
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
     if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
         return False
@@ -98,7 +91,7 @@ def write_atomic(path: Path, content: bytes | str, *, durable: bool = True) -> b
 
 @contextmanager
 def never_stale(*paths: Path) -> Iterator[None]:
-    """For files that hold a verdict: if they cannot be replaced, as on a full disk, they are deleted."""
+    """Deletes files that hold a verdict if the block cannot replace them, as on a full disk."""
     try:
         yield
     except OSError:

@@ -1,11 +1,13 @@
-"""SHA-256 of bytes, JSON values and files."""
+"""This module computes the SHA-256 of bytes, JSON values and files."""
 
 from __future__ import annotations
 
 import hashlib
 import json
+import os
 import time
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ _SETTLED_NS = 2_000_000_000
 
 
 def canonical(value: Any) -> str:
-    """The JSON form that Wildlife CSI hashes and stores: sorted keys and Python's defaults."""
+    """Returns the JSON form that Wildlife CSI hashes and stores: sorted keys and Python's defaults."""
     return json.dumps(value, sort_keys=True)
 
 
@@ -27,13 +29,31 @@ def sha256_json(value: Any) -> str:
     return sha256(canonical(value))
 
 
+def file_stamp(path: Path | str) -> tuple[int, int, int, int]:
+    """Returns numbers that change when the file is written or replaced. The last is the time of that change."""
+    stat = os.stat(path)
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def is_settled(stamp: Sequence[int]) -> bool:
+    """Tells whether a stamp is so old that even a coarse file system clock would give a new write another."""
+    return time.time_ns() - stamp[-1] >= _SETTLED_NS
+
+
 def sha256_file(path: Path) -> str:
-    """Every stage asks for the same hashes, so a process remembers those of files that have not changed."""
-    stat = path.stat()
-    if time.time_ns() - stat.st_ctime_ns < _SETTLED_NS:
-        # A coarse file system clock could give a second write the same stamp.
-        return _digest(path)
-    return _remembered(path.absolute(), (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    """Hashes a file. A process remembers the hashes of files that have not changed."""
+    stamp = file_stamp(path)
+    return _remembered(path.absolute(), stamp) if is_settled(stamp) else _digest(path)
+
+
+def sha256_if_present(path: Path) -> str | None:
+    return sha256_file(path) if path.is_file() else None
+
+
+@cache
+def code_sha256() -> str:
+    """Hashes the product's own source, so that whatever another release derived is derived again."""
+    return sha256_json([sha256_file(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
 
 
 @lru_cache(maxsize=200_000)

@@ -1,4 +1,7 @@
-"""The largest inputs that are taken. Each lies well above real use; docs/limits.md gives them to users."""
+"""This module holds the largest inputs that are taken.
+
+Each lies well above real use; docs/limits.md gives them to users.
+"""
 
 TABLE_BYTES = 100_000_000
 REPLY_BYTES = 16_000_000

@@ -1,4 +1,4 @@
-"""A thread pool that lets work in flight finish when it is stopped."""
+"""This module holds a thread pool that lets work in flight finish when it is stopped."""
 
 from __future__ import annotations
 

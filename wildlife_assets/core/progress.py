@@ -1,4 +1,4 @@
-"""Messages and progress. Stages report here; a command or an asset decides how it is shown."""
+"""This module takes the stages' messages and progress. A command or an asset decides how they are shown."""
 
 from __future__ import annotations
 

@@ -1,17 +1,17 @@
-"""The records that pass between suites, models and stages."""
+"""This module holds the records that pass between suites, models and stages."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Union
 
 from wildlife_assets.core.files import Row
+from wildlife_assets.core.hashing import sha256, sha256_file
 
 Modality = Literal["audio", "image"]
-TaskKind = Literal["naming", "choice", "pairs", "worrying", "type"]
 TaxonId = Union[int, str, None]
 Synonym = tuple[str, str]
 """An old name and a new one."""
@@ -24,6 +24,8 @@ LETTERS = "ABCD"
 
 @dataclass(frozen=True)
 class Media:
+    """A media record names one recording or photo, and where it lies."""
+
     name: str
     """As the dataset spells it. Never shown to a model."""
     source: str
@@ -42,7 +44,7 @@ class Media:
 
 @dataclass(frozen=True)
 class Label:
-    """A species or another class, with every name that its source gives."""
+    """A label is a species or another class, with every name that its source gives."""
 
     name: str
     scientific: str = ""
@@ -55,13 +57,13 @@ class Label:
 
     @property
     def line(self) -> str:
-        """As BirdNET's label files write it."""
+        """The label as BirdNET's label files write it."""
         return f"{self.scientific}_{self.common}" if self.scientific and self.common else self.name
 
 
 @dataclass(frozen=True)
 class Taxon:
-    """Wildlife CSI's resolution record. The last three ids come from the lineage."""
+    """A taxon is a resolved name, in Wildlife CSI's format. The last three ids come from its lineage."""
 
     taxon_id: TaxonId
     taxon: str
@@ -73,6 +75,8 @@ class Taxon:
 
 @dataclass(frozen=True)
 class Task:
+    """A task is one question to a model: its media, its prompt and the right answer."""
+
     task_id: str
     media: tuple[Media, ...]
     truth: str
@@ -90,12 +94,20 @@ class Task:
     def name(self) -> str:
         return " + ".join(media.name for media in self.media)
 
+    @property
+    def unit(self) -> str:
+        """What the noise test moves as one: the task's group, or else the task alone."""
+        return f"group {self.group}" if self.group else f"task {self.task_id}"
+
 
 @dataclass(frozen=True)
 class TaskSet:
+    """A task set is a suite's frozen tasks, their hash and what is known of their dataset."""
+
     tasks: tuple[Task, ...]
     tasks_hash: str
-    kind: TaskKind
+    kind: str
+    """The suite's `task`."""
     modality: Modality
     labels: Mapping[str, Label]
     """The classes of the media, by name: species, or kinds of cough."""
@@ -107,8 +119,12 @@ class TaskSet:
     left_out: Mapping[str, int] = field(default_factory=dict)
     taxonomy: Path | None = None
     """The eBird table that resolves names, where the dataset has one."""
-    manifest: Mapping[str, Any] | None = None
-    """The manifest of a suite in Wildlife CSI's format, whose photos are sent byte for byte."""
+    frozen_media: bool = False
+    """Whether the files are a published benchmark's: fetched from a public bucket, and sent byte for byte."""
+    description: Mapping[str, Any] = field(default_factory=dict)
+    """The suite's own account of itself, which each run's manifest repeats."""
+    sources: tuple[Path, ...] = ()
+    """The local files and folders that the tasks were read from, apart from the media."""
     synonyms: tuple[Synonym, ...] = ()
 
     @cached_property
@@ -119,21 +135,26 @@ class TaskSet:
     def media(self) -> list[Media]:
         return list({media.source: media for task in self.tasks for media in task.media}.values())
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that grading may use. The tasks hash covers only what a model is asked, and the truth."""
+        details = [(t.task_id, t.truth, t.lineage, t.group, t.clue_type, t.location_basis) for t in self.tasks]
+        taxonomy = self.taxonomy and sha256_file(self.taxonomy)
+        return sha256(repr([replace(self, tasks=(), taxonomy=None, sources=()), details, taxonomy]))
+
+    def common_name(self, name: str) -> str | None:
+        return (self.labels[name].common or None) if name in self.labels else None
+
     def short(self, name: str) -> str:
-        return (name in self.labels and self.labels[name].common) or name
+        return self.common_name(name) or name
 
     def display(self, name: str | None) -> str:
         return self.labels[name].display if name and name in self.labels else name or "no answer"
 
-    @property
-    def photo_naming(self) -> bool:
-        """Whether Wildlife CSI's prompt, parser and score files apply."""
-        return self.modality == "image" and self.kind == "naming"
-
 
 @dataclass(frozen=True)
 class Prediction:
-    """What grading needs of a row of predictions.jsonl; the full response stays on disk."""
+    """A prediction is what grading needs of a row of predictions.jsonl. The full response stays on disk."""
 
     task_id: str
     status: str

@@ -1,8 +1,8 @@
-"""Synthetic suites and models, written under data/demo and run like any others."""
+"""This package writes synthetic suites and models under data/demo, where they run like any others."""
 
 from __future__ import annotations
 
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.demo import fauna, gate, listeners, traces
 from wildlife_assets.demo.simulated import Simulated
 

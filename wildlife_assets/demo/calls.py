@@ -1,4 +1,4 @@
-"""Synthetic calls of five invented birds: pulsed, wavering tones in noise."""
+"""This module synthesizes the calls of five invented birds: pulsed, wavering tones in noise."""
 
 from __future__ import annotations
 

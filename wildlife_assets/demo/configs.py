@@ -1,4 +1,4 @@
-"""Where the demo keeps its configs."""
+"""This module writes the demo's configs."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import write_atomic
-from wildlife_assets.core.workspace import Workspace
 
 LABEL_SOURCE = "synthetic data, made by the demo"
 
@@ -20,5 +20,5 @@ def write_config(workspace: Workspace, kind: str, id: str, **keys: Any) -> Path:
 
 
 def configured(workspace: Workspace, name: str) -> str:
-    """How a config refers to a file of the demo."""
+    """Says how a config refers to a file of the demo."""
     return (workspace.demo / name).relative_to(workspace.root).as_posix()

@@ -1,4 +1,4 @@
-"""Invented animals in an invented taxonomy, and drawings of their traces."""
+"""This module invents animals and their taxonomy, and draws their traces."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ _SIZE = (240, 180)
 
 
 def invent(families: int, genera: int, species: int) -> list[Taxon]:
-    """`genera` in each family and `species` in each genus, up to 16, 6 and 16."""
+    """Invents a taxonomy with `genera` in each family and `species` in each genus, up to 16, 6 and 16."""
     return [
         Taxon(id, f"{_PREFIXES[genus]}{_STEMS[family]} {_EPITHETS[epithet]}", "species", id, id // 100, id // 10_000)
         for family, genus, epithet in product(range(families), range(genera), range(species))
@@ -60,7 +60,7 @@ def invent(families: int, genera: int, species: int) -> list[Taxon]:
 
 
 def draw_trace(clue: str, rng: random.Random) -> bytes:
-    """A JPEG. It is an illustration: no simulated model looks at it."""
+    """Draws a trace as a JPEG. It is an illustration: no simulated model looks at it."""
     soil = rng.randrange(150, 200)
     image = Image.new("RGB", _SIZE, (soil + 20, soil, soil - 40))
     pen = ImageDraw.Draw(image)

@@ -1,4 +1,4 @@
-"""A synthetic golden set and three small real models, of which the gate passes one update and blocks another."""
+"""This module makes a synthetic golden set and three small models. The gate passes one update and blocks another."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import io
 import numpy as np
 import soundfile
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.hashing import sha256
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.demo import calls, training
 from wildlife_assets.demo.configs import LABEL_SOURCE, configured, write_config
-from wildlife_assets.reports.spreadsheet import csv_text
+from wildlife_assets.tables.spreadsheet import csv_text
 
 SUITE = "demo"
 MODELS = {

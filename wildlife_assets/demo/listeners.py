@@ -1,16 +1,16 @@
-"""The gate's recordings as multiple choice, with simulated audio models that state their confidence."""
+"""This module offers the gate's recordings as multiple choice, to simulated models that state their confidence."""
 
 from __future__ import annotations
 
 import json
 import random
 
+from wildlife_assets.config.suite import load_suite_config
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.records import LETTERS, Task
-from wildlife_assets.core.suite_config import load_suite_config
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.demo.configs import configured, write_config
 from wildlife_assets.demo.simulated import Simulated
-from wildlife_assets.suites import load_tasks
+from wildlife_assets.stages.catalog import load_tasks
 
 _CLASSIFIER = "demo-v2"
 _OVERCONFIDENCE = 0.12

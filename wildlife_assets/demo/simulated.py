@@ -1,4 +1,4 @@
-"""Chat models that exist only as recorded runs. Their replies, prices and timings are drawn at random."""
+"""This module simulates chat models as recorded runs. Their replies, prices and timings are drawn at random."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import jsonl_text, write_atomic
 from wildlife_assets.core.records import ANSWERED, TaskSet
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.demo.configs import configured, write_config
-from wildlife_assets.stages.run import Run, row_heading
+from wildlife_assets.runs.run import Run, row_heading
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,17 @@
-"""A suite of drawn traces in Wildlife CSI's format."""
+"""This module makes a suite of drawn traces in Wildlife CSI's format."""
 
 from __future__ import annotations
 
 import random
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row, jsonl_text, write_atomic, write_json
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.records import Taxon
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.csi import suite as wildlife_csi
 from wildlife_assets.demo import fauna, viewers
 from wildlife_assets.demo.configs import LABEL_SOURCE, configured, write_config
 from wildlife_assets.demo.simulated import Simulated
-from wildlife_assets.suites import wildlife_csi
 
 _COUNTRIES = ("Utopia", "Erewhon", "Ruritania")
 _RANGE_EXAMPLES = 0.12

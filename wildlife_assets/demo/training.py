@@ -1,4 +1,4 @@
-"""Trains a small classifier and exports it as ONNX: a filter bank, log energies and a ridge-regression head."""
+"""This module trains a small ONNX classifier: a filter bank, log energies and a ridge-regression head."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Simulated vision models. They find the same tasks hard and favour the same look-alikes, as real ones do."""
+"""This module simulates vision models.
+
+Like real ones, they find the same tasks hard and favour the same look-alikes.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,12 @@ import random
 from collections import defaultdict
 from dataclasses import asdict, replace
 
-from wildlife_assets.answers.extractor import Extractor, replay_yaml
+from wildlife_assets.config.model import HostedConfig
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row, jsonl_text, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_file
-from wildlife_assets.core.model_config import HostedConfig
 from wildlife_assets.core.records import Task, TaskSet, Taxon, TaxonId
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.csi.extractor import Extractor, replay_yaml
 from wildlife_assets.demo.simulated import Simulated
 
 _EASE = {"feather": 1.0, "egg": 0.4, "footprint": 0.0, "bone": -0.5, "feces": -0.9}

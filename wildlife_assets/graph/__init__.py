@@ -1,1 +1,1 @@
-"""The Dagster definitions: assets, checks, resources, jobs, schedules."""
+"""This package holds the Dagster definitions: assets, checks, resources, jobs, schedules and sensors."""

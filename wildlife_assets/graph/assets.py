@@ -1,27 +1,28 @@
-"""The seven assets that are partitioned by `<suite>/<model>`. Each calls its step of `stages.partition`."""
+"""This module defines the assets that are partitioned by `<suite>/<model>`. Each calls one step of `Partition`."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Callable
 
 import dagster as dg
 from pydantic import Field
 
 from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.graph import checks
+from wildlife_assets.graph.failures import expect_failure
+from wildlife_assets.graph.metadata import INPUTS, PARENTS, STEPS, code_version, of_stage, of_verdict, present
 from wildlife_assets.graph.resources import WorkspaceResource
-from wildlife_assets.reports.text import escape, table
+from wildlife_assets.stages.compare import EXIT_CODES
 from wildlife_assets.stages.predict import RunOptions
-from wildlife_assets.stats.gate import EXIT_CODES
 from wildlife_assets.warehouse.expectations import shape_problems
+from wildlife_assets.warehouse.store import columns_of
 
-GROUP = "evaluation"
 Context = dg.AssetExecutionContext
 Result = dg.MaterializeResult[None]
-Events = Iterator[Result | dg.AssetCheckResult]
+Checked = Iterator[Result | dg.AssetCheckResult]
 
 
 class PredictionsConfig(dg.Config):
@@ -37,7 +38,7 @@ class PredictionsConfig(dg.Config):
     )
 
     def options(self) -> RunOptions:
-        """Checked here and not by the fields, so that a fault is the verdict's reason and not a stack trace."""
+        """Checks the options. The fields do not, so that a fault is the verdict's reason and not a stack trace."""
         if self.max_cost is not None and not 0 <= self.max_cost < math.inf:
             raise WildlifeError(f"max_cost is {self.max_cost}. Give an amount in USD of 0 or more.")
         if self.max_workers is not None and self.max_workers < 1:
@@ -45,34 +46,32 @@ class PredictionsConfig(dg.Config):
         return RunOptions(**self.model_dump())
 
 
-def _result(version: str, **metadata: Any) -> Result:
-    return dg.MaterializeResult(
-        data_version=dg.DataVersion(version),
-        metadata={key: value for key, value in metadata.items() if value is not None},
-    )
+def _result(version: str, metadata: Row, **more: Any) -> Result:
+    return dg.MaterializeResult(data_version=dg.DataVersion(version), metadata=present({**metadata, **more}))
 
 
-def _task_manifest(context: Context, workspace: WorkspaceResource) -> Events:
+def _task_manifest(context: Context, workspace: WorkspaceResource) -> Checked:
     """The suite's frozen tasks: which media, which prompt, which truth. Its data version is the tasks hash."""
     with workspace.step(context) as partition:
         try:
-            rows, tasks = partition.task_manifest(), partition.trial.tasks
+            rows, tasks = partition.task_manifest(), partition.evaluation.tasks
         except WildlifeError as error:
             yield checks.failed(checks.TASKS_HASH, error)
             raise
         if problems := shape_problems(rows, partition.workspace.cache / "shapes"):
             message = listing("The task table is malformed. Mend the dataset:", problems)
-            yield checks.failed(checks.TASKS_SHAPE, message)
+            yield checks.failed(checks.TASKS_SHAPE, message, failed_expectations=len(problems))
             raise WildlifeError(message)
     facts = {"classes": len(tasks.labels), "chance": tasks.chance, "labels_from": tasks.label_source}
     yield _result(
-        tasks.tasks_hash, tasks=len(rows), tasks_hash=tasks.tasks_hash, left_out=dict(tasks.left_out) or None, **facts
+        tasks.tasks_hash, facts, tasks=len(rows), tasks_hash=tasks.tasks_hash, left_out=dict(tasks.left_out) or None
     )
-    yield checks.passed(checks.TASKS_HASH, tasks.tasks_hash)
-    yield checks.passed(checks.TASKS_SHAPE, f"{len(rows):,} well-formed tasks")
+    pinned = partition.evaluation.suite.dataset.tasks_hash is not None
+    yield checks.passed(checks.TASKS_HASH, tasks.tasks_hash, tasks_hash=tasks.tasks_hash, pinned=pinned)
+    yield checks.passed(checks.TASKS_SHAPE, f"{len(rows):,} well-formed tasks", tasks=len(rows))
 
 
-def _cached_media(context: Context, workspace: WorkspaceResource) -> Events:
+def _cached_media(context: Context, workspace: WorkspaceResource) -> Checked:
     """Every recording or photo, fetched if it is remote and verified by SHA-256 before any call is paid for."""
     with workspace.step(context) as partition:
         try:
@@ -80,73 +79,52 @@ def _cached_media(context: Context, workspace: WorkspaceResource) -> Events:
         except WildlifeError as error:
             yield checks.failed(checks.MEDIA_HASHES, error)
             raise
-    megabytes = round(sum(file["bytes"] for file in files) / 1e6, 1)
-    yield _result(sha256_json(sorted(file["sha256"] for file in files)), files=len(files), megabytes=megabytes)
-    yield checks.passed(
-        checks.MEDIA_HASHES, f"{len(files):,} files verified" if files else "A recorded run needs no media."
-    )
+    facts = {"files": len(files), "megabytes": round(sum(file["bytes"] for file in files) / 1e6, 1)}
+    yield _result(sha256_json(sorted(file["sha256"] for file in files)), facts)
+    verified = f"{len(files):,} files verified" if files else "A recorded run needs no media."
+    yield checks.passed(checks.MEDIA_HASHES, verified, **facts)
 
 
 def _predictions(context: Context, workspace: WorkspaceResource, config: PredictionsConfig) -> Result:
     """The model's reply to each task, journalled as it arrives. A rerun asks only what is still missing."""
     with workspace.step(context) as partition:
-        progress, run = partition.predictions(config.options())
-        replies = run.replies(partition.trial.tasks)
-    statuses = dict(Counter(prediction.status for prediction in replies.by_task.values()))
-    return _result(replies.sha256, **asdict(progress), statuses=statuses, run_folder=dg.MetadataValue.path(run.folder))
+        progress, _ = partition.predictions(config.options())
+    return _result(*of_stage(partition, "predictions"), **asdict(progress))
 
 
 def _resolutions(context: Context, workspace: WorkspaceResource) -> Result:
-    """What each reply names: an option, or a taxon by the suite's labels, eBird or iNaturalist."""
+    """What each stored reply names: an option, or a taxon by the suite's labels, eBird or iNaturalist."""
     with workspace.step(context) as partition:
-        scores = partition.resolutions()
-    counts = {key: scores.summary[key] for key in ("answered", "invalid", "extractor_cost_usd")}
-    return _result(partition.version(scores.run, "resolutions"), **counts, extractor_calls=len(scores.extractions))
+        partition.resolutions()
+    return _result(*of_stage(partition, "resolutions"))
 
 
 def _scores(context: Context, workspace: WorkspaceResource) -> Result:
     """Each answer graded against the truth, with precision, recall and F1 per species. Failed calls count as misses."""
     with workspace.step(context) as partition:
-        scores = partition.scores()
-    shown = ("accuracy", "accuracy_low", "accuracy_high", "chance", "macro_f1", "genus_accuracy", "family_accuracy")
-    more = ("tasks", "correct", "failed_calls", "cost_usd", "extractor_cost_usd", "latency_p50_s", "notes")
-    return _result(partition.version(scores.run, "scores"), **{key: scores.summary[key] for key in shown + more})
+        partition.scores()
+    return _result(*of_stage(partition, "scores"))
 
 
 def _confusion_matrices(context: Context, workspace: WorkspaceResource) -> Result:
     """How often each true species was given each answer."""
     with workspace.step(context) as partition:
-        cells, scores = partition.confusion_matrices()
-    mistakes = sorted((cell for cell in cells if cell["actual"] != cell["predicted"]), key=lambda cell: -cell["count"])
-    commonest = table(
-        ["Truth", "Answer", "Count"], ([escape(value) for value in cell.values()] for cell in mistakes[:15])
-    )
-    version = partition.version(scores.run, "confusion_matrices")
-    return _result(version, cells=len(cells), commonest_mistakes=dg.MetadataValue.md(commonest))
+        partition.confusion_matrices()
+    return _result(*of_stage(partition, "confusion_matrices"))
 
 
-def _regression_verdicts(context: Context, workspace: WorkspaceResource) -> Events:
+def _regression_verdicts(context: Context, workspace: WorkspaceResource) -> Checked:
     """passed, regressed, incomplete or ungated, against the suite's baseline. The report is written in every case."""
     with workspace.step(context) as partition:
         verdict = partition.regression_verdicts()
-    report = partition.judged["report"]
-    where = dg.MetadataValue.path(partition.report_path)
-    yield _result(
-        sha256_json(report),
-        verdict=verdict.outcome,
-        reason=verdict.reason,
-        run_id=partition.judged["run_id"],
-        report=dg.MetadataValue.md(report),
-        report_path=where,
-    )
+    yield _result(*of_verdict(partition))
     if EXIT_CODES[verdict.outcome]:
         context.log.error(f"{partition.key}: {verdict.outcome}. {verdict.reason} Report: {partition.report_path}")
-    yield (checks.failed if EXIT_CODES[verdict.outcome] else checks.passed)(
-        checks.F1_GATE, f"{verdict.outcome}: {verdict.reason}"
-    )
+        expect_failure()
+    yield dg.AssetCheckResult(**checks.f1_gate(partition.judged))
 
 
-_CHAIN: tuple[Callable[..., Any], ...] = (
+_COMPUTE: tuple[Callable[..., Any], ...] = (
     _task_manifest,
     _cached_media,
     _predictions,
@@ -155,20 +133,30 @@ _CHAIN: tuple[Callable[..., Any], ...] = (
     _confusion_matrices,
     _regression_verdicts,
 )
-STEPS = tuple(compute.__name__.lstrip("_") for compute in _CHAIN)
+
+
+def model_inputs(partitions: dg.StaticPartitionsDefinition) -> dg.AssetSpec:
+    description = "The weights, dataset, configs, reviews and baseline. When one changes, the verdict is out of date."
+    return dg.AssetSpec(INPUTS, description=description, partitions_def=partitions, group_name="evaluation")
 
 
 def evaluation_assets(partitions: dg.StaticPartitionsDefinition) -> list[dg.AssetsDefinition]:
-    """The partitions come from the workspace's configs, so the assets are made when it is known."""
-    assets: list[dg.AssetsDefinition] = []
-    for name, compute in zip(STEPS, _CHAIN):
-        declare = dg.asset(
+    """Makes the seven assets. Their partitions come from the workspace's configs, so that must be known first."""
+    return [
+        dg.asset(
             name=name,
-            deps=assets[-1:],
+            deps=PARENTS[name],
             partitions_def=partitions,
             check_specs=checks.specs(name, partitions),
-            group_name=GROUP,
+            group_name="evaluation",
             kinds={"duckdb"},
-        )
-        assets.append(declare(compute))
-    return assets
+            code_version=code_version(),
+            metadata=schema_of(name),
+        )(compute)
+        for name, compute in zip(STEPS, _COMPUTE)
+    ]
+
+
+def schema_of(table: str) -> Row:
+    columns = [dg.TableColumn(name, kind) for name, kind in columns_of(table)]
+    return {"dagster/column_schema": dg.TableSchema(columns), "dagster/table_name": table}

@@ -1,4 +1,4 @@
-"""Builds the definitions for a workspace."""
+"""This module builds the definitions for a workspace."""
 
 import re
 import warnings
@@ -7,17 +7,20 @@ from contextlib import suppress
 import dagster as dg
 from dagster_aws.s3 import S3Resource
 
-from wildlife_assets.core.config import ID_PATTERN, read_yaml
+from wildlife_assets.config.loading import ID_PATTERN, read_yaml
+from wildlife_assets.config.suite import is_free_id
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.suite_config import is_free_id
-from wildlife_assets.core.workspace import Workspace
-from wildlife_assets.graph.assets import evaluation_assets
+from wildlife_assets.graph.approval import approved_models
+from wildlife_assets.graph.assets import evaluation_assets, model_inputs
 from wildlife_assets.graph.executor import choose_executor
+from wildlife_assets.graph.failures import tracebacks
 from wildlife_assets.graph.liveness import dead_run_sensor
-from wildlife_assets.graph.reporting import marts, report, report_after_runs, report_job
+from wildlife_assets.graph.reporting import marts, report, report_job
 from wildlife_assets.graph.resources import WorkspaceResource
 from wildlife_assets.graph.schedules import suite_schedules
+from wildlife_assets.graph.sensors import file_sensors
 
 EVALUATE_JOB = "evaluate"
 
@@ -33,23 +36,31 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
             log.warning("%s", error)
             models = models_of_broken_suite(workspace, suite_id)
         keys += [f"{suite_id}/{model}" for model in models]
-    assets = evaluation_assets(dg.StaticPartitionsDefinition(keys))
+    partitions = dg.StaticPartitionsDefinition(keys)
+    assets = [*evaluation_assets(partitions), approved_models(workspace.root, partitions)]
+    judge = dg.define_asset_job("judge", assets[-2:], description="Judges a model's stored scores again, at no cost.")
     evaluate = dg.define_asset_job(
         EVALUATE_JOB, assets, description="One model on one suite, from its tasks to its verdict."
     )
     photos = S3Resource(use_unsigned_session=True, region_name="us-east-1")
     return dg.Definitions(
-        assets=[*assets, marts, report],
-        jobs=[evaluate, report_job],
+        assets=[model_inputs(partitions), *assets, marts, report],
+        jobs=[evaluate, judge, report_job],
         schedules=suite_schedules(workspace, suites, EVALUATE_JOB),
-        sensors=[report_after_runs, dead_run_sensor(workspace)],
-        resources={"workspace": WorkspaceResource(root=str(workspace.root), s3=photos)},
+        sensors=[*file_sensors(workspace.root, keys, judge), dead_run_sensor(workspace)],
+        resources={
+            "workspace": WorkspaceResource(root=str(workspace.root), s3=photos),
+            "tracebacks": tracebacks,
+        },
         executor=choose_executor(workspace),
     )
 
 
 def models_of_broken_suite(workspace: Workspace, suite_id: str) -> list[str]:
-    """Its partitions stay, so that running one reports the fault and withdraws the old verdict."""
+    """Guesses the models of a suite that cannot be read.
+
+    Its partitions stay, so that running one reports the fault and withdraws the old verdict.
+    """
     models = [folder.name for folder in (workspace.runs / suite_id).glob("*")]
     with suppress(WildlifeError):
         listed = read_yaml(workspace.suites.path(suite_id)).get("models")

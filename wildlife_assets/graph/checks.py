@@ -1,8 +1,13 @@
-"""The blocking checks. They run inside their assets, so they cannot be deselected."""
+"""This module holds the blocking checks. They run inside their assets, so they cannot be deselected."""
+
+from typing import Any
 
 import dagster as dg
 
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row
+from wildlife_assets.graph.failures import with_ui_advice
+from wildlife_assets.graph.metadata import present
 
 TASKS_HASH = "tasks_hash"
 TASKS_SHAPE = "tasks_shape"
@@ -16,7 +21,8 @@ _CHECKS = {
     },
     "cached_media": {MEDIA_HASHES: "Each recording or photo is there, has its SHA-256, and can be decoded."},
     "regression_verdicts": {
-        F1_GATE: "Passes if no species' F1 fell past the threshold, and nothing that the gate needs is missing."
+        F1_GATE: "Passes if no species' F1 fell past the threshold, and nothing that the gate needs is missing. "
+        "It only warns where the suite has no gate."
     },
 }
 
@@ -28,11 +34,28 @@ def specs(asset: str, partitions: dg.StaticPartitionsDefinition) -> list[dg.Asse
     ]
 
 
-def passed(name: str, description: str) -> dg.AssetCheckResult:
-    return dg.AssetCheckResult(check_name=name, passed=True, description=description)
+def passed(name: str, description: str, **metadata: Any) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(check_name=name, passed=True, description=description, metadata=metadata)
 
 
-def failed(name: str, cause: WildlifeError | str) -> dg.AssetCheckResult:
+def failed(name: str, cause: WildlifeError | str, **metadata: Any) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
-        check_name=name, passed=False, severity=dg.AssetCheckSeverity.ERROR, description=str(cause)
+        check_name=name, passed=False, severity=dg.AssetCheckSeverity.ERROR, description=str(cause), metadata=metadata
     )
+
+
+def f1_gate(judged: Row) -> Row:
+    """Returns the gate's check for a stored verdict, as arguments. Where no gate ran it warns, and blocks nothing."""
+    outcome, reason = judged["verdict"], judged["reason"]
+    facts = ("verdict", "baseline", "threshold", "accuracy", "regressed_species", "improved_species")
+    words = {
+        "ungated": "No gate ran, so nothing was compared. Give the suite a `gate`.",
+        "incomplete": with_ui_advice(reason),
+    }
+    return {
+        "check_name": F1_GATE,
+        "passed": outcome == "passed",
+        "severity": dg.AssetCheckSeverity.WARN if outcome == "ungated" else dg.AssetCheckSeverity.ERROR,
+        "description": f"{outcome}: {words.get(outcome, reason)}",
+        "metadata": present({name: judged[name] for name in facts}),
+    }

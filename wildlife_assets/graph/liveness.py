@@ -1,4 +1,4 @@
-"""Finds runs whose process has died.
+"""This module finds runs whose process has died.
 
 Dagster would show them as started for ever. They would fill its queue's slots and hold back their schedule.
 """
@@ -12,18 +12,23 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock, Timeout
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import locked
-from wildlife_assets.core.run_tables import stored_rows
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph import webhook
-from wildlife_assets.graph.history import history_folder
+from wildlife_assets.graph.compat.tags import PARTITION_TAG
+from wildlife_assets.runs.tables import stored_rows
 
-PARTITION_TAG = "dagster/partition"
+_UNFINISHED = [
+    dg.DagsterRunStatus.QUEUED,
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
 _DIED = "The run's process was killed. What had arrived is saved, and the next run resumes it."
 
 
 def _folder(workspace: Workspace) -> Path:
-    return history_folder(workspace) / "alive"
+    return workspace.history / "alive"
 
 
 @contextmanager
@@ -74,7 +79,12 @@ def dead_run_sensor(workspace: Workspace) -> dg.SensorDefinition:
 
 
 def _notify(workspace: Workspace, key: str) -> None:
-    """Unless a later attempt has reached a verdict."""
+    """Tells the webhook of a killed run, unless a later attempt has reached a verdict."""
     for stored in stored_rows(workspace.runs / key, "regression_verdicts"):
         if stored["verdict"] == "incomplete":
             webhook.notify(key, {**stored, "reason": _DIED})
+
+
+def busy_keys(instance: dg.DagsterInstance) -> set[str | None]:
+    """Returns the partitions that have a run in the queue or under way."""
+    return {run.tags.get(PARTITION_TAG) for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))}

@@ -1,17 +1,18 @@
-"""What follows a partition's final verdict: the warehouse and the report show it, and those who asked are told."""
+"""This module shows a partition's final verdict in the warehouse and the report, and tells those who asked."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Callable
 
+from wildlife_assets.config.environment import env
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import explain
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.model_config import env
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.graph import webhook
 from wildlife_assets.reports import github
+from wildlife_assets.stages.compare import EXIT_CODES
 from wildlife_assets.stages.partition import Partition
-from wildlife_assets.stats.gate import EXIT_CODES
 from wildlife_assets.warehouse.marts import refresh
 
 
@@ -22,7 +23,8 @@ def attempt(partition: Partition) -> Iterator[None]:
         with partition.attempt():
             yield
     except BaseException as error:
-        _show_failure(partition.workspace)
+        # A failure skips the report asset, which would leave an old `passed` on the page.
+        catch_up(partition.workspace, refresh)
         # Whoever interrupts a run knows of it.
         if isinstance(error, Exception) and partition.judged:
             _announce(partition.key, partition.judged)
@@ -30,15 +32,15 @@ def attempt(partition: Partition) -> Iterator[None]:
 
 
 def conclude(partition: Partition) -> None:
-    """For a partition that has just been judged."""
+    """Shows and announces the verdict of a partition that has just been judged."""
     refresh(partition.workspace)
     _announce(partition.key, partition.judged)
 
 
-def _show_failure(workspace: Workspace) -> None:
-    """A failure skips the report asset, which would leave an old `passed` on the page."""
+def catch_up(workspace: Workspace, update: Callable[[Workspace], None]) -> None:
+    """Updates what is derived from the run folders, where a failure to do so must not hide the run's own outcome."""
     try:
-        refresh(workspace)
+        update(workspace)
     except Exception as error:
         log.warning("The warehouse and the report could not be updated. %s", explain(error))
 

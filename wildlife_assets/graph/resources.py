@@ -1,4 +1,4 @@
-"""The workspace as a Dagster resource, and what surrounds every step's work."""
+"""This module holds the workspace as a Dagster resource, and what surrounds every step's work."""
 
 import logging
 from collections.abc import Iterator
@@ -10,58 +10,68 @@ import dagster as dg
 from dagster_aws.s3 import S3Resource
 from pydantic import PrivateAttr
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.graph.compat.tags import reread_parents
+from wildlife_assets.graph.events import Events, observe
+from wildlife_assets.graph.failures import failure, restore_tracebacks
 from wildlife_assets.graph.liveness import alive
-from wildlife_assets.graph.outcome import attempt, conclude
+from wildlife_assets.graph.metadata import APPROVED, PARENTS
+from wildlife_assets.graph.outcome import attempt, catch_up, conclude
+from wildlife_assets.stages.inputs import inputs_version
 from wildlife_assets.stages.partition import Partition
+from wildlife_assets.stages.verdicts import VERDICT
 from wildlife_assets.warehouse import store
 from wildlife_assets.warehouse.marts import refresh
 
 
 class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
-    """The folder that holds .env, configs/ and data/."""
+    """The workspace is the folder that holds .env, configs/ and data/."""
 
     root: str
     s3: dg.ResourceDependency[S3Resource]
-    _partitions: dict[str, Partition] = PrivateAttr(default_factory=dict)
+    _events: Events = PrivateAttr()
+    _partition: Partition | None = PrivateAttr(default=None)
     """The steps before the verdict share their configs and tasks, if they are in one process."""
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        self._partitions = {}
-        with alive(self.open(), context.run.run_id) if context.run else nullcontext():
-            yield self
+        """Lasts as long as a process works on a run. At its end the warehouse and the approvals catch up."""
+        self._events, self._partition, run = Events(context.instance), None, context.run
+        with alive(self.open(), run.run_id) if run else nullcontext():
+            try:
+                yield self
+            finally:
+                restore_tracebacks()
+                if run and self._partition:
+                    approves = not run.asset_selection or dg.AssetKey(APPROVED) in run.asset_selection
+                    self._events.settle_approvals(but=self._partition.key if approves else None)
+                    catch_up(self.open(), store.sync)
 
     def open(self) -> Workspace:
         return Workspace.open(Path(self.root))
 
     @contextmanager
     def step(self, context: dg.AssetExecutionContext) -> Iterator[Partition]:
-        """The warehouse and the report show `incomplete` while a run works, and its rows once it ends or fails."""
+        """Surrounds a step's work. The warehouse and the report show `incomplete` until the verdict is in."""
         if context.run.is_finished:
-            raise dg.Failure("The run had ended before a worker took this step.", allow_retries=False)
-        key, judges = context.partition_key, context.op_def.name == "regression_verdicts"
-        first = key not in self._partitions
+            raise failure("The run had ended before a worker took this step.")
+        key, asset, first = context.partition_key, context.op_def.name, self._partition is None
         # The verdict is on the files as they are now, so that weights that were replaced meanwhile do not pass.
-        if first or judges:
-            self._partitions[key] = Partition(self.open(), key, self.s3.get_client)
-        partition = self._partitions[key]
+        if self._partition is None or asset == VERDICT:
+            self._partition = Partition(self.open(), key, self._events)
+            self._partition.s3_client = self.s3.get_client
+        partition, self._events.step = self._partition, (key, asset)
         with readable(context), attempt(partition):
             if first:
                 refresh(partition.workspace)
             yield partition
-            if judges:
+            if asset == VERDICT:
                 conclude(partition)
-            elif not _next_step_follows(context):
-                store.sync(partition.workspace)
-
-
-def _next_step_follows(context: dg.AssetExecutionContext) -> bool:
-    following = context.job_def.asset_layer.get(context.asset_key).child_keys
-    steps = context.run.step_keys_to_execute or context.job_def.graph.node_names()
-    return any(key.to_python_identifier() in steps for key in following)
+        if first or asset == VERDICT:
+            observe(context.instance, key, partition.judged.get("inputs") or inputs_version(partition.workspace, key))
+        reread_parents(context, PARENTS[asset])
 
 
 class _ToEventLog(logging.Handler):
@@ -82,6 +92,6 @@ def readable(context: dg.AssetExecutionContext) -> Iterator[None]:
     try:
         yield
     except (WildlifeError, OSError) as error:
-        raise dg.Failure(explain(error), allow_retries=False) from None
+        raise failure(explain(error)) from None
     finally:
         log.removeHandler(handler)

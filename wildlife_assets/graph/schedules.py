@@ -1,4 +1,4 @@
-"""A schedule for each suite. One that can spend money starts switched off, and runs only under a cap."""
+"""This module gives each suite a schedule. One that can spend money starts off, and runs only under a cap."""
 
 import re
 from collections.abc import Iterator
@@ -7,23 +7,17 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dagster as dg
 
+from wildlife_assets.config.model import HostedConfig
+from wildlife_assets.config.suite import ScheduleConfig, SuiteConfig
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.model_config import HostedConfig
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.suite_config import ScheduleConfig, SuiteConfig
-from wildlife_assets.core.workspace import Workspace
-from wildlife_assets.graph.liveness import PARTITION_TAG
+from wildlife_assets.graph.liveness import busy_keys
 
 _UNDECLARED = ScheduleConfig(cron="0 3 * * *")
 _FREE: Row = {"max_cost": 0.0}
 """For a model that is not known to be hosted, in case its YAML changes while the run waits in the queue."""
-_UNFINISHED = [
-    dg.DagsterRunStatus.QUEUED,
-    dg.DagsterRunStatus.STARTING,
-    dg.DagsterRunStatus.STARTED,
-    dg.DagsterRunStatus.CANCELING,
-]
 
 
 def suite_schedules(workspace: Workspace, suites: list[SuiteConfig], job: str) -> list[dg.ScheduleDefinition]:
@@ -41,10 +35,7 @@ def suite_schedules(workspace: Workspace, suites: list[SuiteConfig], job: str) -
 
 def _schedule(name: str, workspace: Workspace, loaded: SuiteConfig, job: str) -> dg.ScheduleDefinition:
     timing = loaded.schedule or _UNDECLARED
-    try:
-        ZoneInfo(timing.timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise WildlifeError(f"{timing.timezone!r} is no time zone. Write it like 'Europe/Berlin'.") from None
+    check_timing(loaded)
     starts_on = bool(loaded.schedule) and not _hosted(workspace, loaded)
     if loaded.schedule and (faults := _why_no_cap_holds(workspace, loaded)):
         log.warning("%s", listing(f"The schedule of {loaded.id} will start nothing:", faults))
@@ -54,9 +45,8 @@ def _schedule(name: str, workspace: Workspace, loaded: SuiteConfig, job: str) ->
             options = _options(Workspace.open(workspace.root), loaded, starts_on)
         except WildlifeError as error:
             raise dg.Failure(str(error)) from None
-        unfinished = context.instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)) if context.instance_ref else []
         # Otherwise a schedule that is faster than its runs would queue them without end, each with a cap to spend.
-        busy = {run.tags.get(PARTITION_TAG) for run in unfinished}
+        busy = busy_keys(context.instance) if context.instance_ref else set()
         due = [model for model in options if f"{loaded.id}/{model}" not in busy]
         for model in due:
             config = {"ops": {"predictions": {"config": options[model]}}}
@@ -65,22 +55,31 @@ def _schedule(name: str, workspace: Workspace, loaded: SuiteConfig, job: str) ->
             yield dg.SkipReason("Every model still has a run under way." if options else "The suite lists no model.")
 
     asks = "Hosted models are asked afresh." if timing.fresh else "What has not changed is not asked again."
+    return dg.ScheduleDefinition(
+        name=name,
+        job_name=job,
+        cron_schedule=timing.cron,
+        execution_timezone=timing.timezone,
+        execution_fn=requests,
+        default_status=dg.DefaultScheduleStatus.RUNNING if starts_on else dg.DefaultScheduleStatus.STOPPED,
+        description=f"Runs every model of {loaded.id}. {asks}",
+    )
+
+
+def check_timing(suite: SuiteConfig) -> None:
+    """Refuses a cron line or a time zone that Dagster cannot read."""
+    timing = suite.schedule or _UNDECLARED
     try:
-        return dg.ScheduleDefinition(
-            name=name,
-            job_name=job,
-            cron_schedule=timing.cron,
-            execution_timezone=timing.timezone,
-            execution_fn=requests,
-            default_status=dg.DefaultScheduleStatus.RUNNING if starts_on else dg.DefaultScheduleStatus.STOPPED,
-            description=f"Runs every model of {loaded.id}. {asks}",
-        )
+        ZoneInfo(timing.timezone)
+        dg.ScheduleDefinition(name="trial", job_name="trial", cron_schedule=timing.cron)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise WildlifeError(f"{timing.timezone!r} is no time zone. Write it like 'Europe/Berlin'.") from None
     except dg.DagsterInvalidDefinitionError:
         raise WildlifeError(f"{timing.cron!r} is no cron line. Write it like '0 3 * * *'.") from None
 
 
 def _options(workspace: Workspace, loaded: SuiteConfig, started_on: bool) -> dict[str, Row]:
-    """Each model's run config, from the files as they are now, which is how the runs will find them."""
+    """Returns each model's run config, from the files as they are now, which is how the runs will find them."""
     try:
         suite = workspace.suite(loaded.id)
     except WildlifeError:  # the runs report it, and withdraw their verdicts
@@ -125,7 +124,6 @@ def _why_no_cap_holds(workspace: Workspace, suite: SuiteConfig) -> list[str]:
 
 
 def _asks_afresh(workspace: Workspace, suite: SuiteConfig, model: str) -> bool:
-    """Not before the model has a promoted run: the new answers would be paid for and could not be judged."""
-    if not (suite.schedule and suite.schedule.fresh and suite.gate):
-        return False
-    return workspace.path(suite.gate.baseline.replace("{model}", model)).exists()
+    """Tells whether to ask a model afresh. Until it has a promoted run, new answers could not be judged."""
+    file = suite.gate and suite.gate.baseline_file(model)
+    return bool(suite.schedule and suite.schedule.fresh and file and workspace.path(file).exists())

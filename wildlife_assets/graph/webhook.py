@@ -1,24 +1,24 @@
-"""Tells a webhook of a failed gate, in the form that Slack and its imitators take."""
+"""This module tells a webhook of a failed gate, in the form that Slack and its imitators take."""
 
 import html
 import logging
-import time
 
 import httpx
+from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt, wait_chain, wait_fixed
 
+from wildlife_assets.config.environment import env
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.model_config import env
 from wildlife_assets.core.progress import log
 
 VARIABLE = "WILDLIFE_WEBHOOK_URL"
 _TIMEOUT_S = 10.0
-_WAITS_S = (0, 1, 2)
-"""Before each try."""
+_WAITS_S = (1, 2)
+_LOST = (httpx.NetworkError, httpx.RemoteProtocolError, httpx.ConnectTimeout)
 _LONGEST_REASON = 1500
 
 
 def notify(key: str, judged: Row) -> None:
-    """Never raises, and never shows the URL, which is a secret."""
+    """Posts a verdict to the webhook, if one is set. It never raises, and never shows the URL, which is a secret."""
     if not (url := env(VARIABLE)):
         return
 
@@ -54,20 +54,21 @@ def _message(key: str, judged: Row) -> Row:
 
 
 def _inert(text: str) -> str:
-    """Labels and providers' errors can neither close the code block, nor make a link or a mention in it."""
+    """Escapes labels and providers' errors, so that they neither close the code block nor make a link or a mention."""
     return html.escape(text, quote=False).replace("`", "'").replace("@", "@\N{ZERO WIDTH SPACE}")
 
 
 def _post(url: str, message: Row) -> str | None:
-    """What went wrong, if anything."""
-    fault = None
-    for wait_s in _WAITS_S:
-        time.sleep(wait_s)
-        try:
-            with httpx.stream("POST", url, json=message, timeout=_TIMEOUT_S) as reply:
-                fault = None if reply.is_success else f"HTTP {reply.status_code}"
-                if not reply.is_server_error and reply.status_code != httpx.codes.TOO_MANY_REQUESTS:
-                    break
-        except (httpx.NetworkError, httpx.RemoteProtocolError, httpx.ConnectTimeout) as error:
-            fault = type(error).__name__
-    return fault
+    """Posts the message, and returns the status if the receiver did not take it."""
+
+    def status() -> int:
+        with httpx.stream("POST", url, json=message, timeout=_TIMEOUT_S) as reply:
+            return reply.status_code
+
+    code = Retrying(
+        retry=retry_if_result(lambda code: code == 429 or code >= 500) | retry_if_exception_type(_LOST),
+        stop=stop_after_attempt(len(_WAITS_S) + 1),
+        wait=wait_chain(*map(wait_fixed, _WAITS_S)),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )(status)
+    return None if httpx.codes.is_success(code) else f"HTTP {code}"

@@ -1,1 +1,1 @@
-"""Fetching, verifying and decoding recordings and photos."""
+"""This package fetches, verifies and decodes recordings and photos."""

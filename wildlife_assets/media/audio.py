@@ -1,4 +1,4 @@
-"""Decoding recordings, cutting them into windows, and encoding them for chat models.
+"""This module decodes recordings, cuts them into windows, and encodes them for chat models.
 
 Recordings pass through in blocks of a few seconds, so memory does not grow with their length.
 """
@@ -35,7 +35,7 @@ _UNKNOWN_SIZES = (range(0x7FFF0000, 0x80000001), range(0xFFFFFF00, 0x100000000))
 
 
 def decode(source: Source) -> Iterator[Block]:
-    """The format is told from the content, not the name."""
+    """Yields a recording's mono blocks. The format is told from the content, not the name."""
     seconds = 0.0
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         _refuse_cut_off_wav(file)
@@ -59,7 +59,10 @@ def _refuse_too_long(seconds: float) -> None:
 
 
 def _refuse_cut_off_wav(file: BinaryIO) -> None:
-    """Decoders play what is left of such a file without a word."""
+    """Fails for a file that holds less than its header states.
+
+    Decoders play what is left of such a file without a word.
+    """
     start, length = file.read(36), file.seek(0, io.SEEK_END)
     order = {b"RIFF": "<", b"RF64": "<", b"RIFX": ">", b"FORM": ">"}.get(start[:4])
     position = 12 if order and start[8:12] in (b"WAVE", b"AIFF", b"AIFC") else length
@@ -101,7 +104,7 @@ def _blocks(file: BinaryIO) -> Iterator[Block]:
 
 
 def _mono(block: Samples) -> Samples:
-    """From shape [frames, channels]. Adding columns is many times faster than a mean along so short an axis."""
+    """Mixes shape [frames, channels] down. Adding columns is many times faster than a mean along so short an axis."""
     first, *others = block.T
     return np.asarray(sum(others, first) / np.float32(block.shape[1]) if others else first)
 
@@ -126,7 +129,7 @@ def _with_av(file: BinaryIO) -> Iterator[Block]:
 
 
 def stream(source: Source, rate: int, max_seconds: float | None = None) -> Iterator[Samples]:
-    """Mono blocks at `rate`."""
+    """Yields a recording's mono blocks at `rate`."""
     resampler, read = None, 0
     for samples, native in decode(source):
         wanted = None if max_seconds is None else max(1, round(max_seconds * native)) - read
@@ -145,7 +148,10 @@ def load(source: Source, rate: int, max_seconds: float | None = None) -> Samples
 
 
 def windows(blocks: Iterable[Samples], length: int, hop: int, shortest: int) -> Iterator[Samples]:
-    """Windows of shape [length]. The last may be shorter; it is dropped if under `shortest` and not the only one."""
+    """Yields windows of shape [length].
+
+    A shorter last one is dropped if it is under `shortest` and not the only one.
+    """
     held: list[Samples] = [np.zeros(0, np.float32)]
     start, size, unheard, first = 0, 0, 0, True
     for block in blocks:
@@ -182,7 +188,7 @@ def chat_clip(source: Source, normalize: bool, max_seconds: float | None) -> Sam
 
 
 def chat_wav(clips: Sequence[Samples]) -> bytes:
-    """One mono 16-bit WAV, with silence between the clips."""
+    """Returns one mono 16-bit WAV, with silence between the clips."""
     parts = [part for clip in clips for part in (np.zeros(PAIR_GAP_S * CHAT_RATE, np.float32), clip)]
     wav = io.BytesIO()
     soundfile.write(wav, np.clip(np.concatenate(parts[1:]), -1, 1), CHAT_RATE, format="WAV", subtype="PCM_16")

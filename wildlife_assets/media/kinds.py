@@ -1,4 +1,4 @@
-"""The file name endings that tell recordings from photos."""
+"""This module holds the file name endings that tell recordings from photos."""
 
 AUDIO_SUFFIXES = {
     ".wav",

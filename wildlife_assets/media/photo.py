@@ -1,4 +1,4 @@
-"""Making a user's own photo fit to send: upright, small, and without metadata."""
+"""This module makes a user's own photo fit to send: upright, small, and without metadata."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Small copies of recordings and photos for report pages, in formats that every browser shows."""
+"""This module makes small copies of recordings and photos for report pages, in formats that every browser shows."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _THUMBNAIL_PX = 480
 
 
 def excerpt(source: audio.Source) -> Samples:
-    """The recording's first minute."""
+    """Returns the recording's first minute."""
     return audio.load(source, CLIP_RATE, CLIP_S)
 
 
@@ -31,7 +31,7 @@ def mp3(samples: Samples) -> bytes:
 
 
 def spectrogram(samples: Samples) -> bytes:
-    """A JPEG, dark on white as field guides print them: time across, and from 0 to 16 kHz upward."""
+    """Draws a JPEG, dark on white as field guides print them: time across, and from 0 to 16 kHz upward."""
     padded = np.pad(samples, (0, max(0, _FFT + _COLUMNS - len(samples))))
     per_column = max(1, len(padded) // (_COLUMNS * _FFT // 2))
     starts = np.linspace(0, len(padded) - _FFT, _COLUMNS * per_column).astype(int)
@@ -44,7 +44,7 @@ def spectrogram(samples: Samples) -> bytes:
 
 
 def thumbnail(data: bytes) -> bytes:
-    """An upright JPEG with no metadata."""
+    """Returns an upright JPEG with no metadata."""
     with Image.open(io.BytesIO(photo.normalize(data))) as image:
         image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
         return _jpeg(image)

@@ -1,4 +1,4 @@
-"""Objects on S3. Only a golden set that has no manifest is ever listed."""
+"""This module reads and writes objects on S3. Only a golden set that has no manifest is ever listed."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Absent(WildlifeError):
 
 
 class Denied(WildlifeError):
-    """Also what S3 answers for an absent key, where the caller may not list the bucket."""
+    """Access was denied. S3 also says so of an absent key, where the caller may not list the bucket."""
 
 
 def is_uri(place: object) -> bool:
@@ -28,7 +28,10 @@ def is_uri(place: object) -> bool:
 
 
 def client(*, signed: bool | None, region: str | None = None) -> Any:
-    """With `signed=None`, requests are signed if there are credentials. boto3 honours AWS_ENDPOINT_URL."""
+    """Makes an S3 client.
+
+    With `signed=None`, requests are signed if there are credentials. boto3 honours AWS_ENDPOINT_URL.
+    """
     import boto3
     from botocore import UNSIGNED
     from botocore.config import Config
@@ -62,34 +65,36 @@ def _explained(verb: str, uri: str) -> Iterator[None]:
 
 
 def download(s3: Any, uri: str, scratch: Path, target: Callable[[str], Path]) -> str:
-    """Returns the object's SHA-256. `target` turns that into the file's place, which only a whole download reaches."""
+    """Downloads an object and returns its SHA-256. `target` turns that into the place for the whole file."""
     from botocore.exceptions import IncompleteReadError, ReadTimeoutError, ResponseStreamingError
+    from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
     scratch.mkdir(parents=True, exist_ok=True)
     partial = scratch / f".{uuid.uuid4().hex}.tmp"
+    # boto3 retries a request, but not a body that breaks off.
+    broke_off = retry_if_exception_type((IncompleteReadError, ReadTimeoutError, ResponseStreamingError))
+
+    @retry(retry=broke_off, stop=stop_after_attempt(_ATTEMPTS), reraise=True)
+    def fetch() -> str:
+        digest = hashlib.sha256()
+        with partial.open("wb") as file:
+            for block in s3.get_object(**_location(uri))["Body"].iter_chunks(1 << 20):
+                digest.update(block)
+                file.write(block)
+        return digest.hexdigest()
+
     try:
-        for attempt in range(1, _ATTEMPTS + 1):
-            digest = hashlib.sha256()
-            with _explained("download", uri), partial.open("wb") as file:
-                body = s3.get_object(**_location(uri))["Body"]
-                try:
-                    for block in body.iter_chunks(1 << 20):
-                        digest.update(block)
-                        file.write(block)
-                    break
-                except (IncompleteReadError, ReadTimeoutError, ResponseStreamingError):
-                    if attempt == _ATTEMPTS:  # boto3 retries a request, but not a body that breaks off
-                        raise
-        path = target(digest.hexdigest())
+        with _explained("download", uri):
+            path = target(digest := fetch())
         path.parent.mkdir(parents=True, exist_ok=True)
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
-    return digest.hexdigest()
+    return digest
 
 
 def version(s3: Any, uri: str) -> str:
-    """Text that changes whenever the object does."""
+    """Returns text that changes whenever the object does."""
     with _explained("read", uri):
         head = s3.head_object(**_location(uri))
     return f"{s3.meta.endpoint_url} {uri} {head['ETag']} {head['ContentLength']}"

@@ -1,4 +1,4 @@
-"""Verified media. Local files are read in place; remote ones are cached by SHA-256."""
+"""This module gives access to verified media. Local files are read in place; remote ones are cached by SHA-256."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, write_atomic
-from wildlife_assets.core.hashing import SHA256_PATTERN, sha256, sha256_file
+from wildlife_assets.core.hashing import SHA256_PATTERN, file_stamp, sha256, sha256_file, sha256_json
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores, each
 from wildlife_assets.core.records import Media, Modality, TaskSet
@@ -21,12 +21,14 @@ _DOWNLOADS_AT_ONCE = 8
 
 
 class BadMedia(WildlifeError):
-    """Names one file and its row."""
+    """One file cannot be used. The message names it and its row."""
 
 
 class MediaStore:
+    """A media store fetches files, and checks each against the hash that its task names."""
+
     def __init__(self, cache: Path, public_client: Callable[[], Any] | None = None) -> None:
-        """`public_client` fetches Wildlife CSI's photos. A user's own bucket gets the user's credentials."""
+        """Opens the cache. `public_client` fetches frozen media; a user's own bucket gets the user's credentials."""
         self._cache = cache
         self._public_client = public_client or (lambda: s3.client(signed=False, region="us-east-1"))
         self._own_client: Any = None
@@ -40,12 +42,18 @@ class MediaStore:
 
     def prepare(self, tasks: TaskSet, *, decode: bool = True) -> list[Row]:
         """Fetches and checks every file before any call is paid for. Returns a row for each."""
-        self._download([media for media in tasks.media if media.remote and media.sha256], bool(tasks.manifest))
-        # Photos in Wildlife CSI's format are sent as they are, so their hash is all that matters.
-        decode_as = None if tasks.manifest else tasks.modality
+        self._download([media for media in tasks.media if media.remote and media.sha256], tasks.frozen_media)
+        # Frozen media are sent as they are, so their hash is all that matters.
+        decode_as = None if tasks.frozen_media else tasks.modality
         if (decode or self.problems(tasks.media, None)) and (problems := self.problems(tasks.media, decode_as)):
             raise WildlifeError(listing(f"{plural(len(problems), 'media file')} cannot be used:", problems))
         return [{"name": m.name, "sha256": m.sha256, "source": m.source, "bytes": self.size(m)} for m in tasks.media]
+
+    def stamps(self, tasks: TaskSet) -> str | None:
+        """Hashes each file's expected content, size and times, without reading it. None if a file is absent."""
+        with suppress(OSError, ValueError):
+            return sha256_json([[media.sha256, file_stamp(self._path(media))] for media in tasks.media])
+        return None
 
     def size(self, media: Media) -> int:
         return self._path(media).stat().st_size
@@ -63,7 +71,7 @@ class MediaStore:
         return [found[media] for media in files if media in found]
 
     def read(self, media: Media) -> bytes:
-        """Hashed on every read, so no model is ever shown other bytes than the task names."""
+        """Reads a file and hashes it, so that no model is ever shown other bytes than the task names."""
         with blamed(media):
             data = self._path(media).read_bytes()
             _verify(media, data, sha256(data))
@@ -71,14 +79,14 @@ class MediaStore:
 
     @contextmanager
     def opened(self, media: Media) -> Iterator[Path]:
-        """For a file that may not fit in memory. It is verified again afterwards, in case it changed meanwhile."""
+        """Yields the path of a verified file that may not fit in memory. It is verified again afterwards."""
         self._verify_in_place(media)
         yield self._path(media)
         if not self._intact(media):
             self._verify_in_place(media)
 
     def remote_hashes(self, uris: Sequence[str]) -> dict[str, str]:
-        """Of objects that the manifest gives no hash for. Only new or changed ones are downloaded."""
+        """Finds the hashes of objects that the manifest gives none for. Only new or changed ones are downloaded."""
         hashes: dict[str, str] = {}
 
         def learn(uri: str) -> None:
@@ -94,7 +102,7 @@ class MediaStore:
         return hashes
 
     def local_copy(self, uri: str) -> Path:
-        """Of a manifest or a baseline, which may change and so is fetched every time."""
+        """Downloads a manifest or a baseline. Those may change, so they are fetched every time."""
         name = re.sub(r"[^\w.-]|^\.", "_", uri.rpartition("/")[2])[-100:] or "file"
         folder = self._cache / "copies"
         return folder / s3.download(self.own_client, uri, folder, lambda digest: folder / digest / name) / name

@@ -1,4 +1,4 @@
-"""What the runner needs of a model."""
+"""This module defines what the runner needs of a model."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ class Stopped(WildlifeError):
 
 @dataclass(frozen=True)
 class Answer:
+    """An answer is the outcome of asking one task."""
+
     fields: Row
     """The model's part of a row of predictions.jsonl."""
     denial: str | None = None
@@ -30,6 +32,8 @@ class Answer:
 
 
 class Model(Protocol):
+    """A model answers tasks, and states the settings that identify its run."""
+
     id: str
     paid: bool
     priced: bool
@@ -46,11 +50,16 @@ class Model(Protocol):
         """Checks credentials or loads weights, and releases them afterwards."""
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
-        """Called from many threads, within a session."""
+        """Answers one task. It is called from many threads, within a session."""
 
 
 @runtime_checkable
 class Ranker(Protocol):
-    """A model that scores every class, not only its answer."""
+    """A ranker is a model that scores every class, not only its answer."""
 
     def ranking(self) -> Row: ...
+
+
+def revision(number: int) -> Row:
+    """Returns a method revision as a model's setting. The first is left out, so that its runs keep their identity."""
+    return {"method_revision": number} if number > 1 else {}

@@ -1,1 +1,1 @@
-"""What people read: Markdown, HTML and spreadsheets."""
+"""This package draws what people look at: the HTML site, the page of a verdict and heat maps."""

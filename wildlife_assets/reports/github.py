@@ -1,4 +1,4 @@
-"""Showing a verdict in GitHub Actions: on the job's summary, and as one comment on the pull request."""
+"""This module shows a verdict in GitHub Actions: on the job's summary, and as one comment on the pull request."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wildlife_assets.config.environment import env
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json
 from wildlife_assets.core.hashing import sha256
-from wildlife_assets.core.model_config import env
 from wildlife_assets.core.progress import log
 
 if TYPE_CHECKING:
@@ -26,7 +26,10 @@ _TIMEOUT_S = 20
 
 
 def publish(key: str, markdown: str, *, comment: bool) -> None:
-    """Reports with one `key` share a comment. A failure is a warning, and never touches the verdict."""
+    """Publishes a report.
+
+    Reports with one `key` share a comment. A failure is a warning, and never touches the verdict.
+    """
     try:
         if summary := env("GITHUB_STEP_SUMMARY"):
             room = _SUMMARY_BYTES - (os.path.getsize(summary) if os.path.exists(summary) else 0)
@@ -43,7 +46,7 @@ def publish(key: str, markdown: str, *, comment: bool) -> None:
 
 
 def fitted(markdown: str, most_bytes: int) -> str:
-    """Whole lines from the top, where a report has its verdict and its regressions."""
+    """Keeps whole lines from the top, where a report has its verdict and its regressions."""
     if len(markdown.encode("utf-8", "replace")) <= most_bytes:
         return markdown
     lines, kept = markdown.split("\n"), []

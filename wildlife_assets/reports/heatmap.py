@@ -1,4 +1,4 @@
-"""The confusion heat map of the most frequent species, as SVG."""
+"""This module draws the confusion heat map of the most frequent species, as SVG."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json
-from wildlife_assets.core.run_tables import current_run, stored_rows
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.runs.tables import current_run, stored_rows
 
 OTHER = "Other predictions"
 _FILE = "confusion_matrix.json"
@@ -50,7 +50,10 @@ class Heatmap:
     def of(
         cls, title: str, cells: Mapping[tuple[str, str], int], scientific: Mapping[str, str], shown: Mapping[str, str]
     ) -> Heatmap:
-        """`cells` counts (truth, answer) by key. A key stands for itself where it has no scientific or shown name."""
+        """Makes a heat map.
+
+        `cells` counts (truth, answer) by key. A key stands for itself where it has no scientific or shown name.
+        """
         totals: Counter[str] = Counter()
         for (truth, _), count in cells.items():
             totals[truth] += count
@@ -61,12 +64,12 @@ class Heatmap:
 
     @classmethod
     def from_rows(cls, title: str, cells: Iterable[Row], names: Mapping[str, str]) -> Heatmap:
-        """From a run's rows of confusion_matrices."""
+        """Makes a heat map from a run's rows of confusion_matrices."""
         return cls.of(title, {(cell["actual"], cell["predicted"]): cell["count"] for cell in cells}, {}, names)
 
     @classmethod
     def from_file(cls, path: Path) -> Heatmap:
-        """From Wildlife CSI's confusion_matrix.json."""
+        """Makes a heat map from Wildlife CSI's confusion_matrix.json."""
         matrix = read_json(path)
         try:
             if matrix["format_version"] != 1 or matrix["orientation"] != "rows=actual, columns=predicted":
@@ -125,7 +128,10 @@ class Heatmap:
 
 
 def load(source: str, workspace: Workspace) -> Heatmap:
-    """`source` is a confusion_matrix.json, a score or run folder that holds one, or `<suite>/<model>`."""
+    """Finds a run's confusions.
+
+    `source` is a confusion_matrix.json, a score or run folder that holds one, or `<suite>/<model>`.
+    """
     given = Path(source).expanduser()
     for path in (given, given / _FILE, given / "score" / _FILE):
         if path.is_file():
@@ -141,11 +147,11 @@ def load(source: str, workspace: Workspace) -> Heatmap:
 
 
 def shorten(text: str, length: int) -> str:
-    """The end stays, since that is where versions of one name differ."""
+    """Cuts out the middle of a long name. The end stays, since that is where versions of one name differ."""
     end = length // 3
     return text if len(text) <= length else f"{text[: length - end - 1]}…{text[-end:]}"
 
 
 def _text(text: str) -> str:
-    """XML has no way to write a control character."""
+    """Escapes text for XML, which has no way to write a control character."""
     return escape(re.sub("[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", text))

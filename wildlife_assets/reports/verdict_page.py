@@ -1,4 +1,4 @@
-"""The verdict as one HTML page that needs no other file: the Markdown report, and the media that broke."""
+"""This module draws the verdict as one HTML page that needs no other file, with the media that broke."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.pool import cores, each
 from wildlife_assets.core.records import TaskSet
+from wildlife_assets.grading.protocol import Flip
 from wildlife_assets.media import preview
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.stats.gate import PAST_THRESHOLD, Comparison, Flip
+from wildlife_assets.stages.compare import Verdict
 
 _MEDIA_BEFORE = "\n## Per "
 
@@ -33,11 +34,10 @@ def render(markdown: str, outcome: str, examples: list[Row]) -> str:
     )
 
 
-def examples_of(tasks: TaskSet, comparison: Comparison, store: MediaStore) -> list[Row]:
-    """What broke, and the false alarms behind a fall; those of the species that fell furthest first."""
-    behind = comparison.behind()
-    flips = [flip for change in comparison.having(*PAST_THRESHOLD) for flip in behind[change.species]]
-    shown: dict[Flip, Row] = {flip: {} for flip in [*flips, *comparison.broke]}
+def examples_of(tasks: TaskSet, verdict: Verdict, store: MediaStore) -> list[Row]:
+    """Returns what broke, and the false alarms behind a fall; those of the species that fell furthest first."""
+    flips = [flip for behind in verdict.behind().values() for flip in behind]
+    shown: dict[Flip, Row] = {flip: {} for flip in [*flips, *(flip for flip in verdict.flips if flip.broke)]}
 
     def describe(flip: Flip) -> None:
         media = tasks.by_id[flip.task_id].media[0]

@@ -1,1 +1,1 @@
-"""The work behind every asset and command: predict, resolve, score, compare."""
+"""This package takes one model on one suite through the stages, from its predictions to its stored verdict."""

@@ -1,4 +1,4 @@
-"""Decides when another paid call may start."""
+"""This module decides when another paid call may start."""
 
 from __future__ import annotations
 

@@ -1,31 +1,74 @@
-"""The compare stage: a verdict on a run. Whatever is in doubt gives `incomplete`, never `passed`."""
+"""This module judges a run against its baseline. Whatever is in doubt gives `incomplete`, never `passed`."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from pathlib import Path
-from typing import Callable
+from typing import Callable, Literal
 
-from wildlife_assets.core.config import suggestion
-from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.gate_config import Policy
-from wildlife_assets.core.pointers import awaits_dvc
+from wildlife_assets.config.gate import Policy
+from wildlife_assets.config.loading import suggestion
+from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.records import TaskSet
-from wildlife_assets.reports.text import some
-from wildlife_assets.stages.baseline import AnswerSheet
-from wildlife_assets.stats.gate import Change, Comparison, Verdict, compare, exact
+from wildlife_assets.grading.protocol import Flip, Grading, Scores
+from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison, compare, exact
 from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
 
+Outcome = Literal["passed", "regressed", "incomplete", "ungated"]
+EXIT_CODES: dict[str, int] = {"passed": 0, "ungated": 0, "regressed": 1, "incomplete": 2}
 _MOST_NAMED = 10
 _MOVED = "all came from another endpoint, which may serve another model. Ask this one with `--fresh`, or restore that"
 
 
 @dataclass(frozen=True)
+class Results:
+    """The results of a run are its stored scores, the answers taken from them, and the grading that counts those."""
+
+    grading: Grading
+    scores: Scores
+    sheet: AnswerSheet
+
+    @property
+    def tasks(self) -> TaskSet:
+        return self.grading.tasks
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A verdict is the gate's outcome and its reason. The comparison and the flips exist if two runs were compared."""
+
+    outcome: Outcome
+    reason: str
+    threshold: float | None = None
+    baseline: str | None = None
+    comparison: Comparison | None = None
+    flips: Sequence[Flip] = ()
+    baseline_digest: str | None = None
+    """A hash of the baseline's answers that it was compared with."""
+    awaits_baseline: bool = False
+    """Whether it is incomplete only because the baseline cannot be used yet."""
+
+    def behind(self) -> dict[str, list[Flip]]:
+        """Lists the lost hits and the new false alarms of each species that fell past its threshold."""
+        fallen = self.comparison.having(*PAST_THRESHOLD) if self.comparison else []
+        found: dict[str, list[Flip]] = {change.species: [] for change in fallen}
+        for flip in self.flips:
+            if flip.broke and flip.truth in found:
+                found[flip.truth].append(flip)
+            if flip.after and not flip.fixed and flip.after in found:
+                found[flip.after].append(flip)
+        return found
+
+
+@dataclass(frozen=True)
 class Gate:
+    """A gate is a policy and a way to get the baseline, with the advice to give if either run cannot be used."""
+
     policy: Policy
     baseline: Callable[[], AnswerSheet]
     baseline_name: str
@@ -34,15 +77,8 @@ class Gate:
     mend_run: str
 
 
-def saved_baseline(path: Path) -> AnswerSheet:
-    if not path.exists():
-        pull = awaits_dvc(path) if path.with_name(path.name + ".dvc").exists() else None
-        raise WildlifeError(f"{path} {pull}" if pull else f"There is no baseline at {path}.")
-    return AnswerSheet.load(path)
-
-
-def judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict:
-    verdict = _judge(tasks, candidate, gate)
+def judge(results: Results, gate: Gate | None) -> Verdict:
+    verdict, candidate = _judge(results, gate), results.sheet
     if not candidate.unknown:
         return verdict
     # A misspelt label looks like this too, and would leave its species ungated without a word.
@@ -51,44 +87,44 @@ def judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict:
     return replace(verdict, reason=f"{verdict.reason} {blind}")
 
 
-def _judge(tasks: TaskSet, candidate: AnswerSheet, gate: Gate | None) -> Verdict:
+def _judge(results: Results, gate: Gate | None) -> Verdict:
+    grading, tasks, candidate = results.grading, results.tasks, results.sheet
     if gate is None:
         return Verdict("ungated", "No gate is set, and every task was asked.")
 
-    def incomplete(reason: str) -> Verdict:
-        return Verdict("incomplete", reason, gate.policy.threshold, gate.baseline_name)
+    def incomplete(reason: str, awaits_baseline: bool = False) -> Verdict:
+        return Verdict("incomplete", reason, gate.policy.threshold, gate.baseline_name, awaits_baseline=awaits_baseline)
 
     if candidate.gaps:
         return incomplete(f"The run has {candidate.gaps}, so it cannot be judged. {gate.mend_run}")
     if candidate.moved:
         return incomplete(f"The replies of {candidate.model} {_MOVED}.")
     try:
-        policy = _for_species_of(tasks, gate.policy)
+        policy = _for_species_of(tasks, [row["species"] for row in results.scores.species], gate.policy)
     except WildlifeError as error:
         return incomplete(str(error))
     try:
         baseline = gate.baseline()
     except WildlifeError as error:
-        return incomplete(f"{error}\n{gate.mend_baseline}")
+        return incomplete(f"{error}\n{gate.mend_baseline}", awaits_baseline=True)
     if fault := _fault(tasks, baseline, candidate):
-        return incomplete(f"The baseline {gate.baseline_name} {fault}. {gate.mend_baseline}")
-    truths = {task.task_id: task.truth for task in tasks.tasks}
-    before = baseline.in_names_of(tasks, candidate.settings["synonyms"])
-    groups = {task.task_id: task.group for task in tasks.tasks}
-    comparison = compare(truths, before, candidate.answers, policy, groups, set(candidate.unknown))
-    failures = _failures(tasks, comparison)
+        return incomplete(f"The baseline {gate.baseline_name} {fault}. {gate.mend_baseline}", awaits_baseline=True)
+    before = grading.in_todays_names(baseline, candidate.settings["synonyms"])
+    comparison = compare(grading.tally(before), grading.tally(candidate.answers), policy, set(candidate.unknown))
+    failures = _failures(results, comparison)
     if not failures and (idle := _why_it_cannot_fail(tasks, candidate, comparison)):
         return incomplete(idle)
     itself = (baseline.model, baseline.run_id) == (candidate.model, candidate.run_id)
     sentences = failures or (["This run is the baseline itself."] if itself else _passes(tasks, comparison))
     remarks = [_credited_synonyms(tasks, candidate), _other_settings(baseline, candidate)]
     reason = " ".join(filter(None, [*sentences, *([] if failures else _let_through(tasks, comparison)), *remarks]))
-    return Verdict("regressed" if failures else "passed", reason, policy.threshold, baseline.model, comparison)
+    evidence = comparison, grading.flips(before, candidate.answers), baseline.digest
+    return Verdict("regressed" if failures else "passed", reason, policy.threshold, baseline.model, *evidence)
 
 
-def _for_species_of(tasks: TaskSet, policy: Policy) -> Policy:
-    """With each threshold under the suite's name for its species."""
-    labels = {task.truth: tasks.labels.get(task.truth) or parse_label(task.truth) for task in tasks.tasks}
+def _for_species_of(tasks: TaskSet, species: list[str], policy: Policy) -> Policy:
+    """Returns the policy with each threshold under the suite's name for its species."""
+    labels = {name: tasks.labels.get(name) or parse_label(name) for name in species}
     index = LabelIndex(labels.values(), tasks.synonyms)
     thresholds: dict[str, float] = {}
     for name, threshold in policy.thresholds.items():
@@ -131,11 +167,11 @@ def _allowed(policy: Policy) -> str:
     return f"its own threshold (by default {common})" if policy.thresholds else common
 
 
-def _failures(tasks: TaskSet, comparison: Comparison) -> list[str]:
-    policy, failures = comparison.policy, []
+def _failures(results: Results, comparison: Comparison) -> list[str]:
+    tasks, summary, policy, failures = results.tasks, results.scores.summary, comparison.policy, []
     if regressed := comparison.having("regressed"):
         failures.append(f"F1 fell by more than {_allowed(policy)} for {_named(tasks, regressed)}.")
-    accuracy = Fraction(sum(change.candidate.true_positives for change in comparison.changes), len(tasks.tasks))
+    accuracy = Fraction(summary["correct"], summary["tasks"])
     if comparison.fell_as_a_whole and not regressed:
         failures.append(
             f"Accuracy fell to {float(accuracy):.1%}, which is confirmed though no single species' fall is: "
@@ -166,7 +202,7 @@ def _let_through(tasks: TaskSet, comparison: Comparison) -> list[str]:
 
 
 def _credited_synonyms(tasks: TaskSet, candidate: AnswerSheet) -> str:
-    """A wrong row in a synonym file can excuse any fall, so whatever it changed is said."""
+    """Says which answers the synonym file credited, because a wrong row in it can excuse any fall."""
     if not tasks.synonyms:
         return ""
     plain = LabelIndex(tasks.labels.values())

@@ -1,27 +1,27 @@
-"""The predict stage: one start of a run, from what is left to ask to the manifest's entry for it."""
+"""This module does one start of a run: it finds what is left to ask, asks it, and notes that in the manifest."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Callable
 
-from wildlife_assets.core.defaults import DEFAULT_WORKERS
+from wildlife_assets.config.defaults import DEFAULT_WORKERS
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, now, read_bytes, write_atomic, write_json
-from wildlife_assets.core.hashing import sha256_file, sha256_json
+from wildlife_assets.core.hashing import code_sha256
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import FAILED, Task, TaskSet
 from wildlife_assets.models.base import Model
-from wildlife_assets.models.recorded import RecordedRun
+from wildlife_assets.models.external.recorded import RecordedRun
+from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stages.budget import Budget
-from wildlife_assets.stages.run import Replies, Run
 from wildlife_assets.stages.runner import Runner
 
 
 @dataclass(frozen=True)
 class RunOptions:
+    """These options limit and steer one start of a run."""
+
     max_cost: float | None = None
     max_workers: int | None = None
     retry_failed: bool = False
@@ -30,7 +30,7 @@ class RunOptions:
 
 @dataclass(frozen=True)
 class Progress:
-    """The JSON that `csi run` prints."""
+    """Progress says how far one start took a run. `csi run` prints it as JSON."""
 
     model_id: str
     tasks_hash: str
@@ -39,12 +39,6 @@ class Progress:
     written: int
     stopped_at_max_cost: bool
     estimated_cost_usd: float
-
-
-@cache
-def code_sha256() -> str:
-    package = Path(__file__).parents[1]
-    return sha256_json([sha256_file(path) for path in sorted(package.rglob("*.py"))])
 
 
 def predict(

@@ -1,4 +1,4 @@
-"""The one runner: asks a model its tasks and journals each reply as it arrives."""
+"""This module is the one runner, which asks a model its tasks and journals each reply as it arrives."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.pool import each
 from wildlife_assets.core.records import ANSWERED, FAILED, Task, TaskSet, cost_of
 from wildlife_assets.models.base import Answer, Model, Stopped
+from wildlife_assets.runs.run import Replies, Run, row_heading
 from wildlife_assets.stages.budget import Budget
-from wildlife_assets.stages.run import Replies, Run, row_heading
 
 _DENIALS_IN_A_ROW = 5
 _FAILURES_IN_A_ROW = 50
@@ -28,12 +28,15 @@ class _Held:
 
 
 class Runner:
-    """Failures that may be the account's are held back until a later call shows that the account works."""
+    """A runner asks tasks in parallel. It holds back a failure that may be the account's until a later call works."""
 
     def __init__(
         self, run: Run, tasks: TaskSet, model: Model, budget: Budget, before: Replies, suspect: set[str]
     ) -> None:
-        """`before` has the run's rows so far; `suspect` tasks were denied when it stopped earlier."""
+        """Prepares one start.
+
+        `before` has the run's rows so far; `suspect` tasks were denied when it stopped earlier.
+        """
         self._run, self._tasks, self._model, self._budget = run, tasks, model, budget
         self._retried, self._suspect = before.by_task, suspect
         self._answered_before = any(prediction.status != FAILED for prediction in before.by_task.values())
@@ -68,7 +71,7 @@ class Runner:
             journal.sync()
 
     def _disk_is_full(self) -> bool:
-        """Whether the replies in flight might find no room. Some network file systems report no size at all."""
+        """Tells whether the replies in flight might find no room. Some network file systems report no size at all."""
         disk = shutil.disk_usage(self._run.folder)
         return disk.total > 0 and disk.free < 2 * self._workers * self._largest_row
 

@@ -1,1 +1,1 @@
-"""The one implementation of the metrics and the gate."""
+"""This package computes the metrics, the gate and its noise test, from counts alone."""

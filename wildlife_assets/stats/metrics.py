@@ -1,20 +1,18 @@
-"""Counts and ratios from (truth, answer) pairs. An answer of None is a miss that names no class."""
+"""This module holds the counts that every way of grading gives, and the ratios and intervals made of them."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from statistics import NormalDist
-from typing import Optional
-
-Pair = tuple[str, Optional[str]]
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(NamedTuple):
+    """These are the hits, false alarms and misses of one species."""
+
     true_positives: int
     false_positives: int
     false_negatives: int
@@ -40,24 +38,23 @@ def _ratio(part: int, whole: int) -> Fraction:
     return Fraction(part, whole) if whole else Fraction(0)
 
 
-def confusion(pairs: Iterable[Pair]) -> Counter[Pair]:
-    return Counter(pairs)
+Tally = Mapping[str, Mapping[str, Counts]]
+"""A run's counts by independent unit, such as a recording or a group of them, and then by species."""
+NOTHING = Counts(0, 0, 0)
 
 
-def per_class(pairs: Iterable[Pair]) -> dict[str, Counts]:
-    """One entry for each true class, in name order."""
-    matrix = confusion(pairs)
-    actual: Counter[str] = Counter()
-    predicted: Counter[str | None] = Counter()
-    for (truth, answer), count in matrix.items():
-        actual[truth] += count
-        predicted[answer] += count
-    hits = {name: matrix[name, name] for name in sorted(actual)}
-    return {name: Counts(hit, predicted[name] - hit, actual[name] - hit) for name, hit in hits.items()}
+def totals(tally: Tally) -> dict[str, Counts]:
+    """Adds up the units. The result has each species that is truly present, in name order."""
+    by_species = defaultdict(list)
+    for unit in tally.values():
+        for species, counts in unit.items():
+            by_species[species].append(counts)
+    summed = {species: Counts(*map(sum, zip(*by_species[species]))) for species in sorted(by_species)}
+    return {species: counts for species, counts in summed.items() if counts.sample_count}
 
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% Wilson score interval of a proportion."""
+    """Returns the 95% Wilson score interval of a proportion."""
     z = NormalDist().inv_cdf(0.975)
     centre = (successes + z * z / 2) / (trials + z * z)
     spread = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
@@ -65,7 +62,7 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
 
 
 def quantile(values: Sequence[float], share: float) -> float | None:
-    """Linear interpolation between ranks; None for no values."""
+    """Interpolates linearly between ranks. It returns None for no values."""
     if not values:
         return None
     ordered = sorted(values)

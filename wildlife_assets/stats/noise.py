@@ -1,20 +1,19 @@
-"""A paired permutation test of every species' F1 at once.
+"""This module is a paired permutation test of every species' F1 at once.
 
-If two runs are equally good, it is chance which of them gave which answer to a recording. So the test swaps their
-answers, recording by recording or group by group, and looks at the falls that this alone produces.
+If two runs are equally good, it is chance which of them gave which counts for a unit. So the test swaps their
+counts, unit by unit, and looks at the falls that this alone produces.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Callable, Optional
+from typing import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wildlife_assets.stats.metrics import Counts
+from wildlife_assets.stats.metrics import NOTHING, Counts, Tally, totals
 
 ALPHA = 0.05
 FEWEST_UNITS = 5
@@ -26,14 +25,14 @@ _CELLS_AT_ONCE = 1_000_000
 _TIE = 1e-9
 
 Floats = NDArray[np.float64]
-Disagreement = tuple[str, str, Optional[str], Optional[str]]
-"""The unit that moves as one, the truth, the baseline's answer and the candidate's."""
 Trips = Callable[[Floats, Floats], NDArray[np.bool_]]
 """From the two runs' F1 to whether the fall is past the threshold. All have shape [swaps, species]."""
 
 
 @dataclass(frozen=True)
 class Noise:
+    """This is what the swaps showed: each species' p-value, and how often chance trips the gate."""
+
     p_values: dict[str, float]
     overall_p_value: float
     """Of the fall in accuracy, which is corrected together with the species'."""
@@ -42,12 +41,11 @@ class Noise:
     tripped_and_confirmed: float
 
 
-def swap_test(
-    before: Mapping[str, Counts], after: Mapping[str, Counts], differing: Sequence[Disagreement], trips: Trips
-) -> Noise:
-    """Species are in the order of `before`. F1 is 2 x hits / size, where size counts its tasks and its answers."""
+def swap_test(baseline: Tally, candidate: Tally, trips: Trips) -> Noise:
+    """Runs the test, with species in name order. F1 is 2 x hits / size, where size counts truths and answers."""
+    before, after = totals(baseline), totals(candidate)
     old, new = (np.array([_hits_and_size(run[name]) for name in before], np.float64).T for run in (before, after))
-    species, units, effects = _effects(list(before), differing)
+    species, units, effects = _effects(list(before), baseline, candidate)
     if not len(units):
         return Noise(dict.fromkeys(before, 1.0), 1.0, 0.0, 0.0)
     # A fall in F1 has the sign of a cross product, which is linear in the swaps. So each statistic's spread is known
@@ -73,7 +71,7 @@ def swap_test(
     ranked, blocked = np.sort(np.concatenate(maxima)), np.concatenate(tripping)
 
     def corrected(statistics: Floats) -> Floats:
-        """Max-T: how often a swap gives as much in any species."""
+        """Corrects by max-T: how often a swap gives as much in any species."""
         return np.asarray(1 - np.searchsorted(ranked, statistics - _TIE) / len(ranked))
 
     *p_values, overall_p_value = corrected(observed[0]).tolist()
@@ -85,23 +83,25 @@ def _hits_and_size(counts: Counts) -> tuple[int, int]:
     return counts.true_positives, counts.sample_count + counts.true_positives + counts.false_positives
 
 
-def _effects(names: list[str], differing: Sequence[Disagreement]) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
-    """What swapping a unit adds to the baseline: species and units of shape [entries], hits and size [2, entries]."""
+def _effects(names: list[str], baseline: Tally, candidate: Tally) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """Finds what swapping a unit adds to the baseline: species and units [entries], hits and size [2, entries]."""
     column = {name: number for number, name in enumerate(names)}
-    added: dict[tuple[int, str], list[int]] = defaultdict(lambda: [0, 0])
-    for unit, truth, *answers in differing:
-        for answer, sign in zip(answers, (-1, 1)):
-            if answer is not None and answer in column:
-                added[column[answer], unit][0] += sign * (answer == truth)
-                added[column[answer], unit][1] += sign
-    keys = sorted(key for key, effect in added.items() if any(effect))
+    differing = {
+        (column[name], unit): [_hits_and_size(each.get(name, NOTHING)) for each in (old, new)]
+        for unit, old in baseline.items()
+        if (new := candidate[unit]) != old
+        for name in {*old, *new}
+        if name in column and old.get(name, NOTHING) != new.get(name, NOTHING)
+    }
+    keys = sorted(differing)
     number = {unit: place for place, unit in enumerate(sorted({unit for _, unit in keys}))}
     species, units = np.array([(each, number[unit]) for each, unit in keys], np.intp).reshape(-1, 2).T
-    return species, units, np.array([added[key] for key in keys], np.float64).reshape(-1, 2).T
+    both = np.array([differing[key] for key in keys], np.float64).reshape(-1, 2, 2)
+    return species, units, (both[:, 1] - both[:, 0]).T
 
 
 def _patterns(units: int, at_once: int) -> Iterator[NDArray[np.uint8]]:
-    """Which units each swap exchanges, in parts of shape [swaps, units]. The first swap exchanges none."""
+    """Yields which units each swap exchanges, in parts of shape [swaps, units]. The first swap exchanges none."""
     size = -(-units // 8)
     if 2**units <= SWAPS:
         packed = np.arange(2**units, dtype="<u2").view(np.uint8).reshape(-1, 2)

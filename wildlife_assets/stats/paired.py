@@ -1,4 +1,4 @@
-"""Whether two models that answered the same tasks differ by more than noise."""
+"""This module tests whether two models that answered the same tasks differ by more than noise."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from fractions import Fraction
 
 
 def mcnemar(only_first_right: int, only_second_right: int) -> float:
-    """The exact two-sided p-value. Tasks that both got right, or both wrong, say nothing about the gap."""
+    """Returns the exact two-sided p-value. Tasks that both got right, or both wrong, say nothing about the gap."""
     disagreements = only_first_right + only_second_right
     ways, tail = 1, 0
     for wins in range(min(only_first_right, only_second_right) + 1):

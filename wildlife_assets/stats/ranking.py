@@ -1,4 +1,4 @@
-"""How well a classifier's scores rank the recordings of one species above the others."""
+"""This module measures how well a classifier's scores rank the recordings of one species above the others."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 
 
 def average_precision_and_auroc(scores: NDArray[np.float32], truth: NDArray[np.bool_]) -> tuple[float, float | None]:
-    """Both arrays have shape [recordings], with at least one true. With none false there is no AUROC."""
+    """Computes both figures.
+
+    Both arrays have shape [recordings], with at least one true. With none false there is no AUROC.
+    """
     order = np.argsort(scores)[::-1]
     ranked = scores[order]
     # Recordings with equal scores cross the cut-off together.

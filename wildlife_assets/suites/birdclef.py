@@ -1,4 +1,4 @@
-"""BirdCLEF's Kaggle folder: train_metadata.csv, train_audio/ and the eBird taxonomy."""
+"""This module reads BirdCLEF's Kaggle folder: train_metadata.csv, train_audio/ and the eBird taxonomy."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import re
 from collections import defaultdict
 from pathlib import PurePosixPath
 
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, listing, plural
-from wildlife_assets.core.suite_config import SuiteConfig
-from wildlife_assets.core.table import Record, read_table
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of, credit_line, find_file
+from wildlife_assets.tables.reader import Record, read_table
 from wildlife_assets.taxonomy.ebird import load_ebird
 from wildlife_assets.taxonomy.synonyms import read_synonyms
 
@@ -32,6 +32,7 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
         "the xeno-canto recordists' identifications, as published in BirdCLEF",
         sampling={"limit": 1000, "per_species": 5, "seed": 2025},
         taxonomy=taxonomy,
+        files=[metadata, taxonomy],
     )
     recordings: dict[str, list[Record]] = defaultdict(list)
     problems = []
@@ -57,7 +58,8 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
         name, credit = _filename(row), credit_line(row["author"], row["license"], row["url"])
         dataset.items.append(Item(name, audio / name, row.place, label.name, also_heard=also_heard, credit=credit))
     if config.dataset.synonyms:
-        dataset.synonyms = read_synonyms(workspace.path(config.dataset.synonyms))
+        dataset.files.append(workspace.path(config.dataset.synonyms))
+        dataset.synonyms = read_synonyms(dataset.files[-1])
     dataset.lineages = {name: taxon for name in dataset.labels if (taxon := ebird.resolve(name))}
     return dataset
 

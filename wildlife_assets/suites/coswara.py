@@ -1,15 +1,15 @@
-"""Coswara as published: combined_data.csv, annotations/ and <date>/<id>/cough-{heavy,shallow}.wav."""
+"""This module reads Coswara as published: combined_data.csv, annotations/ and <date>/<id>/cough-*.wav."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.suite_config import SuiteConfig
-from wildlife_assets.core.table import read_table
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.suites import coughs
 from wildlife_assets.suites.dataset import Dataset, Item, attribute_of, find_file
+from wildlife_assets.tables.reader import read_table
 
 _RECORDINGS = ("cough-heavy", "cough-shallow")
 _ILL = ("positive_mild", "positive_moderate", "resp_illness_not_identified")
@@ -33,14 +33,10 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
             f"{root} holds no <date>/<id>/cough-heavy.wav: the audio is missing. Extract Coswara's archives."
         )
     too_poor = _rated_below(root, coughs.QUALITY[rule.min_quality])
-    dataset = Dataset(
-        table,
-        attribute,
-        f"self-reported status, not checked by an expert; {worrying}",
-        labels=coughs.labels(attribute),
-        # Two coughs of one person are not independent, which the confidence interval assumes.
-        sampling={**coughs.SAMPLING, "per_person": 1},
-    )
+    label_source = f"self-reported status, not checked by an expert; {worrying}"
+    # Two coughs of one person are not independent, which the confidence interval assumes.
+    dataset = coughs.dataset(table, attribute, label_source, per_person=1)
+    dataset.files = [table, *sorted(root.glob("annotations/*.csv"))]
     for row in read_table(table, ["id", "covid_status"]).records:
         person, label = row["id"], worrying.vote([row["covid_status"]])
         for name in _RECORDINGS:

@@ -1,13 +1,15 @@
-"""What the cough datasets share: their classes, their sampling, and the rule that derives `worrying`."""
+"""This module holds what the cough datasets share: their classes, their sampling and the rule for `worrying`."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from wildlife_assets.config.suite import LabelRule
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.records import Label
-from wildlife_assets.core.suite_config import LabelRule
+from wildlife_assets.suites.dataset import Dataset
 
 CLASSES = {"worrying": ("no", "yes"), "type": ("dry", "wet"), "severity": ("mild", "pseudocough", "severe")}
 SAMPLING = {"limit": 1000, "seed": 2026}
@@ -19,14 +21,22 @@ def labels(attribute: str) -> dict[str, Label]:
     return {name: Label(name) for name in CLASSES[attribute]}
 
 
+def dataset(source: Path | str, attribute: str, label_source: str, **sampling: int) -> Dataset:
+    """Returns a cough dataset with no recordings yet. It is sampled in balance, and carries the disclaimer."""
+    cough = Dataset(source, attribute, label_source, labels=labels(attribute), sampling={**SAMPLING, **sampling})
+    return replace(cough, balanced=True, notes=(DISCLAIMER,))
+
+
 @dataclass(frozen=True)
 class Worrying:
+    """This rule says which of a dataset's values mean a worrying cough, and which do not."""
+
     yes: frozenset[str]
     no: frozenset[str]
 
     @classmethod
     def of(cls, rule: LabelRule, yes: Collection[str], no: Collection[str], neither: Collection[str] = ()) -> Worrying:
-        """The user's rule over a dataset's default. A value that the user places leaves its default side."""
+        """Lays the user's rule over a dataset's default. A value that the user places leaves its default side."""
         known = {value.casefold() for value in (*yes, *no, *neither)}
         given_yes, given_no = (
             {value.casefold() for value in side or ()} for side in (rule.worrying, rule.not_worrying)

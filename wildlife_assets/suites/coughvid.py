@@ -1,16 +1,16 @@
-"""COUGHVID as published: metadata_compiled.csv beside <uuid>.webm, .ogg or .wav files."""
+"""This module reads COUGHVID as published: metadata_compiled.csv beside <uuid>.webm, .ogg or .wav files."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 
-from wildlife_assets.core.suite_config import LabelRule, SuiteConfig
-from wildlife_assets.core.table import Record, read_table
-from wildlife_assets.core.workspace import Workspace
+from wildlife_assets.config.suite import LabelRule, SuiteConfig
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.suites import coughs
 from wildlife_assets.suites.coughs import Worrying
 from wildlife_assets.suites.dataset import Dataset, Item, attribute_of, find_file
+from wildlife_assets.tables.reader import Record, read_table
 
 _ILLNESS = ("upper_infection", "lower_infection", "obstructive_disease", "COVID-19", "severe")
 _COLUMNS = {"type": "cough_type", "severity": "severity"}
@@ -39,7 +39,8 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
         for path in sorted(metadata.parent.glob(f"{depth}*{suffix}"))
     }
     source += f"; {worrying}" if attribute == "worrying" else ""
-    dataset = Dataset(metadata, attribute, source, labels=coughs.labels(attribute), sampling=dict(coughs.SAMPLING))
+    dataset = coughs.dataset(metadata, attribute, source)
+    dataset.files = [metadata]
     for row in table.records:
         if by_experts:
             votes = [_vote(row, expert, attribute, worrying) for expert in experts]
@@ -73,6 +74,6 @@ def _why_not(row: Record, experts: list[str], tally: Counter[str], rule: LabelRu
 
 
 def _person(row: Record) -> str:
-    """COUGHVID has no person id. Recordings of one place, age and gender may be one person's, and count so."""
+    """Guesses who coughed. COUGHVID has no person id, so recordings of one place, age and gender count as one's."""
     traits = [row[column].removesuffix(".0") for column in ("latitude", "longitude", "age", "gender")]
     return "/".join(traits) if row["latitude"] else ""

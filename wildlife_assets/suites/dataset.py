@@ -1,4 +1,4 @@
-"""What a dataset reader returns: labelled files, before any sampling."""
+"""This module holds what a dataset reader returns: labelled files, before any sampling."""
 
 from __future__ import annotations
 
@@ -7,17 +7,19 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.core.records import Label, Media, Modality, Synonym, Taxon
-from wildlife_assets.core.suite_config import SuiteConfig
 
 SPECIES = "species"
 
 
 @dataclass(frozen=True)
 class Item:
+    """An item is one labelled file of a dataset."""
+
     id: str
     path: Path
     place: str
@@ -41,6 +43,8 @@ class Item:
 
 @dataclass
 class Dataset:
+    """A dataset is its labelled files, their classes and where the labels came from."""
+
     source: Path | str
     attribute: str
     """What the labels are: species, worrying, type or severity."""
@@ -54,6 +58,12 @@ class Dataset:
     lineages: dict[str, Taxon] = field(default_factory=dict)
     taxonomy: Path | None = None
     synonyms: tuple[Synonym, ...] = ()
+    balanced: bool = False
+    """Whether a sample takes equally many files of each class."""
+    notes: tuple[str, ...] = ()
+    """What every report on it must say."""
+    files: list[Path] = field(default_factory=list)
+    """The local tables and folders that it was read from, or would be if they existed."""
 
 
 def credit_line(*parts: object) -> str:
@@ -61,9 +71,8 @@ def credit_line(*parts: object) -> str:
 
 
 def attribute_of(config: SuiteConfig, offered: Collection[str], dataset: str) -> str:
-    """What the task needs labels for. `offered` lists what the dataset has, its default for pairs first."""
-    by_task = {"naming": SPECIES, "choice": SPECIES, "pairs": config.label or [*offered, SPECIES][0]}
-    attribute = by_task.get(config.task, config.task)
+    """Returns what the task needs labels for. `offered` lists what the dataset has, its default for pairs first."""
+    attribute = config.attribute or [*offered, SPECIES][0]
     if attribute not in offered:
         raise WildlifeError(
             f"The suite {config.id} asks for the task `{config.task}`, but {dataset} has no {attribute} labels. "
@@ -73,7 +82,7 @@ def attribute_of(config: SuiteConfig, offered: Collection[str], dataset: str) ->
 
 
 def find_file(folder: Path, patterns: Iterable[str], what: str) -> Path:
-    """The first match in `folder` or just below it, where an archive may have put it. It may be gzipped."""
+    """Returns the first match in `folder` or just below it, where an archive may have put it. It may be gzipped."""
     if folder.is_file():
         return folder
     if not folder.is_dir():

@@ -1,4 +1,7 @@
-"""What chat models are asked. The text is part of the tasks hash: a change voids runs and saved baselines."""
+"""This module holds what chat models are asked.
+
+The text is part of the tasks hash: a change voids runs and saved baselines.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +10,6 @@ from collections.abc import Sequence
 from wildlife_assets.core.records import LETTERS, Label, Modality
 
 JSON_ONLY = "Reply with one JSON object and nothing else."
-PHOTO_SYSTEM = (
-    "Name the one species that a photo shows, or whose trace it shows. Reply on one line: ANIMAL: <scientific name>"
-)
 BIRD_NAMING = (
     'Which bird species is the main one in this recording? Reply as {"common_name": <name>, '
     '"scientific_name": <name>, "confidence": <0 to 1>}.'
@@ -30,10 +30,6 @@ def _one_of(options: Sequence[str]) -> str:
     return _form(" or ".join(f'"{option}"' for option in options))
 
 
-def photo_naming(country: str) -> str:
-    return (f"This photo was taken in {country}. " if country else "") + "Which species is it?"
-
-
 def choice(options: Sequence[Label], modality: Modality) -> str:
     lines = [f"{letter}. {option.display}" for letter, option in zip(LETTERS, options)]
     medium = "recording" if modality == "audio" else "photo"
@@ -45,7 +41,9 @@ def pair(attribute: str) -> str:
     return f"{question} {_one_of(['same', 'different'])}"
 
 
-def cough(attribute: str, options: Sequence[str]) -> str:
-    if attribute == "worrying":
-        return f"Is this cough worrying, that is, does it suggest an illness? {_one_of(['yes', 'no'])}"
+def worrying() -> str:
+    return f"Is this cough worrying, that is, does it suggest an illness? {_one_of(['yes', 'no'])}"
+
+
+def cough_type(options: Sequence[str]) -> str:
     return f"What type of cough is this? {_one_of(options) if options else _form('the type, in a word')}"

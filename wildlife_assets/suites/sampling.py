@@ -1,4 +1,4 @@
-"""Seeded choices that are the same on any machine, in any Python and for any order of rows.
+"""This module makes seeded choices that are the same on any machine, in any Python and for any order of rows.
 
 They rank by SHA-256, because `random` promises none of that.
 """
@@ -27,7 +27,7 @@ def draw(pool: Sequence[T], count: int, salt: str) -> list[T]:
 
 
 def by_class(items: Iterable[Item], salt: str) -> list[list[Item]]:
-    """A shuffled list for each class, the classes shuffled too."""
+    """Returns a shuffled list for each class, the classes shuffled too."""
     classes = defaultdict(list)
     for item in shuffled(items, salt):
         classes[item.label].append(item)
@@ -35,7 +35,7 @@ def by_class(items: Iterable[Item], salt: str) -> list[list[Item]]:
 
 
 def in_turns(groups: Iterable[Iterable[T]]) -> Iterator[T]:
-    """One from each group, then a second from each, and so on."""
+    """Yields one from each group, then a second from each, and so on."""
     active = [iter(group) for group in groups]
     while active:
         turn = [(group, value) for group in active for value in islice(group, 1)]
@@ -54,14 +54,14 @@ def at_most_per_person(items: Iterable[Item], most: int, seed: int) -> list[Item
 
 
 def stratified(items: Iterable[Item], seed: int, limit: int | None, per_class: int | None, at_once: int) -> list[Item]:
-    """The classes take turns, `at_once` items each, so a small limit covers the most classes."""
+    """Samples with the classes taking turns, `at_once` items each, so that a small limit covers the most classes."""
     groups = [group[:per_class] for group in by_class(items, f"{seed}:sample")]
     turns = in_turns([group[start : start + at_once] for start in range(0, len(group), at_once)] for group in groups)
     return [item for turn in turns for item in turn][:limit]
 
 
 def pairs(items: Sequence[Item], seed: int, count: int) -> tuple[list[Pair], list[Pair]]:
-    """Up to `count` pairs of one class and as many of two, spread over the classes and the items."""
+    """Picks up to `count` pairs of one class and as many of two, spread over the classes and the items."""
     salt = f"{seed}:pairs"
     same = in_turns(filter(_two_people, _ring(group)) for group in by_class(items, salt))
     different = (pair for pair in _ring(shuffled(items, salt)) if _two_people(pair) and _plainly_different(pair))
@@ -69,7 +69,7 @@ def pairs(items: Sequence[Item], seed: int, count: int) -> tuple[list[Pair], lis
 
 
 def _ring(items: Sequence[Item]) -> Iterator[Pair]:
-    """Each unordered pair once: neighbours first, beginning with pairs that share no item."""
+    """Yields each unordered pair once: neighbours first, beginning with pairs that share no item."""
     size = len(items)
     for distance in range(1, size // 2 + 1):
         starts = range(size // 2 if distance * 2 == size else size)

@@ -1,65 +1,60 @@
-"""From a dataset's labelled files to frozen tasks: sampling, distractors and pairs."""
+"""This module samples a dataset's files, and freezes the tasks that a way of grading makes of them."""
 
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Callable
 
-from wildlife_assets.core.errors import WildlifeError, listing, plural
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.core.records import LETTERS, Task, TaskSet
-from wildlife_assets.core.suite_config import SuiteConfig
-from wildlife_assets.suites import coughs, prompts, sampling
-from wildlife_assets.suites.dataset import SPECIES, Dataset, Item
+from wildlife_assets.core.records import Task, TaskSet
+from wildlife_assets.suites import sampling
+from wildlife_assets.suites.dataset import Dataset, Item
 
 _SEED = 2025
-_PAIRS_SEED = 2026
-_PAIR_OPTIONS = ("same", "different")
 
 
-def build_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
-    given = config.model_dump(include={"limit", "per_species", "per_person", "seed"}, exclude_none=True)
-    settings = {**dataset.sampling, **given}
-    items = _sample(dataset, _usable(dataset, config), settings, 2 if config.task == "pairs" else 1)
-    sampled = sorted({item.label for item in items})
-    if config.task == "pairs":
-        tasks, chance = _pairs(dataset, items, given.get("seed", _PAIRS_SEED)), 1 / 2
-    elif config.task == "choice":
-        tasks, chance = _choices(dataset, items, sampled, settings.get("seed", _SEED)), 1 / len(LETTERS)
-    else:
-        options = tuple(sampled) if config.options and dataset.attribute != SPECIES else ()
-        tasks, chance = [_single(dataset, item, options) for item in items], 1 / len(sampled)
-    heard = {media.name for task in tasks for media in task.media}
-    described = [
-        [
-            task.task_id,
-            [media.sha256 for media in task.media],
-            _hashed_form(task.truth) if dataset.attribute == SPECIES and config.task == "naming" else task.truth,
-            task.system_prompt,
-            task.prompt,
-            task.options,
+class Sample:
+    """A sample is the files of a dataset that a suite uses. The classes take turns, giving `at_once` files each."""
+
+    def __init__(self, dataset: Dataset, config: SuiteConfig, at_once: int = 1) -> None:
+        given = config.model_dump(include={"limit", "per_species", "per_person", "seed"}, exclude_none=True)
+        self._dataset, self._kind, self._settings = dataset, config.task, {**dataset.sampling, **given}
+        self.items = _sample(dataset, _usable(dataset, config), self._settings, at_once)
+        self.classes = sorted({item.label for item in self.items})
+        self.seed: int = self._settings.get("seed", _SEED)
+
+    def task(self, item: Item, system: str, prompt: str, options: Sequence[str] = ()) -> Task:
+        """Makes the task that asks for one file's label."""
+        lineage = self._dataset.lineages.get(item.label)
+        return Task(item.id, (item.media(),), item.label, system, prompt, tuple(options), lineage, group=item.group)
+
+    def freeze(
+        self, tasks: Sequence[Task], chance: float, hashed_truth: Callable[[Task], object] = lambda task: task.truth
+    ) -> TaskSet:
+        """Hashes the tasks, and joins them with what reports say of their dataset."""
+        dataset, used = self._dataset, {media.name for task in tasks for media in task.media}
+        described = [
+            [t.task_id, [media.sha256 for media in t.media], hashed_truth(t), t.system_prompt, t.prompt, t.options]
+            for t in sorted(tasks, key=lambda task: task.task_id)
         ]
-        for task in sorted(tasks, key=lambda task: task.task_id)
-    ]
-    return TaskSet(
-        tasks=tuple(tasks),
-        tasks_hash=sha256_json({"task": config.task, "sampling": settings, "tasks": described}),
-        kind=config.task,
-        modality=dataset.modality,
-        labels={name: dataset.labels[name] for name in sorted({item.label for item in items if item.id in heard})},
-        chance=chance,
-        classes_available=len(dataset.labels),
-        label_source=dataset.label_source,
-        notes=() if dataset.attribute == SPECIES else (coughs.DISCLAIMER,),
-        left_out=dict(sorted(dataset.left_out.items())),
-        taxonomy=dataset.taxonomy,
-        synonyms=dataset.synonyms,
-    )
-
-
-def _hashed_form(species: str) -> str:
-    """`american_crow` as a folder's name and `American Crow` in a manifest are the same task."""
-    return " ".join(species.replace("_", " ").split()).capitalize()
+        return TaskSet(
+            tasks=tuple(tasks),
+            tasks_hash=sha256_json({"task": self._kind, "sampling": self._settings, "tasks": described}),
+            kind=self._kind,
+            modality=dataset.modality,
+            labels={name: dataset.labels[name] for name in sorted({i.label for i in self.items if i.id in used})},
+            chance=chance,
+            classes_available=len(dataset.labels),
+            label_source=dataset.label_source,
+            notes=dataset.notes,
+            left_out=dict(sorted(dataset.left_out.items())),
+            taxonomy=dataset.taxonomy,
+            synonyms=dataset.synonyms,
+            sources=tuple(dataset.files),
+        )
 
 
 def _usable(dataset: Dataset, config: SuiteConfig) -> list[Item]:
@@ -83,7 +78,7 @@ def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int], at_on
         items = sampling.at_most_per_person(items, settings["per_person"], seed)
     sizes = Counter(item.label for item in items)
     left_out = "".join(f" Left out, {reason}: {count:,}." for reason, count in sorted(dataset.left_out.items()))
-    if dataset.attribute != SPECIES:
+    if dataset.balanced:
         if empty := [name for name in dataset.labels if not sizes[name]]:
             raise WildlifeError(
                 f"{dataset.source} has no usable recording whose {dataset.attribute} label is {' or '.join(empty)}, "
@@ -98,63 +93,3 @@ def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int], at_on
     if not items:
         raise WildlifeError(f"{dataset.source} has no usable rows.{left_out} Add some, or restore the missing files.")
     return sampling.stratified(items, seed, limit, per_class, at_once) if limit or per_class else items
-
-
-def _single(dataset: Dataset, item: Item, options: tuple[str, ...]) -> Task:
-    system, prompt = prompts.JSON_ONLY, prompts.BIRD_NAMING
-    if dataset.attribute != SPECIES:
-        prompt = prompts.cough(dataset.attribute, options)
-    elif dataset.modality == "image":
-        system, prompt = prompts.PHOTO_SYSTEM, prompts.photo_naming(item.country)
-    lineage = dataset.lineages.get(item.label)
-    return Task(
-        item.id,
-        (item.media(),),
-        item.label,
-        system,
-        prompt,
-        options,
-        lineage,
-        group=item.group or (item.person if dataset.attribute != SPECIES else ""),
-    )
-
-
-def _choices(dataset: Dataset, items: list[Item], species: list[str], seed: int) -> list[Task]:
-    wanted = len(LETTERS)
-    if len(species) < wanted:
-        raise WildlifeError(
-            f"The task `choice` needs at least four species for its four options, but the sample of {dataset.source} "
-            f"has {len(species)}. Add species or raise `limit`."
-        )
-    tasks, problems = [], []
-    for turn, item in enumerate(sampling.shuffled(items, f"{seed}:position")):
-        pool = [name for name in species if name != item.label and name not in item.also_heard]
-        if len(pool) < wanted - 1:
-            problems.append(f"{item.place}: {item.id}")
-            continue
-        options = sampling.draw(pool, wanted - 1, f"{seed}:{item.id}")
-        options.insert(turn % wanted, item.label)
-        prompt = prompts.choice([dataset.labels[name] for name in options], dataset.modality)
-        tasks.append(replace(_single(dataset, item, tuple(options)), system_prompt=prompts.JSON_ONLY, prompt=prompt))
-    if problems:
-        heading = "Too few species for four options, once these clips' secondary labels are set aside. Add species:"
-        raise WildlifeError(listing(heading, problems))
-    return tasks
-
-
-def _pairs(dataset: Dataset, items: list[Item], seed: int) -> list[Task]:
-    if dataset.modality != "audio":
-        raise WildlifeError(f"The task `pairs` joins two recordings, but {dataset.source} lists photos. Use `naming`.")
-    same, different = sampling.pairs(items, seed, max(1, len(items) // 2))
-    if not same or not different:
-        lacking = f"of the same {dataset.attribute}" if not same else f"that differ in {dataset.attribute}"
-        raise WildlifeError(
-            f"The sample of {dataset.source} ({plural(len(items), 'recording')}) has no two recordings {lacking} that "
-            "may be paired, so one class of pairs is empty. Add recordings, or raise `limit` or `per_species`."
-        )
-    prompt = prompts.pair(dataset.attribute)
-    return [
-        Task(f"{one.id} + {other.id}", (one.media(), other.media()), truth, prompts.JSON_ONLY, prompt, _PAIR_OPTIONS)
-        for both in zip(same, different)
-        for (one, other), truth in zip(both, _PAIR_OPTIONS)
-    ]

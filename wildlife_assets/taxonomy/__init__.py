@@ -1,1 +1,1 @@
-"""From a name to a taxon: a suite's own labels, eBird, iNaturalist."""
+"""This package matches a name to a species, by a suite's own labels, a synonym file or eBird."""

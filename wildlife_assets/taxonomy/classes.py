@@ -1,4 +1,4 @@
-"""The words that mean the same class of a closed task, in a manifest or in a reply."""
+"""This module holds the words that mean the same class of a closed task, in a manifest or in a reply."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _SYNONYMS: dict[str, dict[str, tuple[str, ...]]] = {
 
 
 def class_meant(text: str, question: str) -> str:
-    """The class that the whole of `text` means, or else the text itself in lower case."""
+    """Returns the class that the whole of `text` means, or else the text itself in lower case."""
     words = " ".join(re.sub(r"[\W_]+", " ", text.casefold()).split())
     words = re.sub(r"^an? (?=\w)| cough$", "", words)
     return next((name for name, others in _SYNONYMS.get(question, {}).items() if words in others), words)

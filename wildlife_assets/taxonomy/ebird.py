@@ -1,4 +1,4 @@
-"""Offline resolution of bird names by the eBird taxonomy."""
+"""This module resolves bird names offline, by the eBird taxonomy."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.records import Label, Taxon
-from wildlife_assets.core.table import read_table
+from wildlife_assets.tables.reader import read_table
 from wildlife_assets.taxonomy.keys import name_key
 from wildlife_assets.taxonomy.names import LabelIndex
 
@@ -17,7 +17,7 @@ _ALIASES = {"primary_com_name": ["common_name"], "sci_name": ["scientific_name"]
 
 
 class EBird:
-    """Ids are the species code, the genus' name and the family's name."""
+    """This is one eBird table. Ids are the species code, the genus' name and the family's name."""
 
     def __init__(self, path: Path) -> None:
         records = read_table(path, _COLUMNS, _ALIASES).records
@@ -42,7 +42,7 @@ class EBird:
         self._index = LabelIndex(self.species.values())
 
     def complete(self, label: Label) -> Label | None:
-        """With the names that it lacks, if one of its own is a species' name or code."""
+        """Adds the names that a label lacks, if one of its own is a species' name or code."""
         found = self._index.match(label) or self._index.find(label.code)
         if found is None:
             return None

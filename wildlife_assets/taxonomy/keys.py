@@ -1,4 +1,4 @@
-"""The forms in which names are compared."""
+"""This module holds the forms in which names are compared."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
 def fold(text: str) -> str:
-    """Wildlife CSI's comparison: case and spacing do not count."""
+    """Folds a name as Wildlife CSI does: case and spacing do not count."""
     return " ".join(text.casefold().split())
 
 
 @lru_cache(maxsize=100_000)
 def name_key(text: str) -> str:
-    """Looser than `fold`: hyphens, spaces, apostrophes, accents and grey/gray do not count either."""
+    """Folds a name further: hyphens, spaces, apostrophes, accents and grey/gray do not count either."""
     plain = unicodedata.normalize("NFKD", text.casefold()).replace("grey", "gray")
     if plain.isascii():
         return _NOT_A_LETTER.sub("", plain)
@@ -33,7 +33,7 @@ def keys_of(label: Label) -> list[str]:
 
 
 def as_scientific(name: str) -> str:
-    """In the letter case of a scientific name, if it has the shape of one."""
+    """Puts a name in the letter case of a scientific name, if it has the shape of one."""
     return name.capitalize() if _BINOMIAL.fullmatch(name.capitalize()) else name
 
 

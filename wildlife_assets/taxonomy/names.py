@@ -1,4 +1,4 @@
-"""Matching a model's classes and answers to a suite's species."""
+"""This module matches a model's classes and answers to a suite's species."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class LabelIndex:
         return self._by_own_names(other) or self._by_synonym(other)
 
     def match_all(self, classes: Sequence[Label]) -> list[Label | None]:
-        """As `match`, but in a model that has the daughter itself, a name that was split no longer stands for it."""
+        """Matches a model's classes. If it has the daughter itself, a name that was split no longer stands for it."""
         direct = [self._by_own_names(each) for each in classes]
         known = set(direct)
         matches = []
@@ -47,7 +47,7 @@ class LabelIndex:
         return matches
 
     def named_twice(self, other: Label) -> tuple[Label, Label] | None:
-        """Two of the suite's labels that are the scientific and the common name of this one class."""
+        """Finds two of the suite's labels that are the scientific and the common name of this one class."""
         second = self._by_key.get(name_key(other.common))
         first = self._by_key.get(name_key(other.name)) if second and not second.scientific else None
         return (first, second) if first and second and first != second else None
@@ -71,7 +71,7 @@ class LabelIndex:
 
 
 def likely_matches(label: Label, classes: Sequence[Label]) -> list[str]:
-    """Classes that may be this species under another name, the likeliest first. They are only ever shown."""
+    """Lists classes that may be this species under another name, the likeliest first. They are only ever shown."""
     by_name = {name.casefold(): each for each in classes for name in (each.common, each.name) if name}
     names = [name.casefold() for name in (label.name, label.common) if name]
     close = [by_name[found] for name in names for found in difflib.get_close_matches(name, by_name, _SUGGESTIONS, 0.8)]

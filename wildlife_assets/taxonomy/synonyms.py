@@ -1,4 +1,4 @@
-"""A user's list of renames, splits and lumps: each row leads from an old name to a new one."""
+"""This module reads a user's list of renames, splits and lumps. Each row leads from an old name to a new one."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.records import Label, Synonym
-from wildlife_assets.core.table import read_table
+from wildlife_assets.tables.reader import read_table
 from wildlife_assets.taxonomy.keys import keys_of, name_key, parse_label
 
 _ALIASES = {
@@ -27,7 +27,10 @@ def read_synonyms(path: Path, name: str = "") -> tuple[Synonym, ...]:
 
 
 class Synonyms:
-    """An old name with several new ones was split. Several old names with one new one were lumped."""
+    """Synonyms lead from old names to new ones.
+
+    An old name with several new ones was split. Several old names with one new one were lumped.
+    """
 
     def __init__(self, rows: Iterable[Synonym]) -> None:
         self._next: dict[str, set[str]] = defaultdict(set)
@@ -41,7 +44,7 @@ class Synonyms:
         return key in self._next or key in self._labels
 
     def reach(self, label: Label) -> set[str]:
-        """Its own names and all that they became. Two daughters of a split share none."""
+        """Returns a label's own names and all that they became. Two daughters of a split share none."""
         reached = set(waiting := keys_of(label))
         while waiting:
             fresh = self._next.get(waiting.pop(), set()) - reached
@@ -53,7 +56,7 @@ class Synonyms:
         return any(len(self._next.get(key, ())) > 1 for key in keys_of(label))
 
     def today(self, label: Label) -> Label | None:
-        """The one species that it is now, if the list names it and it was not split."""
+        """Returns the one species that it is now, if the list names it and it was not split."""
         keys = keys_of(label)
         key = next((key for known in (self._next, self._labels) for key in keys if key in known), None)
         if key is None:

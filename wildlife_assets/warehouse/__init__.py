@@ -1,1 +1,1 @@
-"""DuckDB, dbt and Great Expectations. Everything here is derived from the run folders."""
+"""This package holds the uses of DuckDB, dbt and Great Expectations. All of it derives from the run folders."""

@@ -1,4 +1,4 @@
-"""Runs dbt on a warehouse file, and reads its tests."""
+"""This module runs dbt on a warehouse file, and reads its tests."""
 
 from __future__ import annotations
 
@@ -7,30 +7,37 @@ import subprocess
 import sys
 from pathlib import Path
 
+from wildlife_assets.config.workspace import BUNDLED
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file, sha256_json
-from wildlife_assets.core.workspace import BUNDLED
 from wildlife_assets.warehouse import store
 
 TESTS_SCHEMA = "main_tests"
 _PROJECT = BUNDLED / "dbt_reports"
 
 
+def has_views(db: store.Connection) -> bool:
+    return store.built_with(db, "dbt") == _project_sha256()
+
+
 def ensure_views(warehouse: Path) -> None:
-    """The marts and their tests are views, so dbt has work only in a new warehouse or after its project has changed."""
-    files = sorted(path for pattern in ("*.yml", "models/**/*.*", "macros/*.*") for path in _PROJECT.glob(pattern))
-    digest = sha256_json([sha256_file(path) for path in files if not path.name.startswith(".")])
+    """Builds the marts and their tests. They are views, so only a new warehouse or a changed project needs dbt."""
     with store.connect(warehouse) as db:
-        if store.built_with(db, "dbt") == digest:
+        if has_views(db):
             return
         db.execute(f"drop schema if exists {TESTS_SCHEMA} cascade")
     _build(warehouse)
     with store.connect(warehouse) as db:
-        store.mark_built(db, "dbt", digest)
+        store.mark_built(db, "dbt", _project_sha256())
+
+
+def _project_sha256() -> str:
+    files = sorted(path for pattern in ("*.yml", "models/**/*.*", "macros/*.*") for path in _PROJECT.glob(pattern))
+    return sha256_json([sha256_file(path) for path in files if not path.name.startswith(".")])
 
 
 def failing_rows(db: store.Connection) -> dict[str, int]:
-    """By test, for the data as it is now."""
+    """Counts the rows that fail each test, for the data as it is now."""
     tests = db.execute("select view_name from duckdb_views() where schema_name = ? order by 1", [TESTS_SCHEMA])
     return {
         test: db.execute(f'select count(*) from {TESTS_SCHEMA}."{test}"').fetchall()[0][0]

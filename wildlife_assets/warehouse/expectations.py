@@ -1,4 +1,4 @@
-"""The shape of the task table, checked with Great Expectations."""
+"""This module checks the shape of the task table with Great Expectations."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _EXPECTATIONS: list[tuple[str, Row]] = [
 
 
 def shape_problems(tasks: list[Row], passed: Path) -> list[str]:
-    """Empty if the table is well formed. `passed` remembers such tables, since the library takes seconds to import."""
+    """Lists what is malformed. `passed` remembers good tables, since the library takes seconds to import."""
     table = [_measured(task) for task in tasks]
     marker = passed / sha256_json([table, _EXPECTATIONS])
     if marker.exists():

@@ -1,4 +1,4 @@
-"""The dbt marts, and the report that is drawn from them."""
+"""This module holds the dbt marts, and the report that is drawn from them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from typing import Any
 
 import duckdb
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.workspace import Workspace
 from wildlife_assets.reports import site
 from wildlife_assets.warehouse import dbt, store
 
@@ -36,10 +36,11 @@ class _Reader:
 @contextmanager
 def _marts(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[store.Connection]:
     try:
-        with store.editing(workspace, from_scratch=from_scratch) as copy:
-            dbt.ensure_views(copy)
-            with store.connect(copy) as db:
-                yield db
+        if from_scratch:
+            with store.editing(workspace, from_scratch=True) as copy:
+                dbt.ensure_views(copy)
+        with store.reading(workspace, dbt.has_views, dbt.ensure_views) as db:
+            yield db
     except Exception as error:
         site.withdraw(workspace, explain(error))
         if isinstance(error, duckdb.Error):
@@ -47,20 +48,16 @@ def _marts(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[stor
         raise
 
 
-def _leaderboard_size(db: store.Connection) -> int:
-    return int(db.execute("select count(*) from leaderboard").fetchall()[0][0])
-
-
 def build_marts(workspace: Workspace, *, from_scratch: bool = False) -> int:
     """Returns the leaderboard's size."""
     with _marts(workspace, from_scratch=from_scratch) as db:
-        return _leaderboard_size(db)
+        return len(_Reader(db).query("standings"))
 
 
-def build_and_test(workspace: Workspace) -> tuple[int, dict[str, int]]:
-    """Returns the leaderboard's size, and how many rows fail each dbt test."""
+def build_and_test(workspace: Workspace) -> tuple[list[Row], dict[str, int]]:
+    """Returns each model's standing, and how many rows fail each dbt test."""
     with _marts(workspace) as db:
-        return _leaderboard_size(db), dbt.failing_rows(db)
+        return _Reader(db).query("standings"), dbt.failing_rows(db)
 
 
 def write_report(workspace: Workspace) -> Path:

@@ -1,4 +1,4 @@
-"""Keeps warehouse.duckdb equal to the files under data/runs.
+"""This module keeps warehouse.duckdb equal to the files under data/runs.
 
 Changes are made in a copy that then replaces the file. So a killed writer loses nothing, and a notebook that
 holds the file open blocks no one.
@@ -12,21 +12,21 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import duckdb
 import polars as pl
 
+from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import locked, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_json
-from wildlife_assets.core.journal import parse_rows
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.run_tables import TableFile, table_files
-from wildlife_assets.core.workspace import BUNDLED, Workspace
+from wildlife_assets.runs.journal import parse_rows
+from wildlife_assets.runs.tables import TableFile, table_files
 
 Connection = duckdb.DuckDBPyConnection
 _Files = dict[tuple[str, str, str | None, str | None, str], TableFile]
@@ -50,7 +50,7 @@ def connect(path: Path) -> Connection:
 
 
 def sync(workspace: Workspace) -> None:
-    """Copies nothing if the warehouse is up to date, as it is when another run has just loaded this one's rows."""
+    """Loads the row files that have changed. It copies nothing if the warehouse is up to date."""
     with _lock(workspace):
         files = _stored_files(workspace)
         if not _is_current(workspace, files):
@@ -63,6 +63,23 @@ def editing(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[Pat
     """Yields an up-to-date copy, closed, which becomes the warehouse if the block ends well."""
     with _lock(workspace), _next_version(workspace, _stored_files(workspace), from_scratch=from_scratch) as copy:
         yield copy
+
+
+@contextmanager
+def reading(
+    workspace: Workspace, ready: Callable[[Connection], bool], prepare: Callable[[Path], None]
+) -> Iterator[Connection]:
+    """Yields the up-to-date warehouse. It is copied only to load new rows, or to `prepare` one that is not `ready`."""
+    with _lock(workspace), ExitStack() as held:
+        files, db = _stored_files(workspace), None
+        with suppress(duckdb.Error):  # a notebook may have it open for writing
+            if _is_current(workspace, files):
+                db = held.enter_context(duckdb.connect(str(workspace.warehouse), read_only=True, config=_SETTINGS))
+        if db is None or not ready(db):
+            held.close()
+            prepare(copy := held.enter_context(_next_version(workspace, files, from_scratch=False)))
+            db = held.enter_context(connect(copy))
+        yield db
 
 
 def _lock(workspace: Workspace) -> AbstractContextManager[None]:
@@ -119,13 +136,16 @@ def _update_copy(source: Path, copy: Path, files: _Files) -> bool:
 
 
 def _lacks_space(error: Exception) -> str | None:
-    """The system's words for it, which DuckDB passes on without the error's number."""
+    """Returns the system's words for it, which DuckDB passes on without the error's number."""
     causes = map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
     return next((cause for cause in causes if cause in str(error)), None)
 
 
 def _out_of_space(workspace: Workspace, files: _Files, outdated: Path, cause: str) -> WildlifeError:
-    """A warehouse that cannot follow the runs may show a withdrawn `passed`. Renaming it takes no space."""
+    """Sets an outdated warehouse aside, and makes the error.
+
+    A warehouse that cannot follow the runs may show a withdrawn `passed`. Renaming it takes no space.
+    """
     live = workspace.warehouse
     if live.exists() and not _is_current(workspace, files):
         _drop_foreign_log(live)
@@ -142,14 +162,14 @@ def _wal(database: Path) -> Path:
 
 
 def _drop_foreign_log(live: Path) -> None:
-    """A log that someone's read-write connection left belongs to the old file, and makes a new one unopenable."""
+    """Moves away a log that a read-write connection left. It is the old file's, and makes a new one unopenable."""
     with suppress(FileNotFoundError):
         os.replace(_wal(live), live.with_name(live.name + ".wal.stale"))
         log.warning("%s was open for writing; unsaved changes to it are dropped. Attach it read-only.", live)
 
 
 def _state_path(workspace: Workspace) -> Path:
-    """Kept beside the warehouse, which cannot be opened while a notebook has it for writing."""
+    """Returns where the warehouse's state is noted: beside it, since a notebook may keep the file from being opened."""
     return workspace.data / ".warehouse.state"
 
 
@@ -234,13 +254,23 @@ def _insert(db: Connection, file: TableFile, columns: dict[str, str]) -> None:
         log.warning("%s is damaged and left out. `wildlife run %s` makes it again.", file.path, file.suite)
         return
     owner = {name: value for name in ("suite", "model", "run_id") if (value := getattr(file, name))}
-    values = {
-        name: [json.dumps(row.get(name)) if kind == "JSON" else owner.get(name, row.get(name)) for row in rows]
-        for name, kind in columns.items()
-    }
+    values = {name: [_cell(owner.get(name, row.get(name)), kind) for row in rows] for name, kind in columns.items()}
     frame = pl.DataFrame(
         values, schema={name: _TYPES.get(kind, pl.String) for name, kind in columns.items()}, strict=False
     )
     db.register("incoming", _Stream(frame))
     db.execute(f'insert into "{file.table}" by name from incoming')
     db.unregister("incoming")
+
+
+def _cell(value: Any, kind: str) -> Any:
+    if kind == "JSON":
+        return json.dumps(value)
+    # Half a surrogate pair, which a truncated reply can hold, is no text that DuckDB can store.
+    return str(value).encode("utf-8", "replace").decode() if kind == "VARCHAR" and value is not None else value
+
+
+def columns_of(table: str) -> list[list[str]]:
+    """Returns the name and the type of each of a table's columns, as sql/schema.sql declares them."""
+    declared = sql("schema").partition(f"create or replace table {table} (")[2].partition(");")[0]
+    return [column.replace('"', "").split() for column in declared.split(",")]

@@ -1,4 +1,4 @@
-"""The report: a static site under data/reports that loads nothing from the network."""
+"""This package draws the report: a static site under data/reports that loads nothing from the network."""
 
 from wildlife_assets.reports.site.build import exists, withdraw, write
 from wildlife_assets.reports.site.previews import MEDIA_VARIABLE

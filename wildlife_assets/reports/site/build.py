@@ -1,4 +1,4 @@
-"""Which pages the site has, and which tables each is drawn from."""
+"""This module says which pages the site has, and which tables each is drawn from."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from functools import cache, partial
 from importlib.metadata import distribution, version
 from pathlib import Path
 
+from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.hashing import sha256_file, sha256_json
-from wildlife_assets.core.workspace import BUNDLED, Workspace
 from wildlife_assets.reports.site import explorer, mistakes, overview, species
 from wildlife_assets.reports.site.folder import LEDGER, Files, Folder, remove_drawn
 from wildlife_assets.reports.site.previews import Previews, media_wanted
@@ -26,7 +26,7 @@ def exists(workspace: Workspace) -> bool:
 
 
 def write(workspace: Workspace, warehouse: Warehouse) -> Path:
-    """The caller keeps other writers out."""
+    """Draws the pages whose rows have changed. The caller keeps other writers out."""
     with_media, folder = media_wanted(), Folder(workspace.reports)
     contents = grouped(warehouse.query("contents"), "suite")
     suites = [
@@ -52,7 +52,7 @@ def write(workspace: Workspace, warehouse: Warehouse) -> Path:
 
 
 def withdraw(workspace: Workspace, reason: str) -> None:
-    """A report that cannot be brought up to date must not go on showing its verdicts, or its media."""
+    """Replaces a report that cannot be brought up to date, so that it shows no old verdicts or media."""
     if exists(workspace):
         with suppress(OSError):
             remove_drawn(workspace.reports, set())
@@ -61,7 +61,7 @@ def withdraw(workspace: Workspace, reason: str) -> None:
 
 @cache
 def _code() -> str:
-    """A new release draws every page again."""
+    """Hashes all that draws the pages, so that a new release draws each again."""
     sources = [*_HERE.rglob("*.*"), _HERE.with_name("heatmap.py"), *BUNDLED.glob("sql/report_*.sql")]
     sources += BUNDLED.glob("dbt_reports/models/*/*.sql")
     return sha256_json([sha256_file(path) for path in sorted(sources) if path.suffix != ".pyc" and path.is_file()])

@@ -1,4 +1,7 @@
-"""The explorer's page. It carries the counts; filters, profiles and the layout are the browser's work."""
+"""This module draws the explorer's page.
+
+It carries the counts; filters, profiles and the layout are the browser's work.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Plotly figures as plain JSON. A colour such as `var(--passed)` is filled in by charts.js, for the present theme."""
+"""This module holds Plotly figures as plain JSON.
+
+A colour such as `var(--passed)` is filled in by charts.js, for the present theme.
+"""
 
 from __future__ import annotations
 
@@ -23,14 +26,14 @@ def colour(name: str) -> str:
 
 
 def series(number: int) -> Row:
-    """A line whose colour and marker tell it from forty others."""
+    """Returns a line whose colour and marker tell it from forty others."""
     shade = colour(f"series-{number % _SERIES}")
     marker = {"color": shade, "size": 8, "symbol": _SYMBOLS[number % len(_SYMBOLS)]}
     return {"line": {"color": shade, "width": 2}, "marker": marker}
 
 
 def text(value: str) -> str:
-    """Plotly renders tags and links in labels."""
+    """Escapes a label, in which Plotly would render tags and links."""
     return escape(value, quote=False)
 
 
@@ -39,12 +42,15 @@ def tick(value: str) -> str:
 
 
 def trace(kind: str, tips: Sequence[Any], **keys: Any) -> Row:
-    """`tips` are escaped already. They are not a template, in which a label's `%{…}` would be filled in."""
+    """Makes a trace.
+
+    `tips` are escaped already. They are not a template, in which a label's `%{…}` would be filled in.
+    """
     return {"type": kind, "hovertext": tips, "hoverinfo": "text", **keys}
 
 
 def labelled(labels: Sequence[str], **keys: Any) -> Row:
-    """An axis of the positions 0, 1, 2…, so that labels which are equal, or look like numbers, stay apart."""
+    """Returns an axis of the positions 0, 1, 2…, so that labels which are equal, or look like numbers, stay apart."""
     ticks = {"tickvals": list(range(len(labels))), "ticktext": [tick(label) for label in labels]}
     return {**ticks, "range": [-0.5, len(labels) - 0.5], "showgrid": False, **keys}
 
@@ -54,7 +60,7 @@ def figure(data: list[Row], height: int = 340, **layout: Any) -> Row:
 
 
 def in_rows(data: list[Row], labels: Sequence[str], *, row_lines: bool = False, **layout: Any) -> Row:
-    """A figure with one row for each label, the first on top. On a phone the labels wrap."""
+    """Returns a figure with one row for each label, the first on top. On a phone the labels wrap."""
     rows = labelled(labels, range=[len(labels) - 0.5, -0.5], showgrid=row_lines)
     drawn = figure(data, (140 if layout.get("showlegend") else 90) + 30 * len(labels), yaxis=rows, **layout)
     wrapped = [_lines(wrap(shorten(label, _LONGEST_TICK), _NARROW_TICK)) for label in labels]
@@ -66,7 +72,10 @@ def share_axis(title: str, **keys: Any) -> Row:
 
 
 def grid(rows: Sequence[str], columns: Sequence[str], cells: Sequence[Sequence[tuple[float, str] | None]]) -> Row:
-    """A heat map of values from 0 to 1, each with its caption. On a narrow screen its headings stand upright."""
+    """Returns a heat map of values from 0 to 1, each with its caption.
+
+    On a narrow screen its headings stand upright.
+    """
     captions = [[cell[1] if cell else "" for cell in row] for row in cells]
     tips = [
         [f"{text(row)}<br>{text(column)}: {caption}" for column, caption in zip(columns, line)]

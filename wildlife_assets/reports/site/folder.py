@@ -1,4 +1,4 @@
-"""The report's files on disk, and a ledger of what each group of them was drawn from."""
+"""This module holds the report's files on disk, and a ledger of what each group of them was drawn from."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Folder:
         self._after[group] = entry
 
     def distrust(self, group: str) -> None:
-        """The group is drawn again next time, whatever its inputs."""
+        """Has the group drawn again next time, whatever its inputs."""
         self._after[group]["inputs"] = None
 
     def finish(self) -> None:
@@ -52,7 +52,7 @@ class Folder:
 
 
 def remove_drawn(root: Path, but: set[str]) -> None:
-    """Goes by what is on disk, since the ledger may be lost. The gate's reports and a user's own files stay."""
+    """Deletes drawn files by what is on disk, since the ledger may be lost. Gate reports and a user's files stay."""
     folders = [folder for pattern in _OWN_FOLDERS for folder in root.glob(pattern)]
     for path in [*root.glob("*/*.html"), *(path for folder in folders for path in folder.glob("*"))]:
         unwanted = path.relative_to(root).as_posix() not in but and path.is_file()

@@ -1,4 +1,4 @@
-"""The page of mistakes: examples with their media, suspect labels, unsolved tasks and the review queue."""
+"""This module draws the page of mistakes: examples, suspect labels, unsolved tasks and the review queue."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The charts that compare a suite's models. Each is None where the runs hold nothing for it."""
+"""This module draws the charts that compare a suite's models. Each is None where the runs hold nothing for it."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ def _plainly(name: str) -> str:
 
 
 def by_slice(suite: Suite, rows: list[Row], most: int) -> Row | None:
-    """`rows` are of one dimension. The slices with the most tasks are shown."""
+    """Charts accuracy by slice. `rows` are of one dimension. The slices with the most tasks are shown."""
     slices = sorted(grouped(rows, "slice").items(), key=lambda entry: (-entry[1][0]["tasks"], entry[0]))[:most]
     if not slices:
         return None

@@ -1,4 +1,4 @@
-"""The pages that show verdicts: the list of suites, each suite's overview, and each model's report."""
+"""This module draws the pages that show verdicts: the list of suites, their overviews and each model's report."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def files(suite: Suite) -> Files:
 
 
 def _gaps(suite: Suite) -> dict[str, dict[str, Row]]:
-    """How far each model is ahead of each other one, and whether that is more than noise."""
+    """Says how far each model is ahead of each other one, and whether that is more than noise."""
     gaps: dict[str, dict[str, Row]] = {model: {} for model in suite.models}
     for pair in suite.mart("model_pairs"):
         if pair["model"] in gaps:

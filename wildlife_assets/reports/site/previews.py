@@ -1,26 +1,26 @@
-"""Finds the media of the examples, and keeps small copies of them in the cache."""
+"""This module finds the media of the examples, and keeps small copies of them in the cache."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
 
+from wildlife_assets.config.environment import env
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, write_atomic
-from wildlife_assets.core.model_config import env
 from wildlife_assets.core.pool import cores, each
 from wildlife_assets.core.records import Media
 from wildlife_assets.media import preview
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.reports.site.suite import Suite, grouped
-from wildlife_assets.suites import load_tasks
+from wildlife_assets.stages.catalog import load_tasks
 
 MEDIA_VARIABLE = "WILDLIFE_REPORT_MEDIA"
 _SWITCH = {**dict.fromkeys(("", "on", "1", "true", "yes"), True), **dict.fromkeys(("off", "0", "false", "no"), False)}
 
 
 def media_wanted() -> bool:
-    """A misspelt `off` must not publish anything, so it is an error."""
+    """Reads the switch for media. A misspelt `off` must not publish anything, so it is an error."""
     value = env(MEDIA_VARIABLE)
     if value.lower() not in _SWITCH:
         raise WildlifeError(f"{MEDIA_VARIABLE} is {value!r}. Set it to `on` or `off`, in the shell or in .env.")
@@ -35,7 +35,7 @@ class Previews:
         """Whether a local file was missing or changed. It may be back by the next build."""
 
     def of(self, tasks: list[Row]) -> dict[str, list[Path]]:
-        """By SHA-256: a thumbnail, or a spectrogram and an excerpt. Nothing is downloaded."""
+        """Returns a thumbnail, or a spectrogram and an excerpt, by SHA-256. Nothing is downloaded."""
         wanted = {
             digest: [
                 self._cache / f"{digest}.{end}" for end in (["jpg", "mp3"] if task["modality"] == "audio" else ["jpg"])

@@ -1,4 +1,4 @@
-"""Fills the templates. Everything that is not marked as markup is escaped."""
+"""This module fills the templates. Everything that is not marked as markup is escaped."""
 
 from __future__ import annotations
 

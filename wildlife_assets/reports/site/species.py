@@ -1,4 +1,4 @@
-"""The page of each species' results, and the heat maps that it offers for download."""
+"""This module draws the page of each species' results, and the heat maps that it offers for download."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The charts about a suite's species or classes. Each is None where the runs hold nothing for it."""
+"""This module draws the charts about a suite's species or classes. Each is None where the runs hold nothing for it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _F1_AXIS = {"title": {"text": "F1"}, "range": [-0.04, 1.04]}
 
 
 def noise_note(row: Row) -> str:
-    """What is known of a fall's chance of being noise."""
+    """Returns what is known of a fall's chance of being noise."""
     judged = {True: "confirmed", False: "could be noise"}.get(row["confirmed"], "")
     return ", ".join(filter(None, ["too few to judge" * (row["status"] == "too_few"), judged, p_value(row["p_value"])]))
 
@@ -36,7 +36,7 @@ def balance(counts: Mapping[str, int], names: Mapping[str, str], title: str) -> 
 
 
 def f1_by_model(suite: Suite, scorecard: list[Row]) -> Row | None:
-    """The species that the gate flagged, then those with the most tasks."""
+    """Charts F1 for the species that the gate flagged, then for those with the most tasks."""
 
     def order(rows: list[Row]) -> tuple[list[bool], int, str]:
         statuses = {row["status"] for row in rows}
@@ -53,7 +53,7 @@ def f1_by_model(suite: Suite, scorecard: list[Row]) -> Row | None:
 
 
 def against_baseline(scorecard: list[Row]) -> Row | None:
-    """One model's species that moved most, the regressions first."""
+    """Charts one model's species that moved most, the regressions first."""
     moved = [row for row in scorecard if row["f1_change"]]
     moved = sorted(moved, key=lambda row: (row["status"] != "regressed", -abs(row["f1_change"])))[:MOST_SPECIES]
     if not moved:
@@ -81,7 +81,7 @@ def against_baseline(scorecard: list[Row]) -> Row | None:
 
 
 def over_time(suite: Suite, gated: bool) -> Row | None:
-    """The latest runs of the present tasks, as they were made. Without a gate, one model does not follow another."""
+    """Charts the latest runs of the present tasks in order. Without a gate, one model does not follow another."""
     rows = [row for row in suite.mart("species_f1_history") if row["tasks_hash"] == suite.ranked[0]["tasks_hash"]]
     rerun = {row["model"] for row in rows if not row["is_current"]}
     rows = [row for row in rows if gated or row["model"] in rerun]

@@ -1,4 +1,4 @@
-"""What the pages know of a suite. Each query is made once, and only if a page is drawn."""
+"""This module holds what the pages know of a suite. Each query is made once, and only if a page is drawn."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Protocol
 
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.workspace import Workspace
 
 
 class Warehouse(Protocol):
     def query(self, name: str, **parameters: Any) -> list[Row]:
-        """The rows of sql/report_<name>.sql."""
+        """Returns the rows of sql/report_<name>.sql."""
 
     def mart(self, name: str, suite: str) -> list[Row]:
-        """One suite's rows of a mart or table, sorted by its columns."""
+        """Returns one suite's rows of a mart or table, sorted by its columns."""
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:

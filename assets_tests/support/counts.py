@@ -1,0 +1,15 @@
+"""Single answers as the statistics take them."""
+
+from wildlife_assets.core.records import Task, TaskSet
+from wildlife_assets.grading.naming import Naming
+from wildlife_assets.stats import gate
+
+
+def graded(truths, groups=None):
+    tasks = tuple(Task(id, (), truth, "", "", group=(groups or {}).get(id, "")) for id, truth in truths.items())
+    return Naming(TaskSet(tasks, "", "naming", "audio", {}, 0, 0), None)
+
+
+def compare(truths, before, after, policy, groups=None):
+    grading = graded(truths, groups)
+    return gate.compare(grading.tally(before), grading.tally(after), policy)

@@ -1,1 +1,0 @@
-"""Reading replies and grading them."""

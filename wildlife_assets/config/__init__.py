@@ -1,0 +1,1 @@
+"""This package reads suite, model and gate configs, and finds them in a workspace."""

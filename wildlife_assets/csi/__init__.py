@@ -1,0 +1,1 @@
+"""This package holds all that only the Wildlife CSI benchmark needs: its suite, its grading and its file formats."""

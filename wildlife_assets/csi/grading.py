@@ -1,0 +1,98 @@
+"""This module grades the naming of photos by Wildlife CSI's protocol, for its own suites and for a user's photos."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from wildlife_assets.config.model import ModelConfig, RecordedConfig
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.records import TaskSet
+from wildlife_assets.csi.extractor import PROVIDER_ERROR, Extractor
+from wildlife_assets.csi.resolver import Resolver, Scoring, extractions_path, score_folder
+from wildlife_assets.csi.score_files import NOT_COMPARABLE, SCORE_FILES, ScoredRun, write_score_files
+from wildlife_assets.grading.levels import Graded, higher_ranks
+from wildlife_assets.grading.naming import Naming
+from wildlife_assets.grading.protocol import Grading, Scores
+from wildlife_assets.runs.baseline import Answers, AnswerSheet
+from wildlife_assets.runs.journal import Journal
+from wildlife_assets.runs.run import Replies, Run
+from wildlife_assets.stats.metrics import Counts
+from wildlife_assets.suites.dataset import Item
+
+# Part of the tasks hash of a user's own photos.
+_SYSTEM_PROMPT = (
+    "Name the one species that a photo shows, or whose trace it shows. Reply on one line: ANIMAL: <scientific name>"
+)
+
+
+class CsiNaming(Naming):
+    """A reply is one line that names an animal. Besides its tables, a run gets the benchmark's `score/` folder."""
+
+    def __init__(self, tasks: TaskSet, run: Run, scoring: Scoring) -> None:
+        super().__init__(tasks, run)
+        self.scoring = scoring
+
+    @classmethod
+    def configured(
+        cls, tasks: TaskSet, run: Run, suite: SuiteConfig, model: ModelConfig, workspace: Workspace
+    ) -> Grading:
+        stored, recorded = Extractor.stored_in(run.folder), isinstance(model, RecordedConfig)
+        extractor = stored if recorded else None
+        if suite.extractor and not extractor:
+            extractor = Extractor(workspace.extractor(suite.extractor)).continue_as(stored)
+        cache = workspace.cache / "taxon-cache.sqlite3"
+        return cls(tasks, run, Scoring(cache, suite.grading, extractor, suite.max_workers, recorded))
+
+    @staticmethod
+    def _prompts(item: Item) -> tuple[str, str]:
+        place = f"This photo was taken in {item.country}. " if item.country else ""
+        return _SYSTEM_PROMPT, f"{place}Which species is it?"
+
+    def settings(self) -> object:
+        return [self.scoring.grading, self.scoring.extractor and self.scoring.extractor.identity]
+
+    def files(self, stage: str) -> list[Path]:
+        folder = score_folder(self.run, self.scoring.grading)
+        written = {
+            "resolutions": [folder / "resolutions.jsonl", extractions_path(self.run)],
+            "scores": [folder / name for name in SCORE_FILES],
+        }
+        return written.get(stage, [])
+
+    def check(self) -> None:
+        if self.scoring.extractor:
+            self.scoring.extractor.hosted.check()
+
+    def has_calls_to_repeat(self) -> bool:
+        rows = Journal(extractions_path(self.run)).rows()
+        last = {row.get("task_id"): row.get("extraction", {}).get("status") for row in rows}
+        return PROVIDER_ERROR in last.values()
+
+    def resolve(self, replies: Replies, online: bool) -> list[Row]:
+        with Resolver(self.run, self.tasks, replies, self.scoring, online) as resolver:
+            answers = resolver.assist(self._each(replies, resolver.read))
+            return self._rows(answers, resolver.true_lineages(answers))
+
+    def _scores(self, replies: Replies, graded: list[Graded]) -> Scores:
+        scores = super()._scores(replies, graded)
+        write_score_files(ScoredRun(self.run, self.tasks, self.scoring, replies, graded, scores.summary))
+        return scores
+
+    def _figures(self, graded: list[Graded], counts: Mapping[str, Counts]) -> Row:
+        calls = [each.resolved.extraction for each in graded if each.resolved.extraction]
+        return {
+            **higher_ranks(graded),
+            "grading": self.scoring.grading,
+            "extractor_errors": sum(call["status"] == PROVIDER_ERROR for call in calls),
+            "extractor_cost_usd": round(sum(call["estimated_cost_usd"] or 0.0 for call in calls), 8),
+            "notes": NOT_COMPARABLE if self.scoring.improved else None,
+        }
+
+    def own_names(self, scores: list[Row]) -> dict[str, str]:
+        return {}
+
+    def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
+        return baseline.answers if self.tasks.frozen_media else super().in_todays_names(baseline, synonyms)

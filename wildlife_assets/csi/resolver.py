@@ -1,0 +1,146 @@
+"""This module resolves names by Wildlife CSI's protocol: the parser, iNaturalist, then the extractor."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wildlife_assets.config.defaults import DEFAULT_WORKERS
+from wildlife_assets.config.suite import Rules
+from wildlife_assets.core.files import write_atomic
+from wildlife_assets.core.pool import each
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.records import Prediction, Task, TaskSet, Taxon
+from wildlife_assets.csi import improved_parser
+from wildlife_assets.csi import parser as csi_parser
+from wildlife_assets.csi.caches import ExtractionCache, ResolutionCache
+from wildlife_assets.csi.extractor import Extractor, replay_yaml
+from wildlife_assets.csi.inaturalist import GENUS_PREFIX, INaturalist
+from wildlife_assets.grading.levels import Resolved
+from wildlife_assets.runs.run import Replies, Run
+from wildlife_assets.taxonomy.keys import fold
+
+_LOG_EVERY = 25
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """These are the settings with which a run's photos are graded."""
+
+    taxon_cache: Path
+    grading: Rules = "published"
+    extractor: Extractor | None = None
+    workers: int = DEFAULT_WORKERS
+    recorded: bool = False
+    """Whether the run was made elsewhere, and brings its look-ups and extractions with it."""
+
+    @property
+    def improved(self) -> bool:
+        return self.grading == "improved"
+
+
+def score_folder(run: Run, grading: Rules) -> Path:
+    """Returns where a grading's files lie. Improved grades never overwrite the comparable ones."""
+    return run.folder / ("score" if grading == "published" else "score-improved")
+
+
+def extractions_path(run: Run) -> Path:
+    """Returns the extractor's cache. Both gradings share it, since an extraction depends on the reply alone."""
+    return score_folder(run, "published") / "extractions.jsonl"
+
+
+class Resolver:
+    """A resolver finds the taxon that each reply of one run names. Offline it reads only the run's caches."""
+
+    def __init__(self, run: Run, tasks: TaskSet, replies: Replies, scoring: Scoring, online: bool) -> None:
+        self._run, self._tasks, self._scoring, self._improved = run, tasks, scoring, scoring.improved
+        self._may_pay = online and not scoring.recorded
+        self._binding = {"tasks_hash": tasks.tasks_hash, "predictions_sha256": replies.sha256}
+        self._cache = self._resolutions(scoring.grading)
+        self._known = self._resolutions("published").by_name() if self._improved else {}
+        # Improved grading reads names that a recorded run never looked up. That takes no key.
+        self._inaturalist = INaturalist(scoring.taxon_cache) if self._may_pay or (online and self._improved) else None
+
+    def __enter__(self) -> Resolver:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._inaturalist:
+            self._inaturalist.close()
+
+    def _resolutions(self, grading: Rules) -> ResolutionCache:
+        return ResolutionCache(score_folder(self._run, grading) / "resolutions.jsonl", self._run, self._binding)
+
+    def read(self, task: Task, prediction: Prediction) -> Resolved:
+        reading = (improved_parser if self._improved else csi_parser).parse(prediction.reply)
+        unresolved = Resolved(task, prediction, reading, reading.name)
+        if not reading.answered:
+            return unresolved
+        label, found = self._tasks.labels[task.truth], []
+        for number, name in enumerate(reading.names):
+            if fold(name) in (fold(label.name), fold(label.common)):
+                return replace(unresolved, answer=task.truth, is_class=True)
+            if taxon := self._resolve(f"{task.task_id}:{number}" if number else task.task_id, name):
+                found.append(replace(unresolved, answer=name, taxon=taxon))
+                if fold(taxon.taxon) == fold(name):
+                    return found[-1]
+        return found[0] if found else unresolved
+
+    def _resolve(self, key: str, name: str) -> Taxon | None:
+        taxon = self._cached(key, name)
+        if taxon is None and self._improved and name.isalpha():
+            return self._cached(f"{key}:genus", GENUS_PREFIX + name)
+        return taxon
+
+    def _cached(self, key: str, name: str) -> Taxon | None:
+        if name in self._known:
+            return self._cache.resolve(key, name, self._known.get)
+        return self._cache.resolve(key, name, self._look_up if self._inaturalist else None)
+
+    def _look_up(self, name: str) -> Taxon | None:
+        if len(self._known) % _LOG_EVERY == 0:
+            log.info("Resolving names with iNaturalist, about two seconds for each new one (now: %s).", name)
+        self._known[name] = self._inaturalist.resolve(name) if self._inaturalist else None
+        return self._known[name]
+
+    def assist(self, answers: list[Resolved]) -> list[Resolved]:
+        """Has the extractor quote a name from each reply that is still unread."""
+        if not (extractor := self._scoring.extractor):
+            return answers
+        cache = ExtractionCache(extractions_path(self._run), self._run, self._binding, extractor)
+        replies = {
+            a.task.task_id: a.prediction.reply
+            for a in answers
+            if a.unread and a.prediction and a.prediction.reply.strip()
+        }
+        if self._may_pay and all(cache.lacks(row["task_id"]) for row in cache.rows):
+            write_atomic(self._run.folder / "extractor.yaml", replay_yaml(extractor.described))
+        if self._may_pay and (todo := [task_id for task_id in replies if cache.lacks(task_id)]):
+            stop = threading.Event()
+            with extractor.hosted.session():
+                each(
+                    "Extracting names",
+                    todo,
+                    lambda task_id: cache.extract(task_id, replies[task_id], stop),
+                    self._scoring.workers,
+                    stop,
+                )
+        return [self._assisted(a, cache, replies[a.task.task_id]) if a.task.task_id in replies else a for a in answers]
+
+    def _assisted(self, answer: Resolved, cache: ExtractionCache, reply: str) -> Resolved:
+        extraction = cache.get(answer.task.task_id, reply)
+        answer = replace(answer, extraction=extraction)
+        if extraction["status"] == "ok" and extraction["decision"]["decision"] == "single":
+            span = extraction["decision"]["source_span"]
+            if taxon := self._resolve(f"{answer.task.task_id}:extractor", span):
+                return replace(answer, answer=span, taxon=taxon, assisted=True)
+        return answer
+
+    def true_lineages(self, answers: list[Resolved]) -> dict[str, Taxon]:
+        """Looks up the true species of a user's photos, which have no ids.
+
+        Only an answer by another name needs them.
+        """
+        names = sorted(self._tasks.labels) if any(a.taxon and not a.task.lineage for a in answers) else []
+        return {name: taxon for name in names if (taxon := self._resolve(f"truth:{name}", name))}

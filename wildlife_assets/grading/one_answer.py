@@ -1,0 +1,126 @@
+"""This module holds what is shared by the ways of grading in which a task has one truth and gets one answer."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Callable
+
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.records import ANSWERED, Prediction, Task
+from wildlife_assets.grading.levels import EXACT, NAMED_LEVELS, Graded, Resolved, grade
+from wildlife_assets.grading.protocol import Flip, Grading, Scores
+from wildlife_assets.grading.reading import Reading
+from wildlife_assets.grading.reviews import read_reviews
+from wildlife_assets.grading.run_facts import mean_of, run_facts, species_row
+from wildlife_assets.runs.baseline import Answers, AnswerSheet
+from wildlife_assets.runs.run import Replies
+from wildlife_assets.stats.metrics import Counts, Tally, totals
+from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.names import LabelIndex
+
+
+class OneAnswer(Grading):
+    """A task's answer is a hit for its true class, or else a miss for that class and a false alarm for another.
+
+    A failed call, or a reply that names nothing, is a miss alone.
+    """
+
+    @abstractmethod
+    def parse(self, task: Task, reply: str) -> Reading:
+        """Finds the answer in a chat model's reply."""
+
+    def read(self, task: Task, prediction: Prediction) -> Resolved:
+        """Resolves one reply. By default its answer is a class as it stands."""
+        reply = prediction.reply
+        reading = Reading(ANSWERED, "label", (reply,)) if prediction.is_label else self.parse(task, reply)
+        return Resolved(task, prediction, reading, reading.name, is_class=reading.answered)
+
+    def resolve(self, replies: Replies, online: bool) -> list[Row]:
+        return [each.row() for each in self._each(replies, self.read)]
+
+    def _each(self, replies: Replies, read: Callable[[Task, Prediction], Resolved]) -> list[Resolved]:
+        return [
+            read(task, call)
+            if call and call.status == ANSWERED
+            else Resolved(task, call, Reading(call.status if call else "missing", None))
+            for task in self.tasks.tasks
+            for call in [replies.by_task.get(task.task_id)]
+        ]
+
+    def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
+        answered = {id for id, prediction in replies.by_task.items() if prediction.status == ANSWERED}
+        answers = [
+            Resolved.from_row(self.tasks.by_id[row["task_id"]], replies.by_task.get(row["task_id"]), row)
+            for row in resolutions
+        ]
+        return self._scores(replies, grade(answers, read_reviews(self.run.reviews_path, answered)))
+
+    def _scores(self, replies: Replies, graded: list[Graded]) -> Scores:
+        rows, levels, ranking = (
+            [each.row() for each in graded],
+            Counter(each.level for each in graded),
+            self.run.ranking(),
+        )
+        counts, ranked = totals(self.tally(self.answers(rows))), ranking.get("per_class", {})
+        species = [{**species_row(self.tasks, name, each), **ranked.get(name, {})} for name, each in counts.items()]
+        summary = {
+            **run_facts(self.run, self.tasks, replies, counts, levels[EXACT], len(graded)),
+            "top3_accuracy": ranking.get("top3_accuracy"),
+            "mean_average_precision": mean_of(species, "average_precision"),
+            "mean_auroc": mean_of(species, "auroc"),
+            "answered": sum(levels[level] for level in (*NAMED_LEVELS, "unresolved")),
+            "invalid": levels["invalid"] + levels["ambiguous"],
+            "review_required": sum(each.review_required for each in graded),
+            "class_balance": dict(sorted(Counter(map(self._balanced_by, self.tasks.tasks)).items())),
+            **self._figures(graded, counts),
+        }
+        return Scores(rows, species, summary)
+
+    def _balanced_by(self, task: Task) -> str:
+        return task.truth
+
+    def _figures(self, graded: list[Graded], counts: Mapping[str, Counts]) -> Row:
+        """Returns the columns of the summary that are this way of grading's own."""
+        return {}
+
+    def confusion(self, scores: list[Row]) -> list[Row]:
+        cells = Counter((row["truth"], row["predicted"] or f"status:{row['level']}") for row in scores)
+        return [{"actual": truth, "predicted": answer, "count": n} for (truth, answer), n in sorted(cells.items())]
+
+    def answers(self, scores: list[Row]) -> Answers:
+        return {row["task_id"]: row["predicted"] for row in scores}
+
+    def tally(self, answers: Answers) -> Tally:
+        units: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(lambda: [0, 0, 0]))
+        for task in self.tasks.tasks:
+            unit, answer = units[task.unit], answers[task.task_id]
+            unit[task.truth][0 if answer == task.truth else 2] += 1
+            if answer not in (None, task.truth):
+                unit[answer][1] += 1
+        return {name: {species: Counts(*each) for species, each in unit.items()} for name, unit in units.items()}
+
+    def flips(self, before: Answers, after: Answers) -> list[Flip]:
+        by_id = self.tasks.by_id
+        return [Flip(id, by_id[id].truth, before[id], after[id]) for id in sorted(by_id) if before[id] != after[id]]
+
+
+class OneSpecies(OneAnswer):
+    """A task's one answer is a species, which a synonym file may know by other names."""
+
+    def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
+        """Matches the baseline's answers again. A name that only today's synonyms resolve could else hide a fall."""
+        labels = self.tasks.labels
+        spelled = LabelIndex(labels.values())
+        same = baseline.settings.get("synonyms") == synonyms
+        index = spelled if same else LabelIndex(labels.values(), self.tasks.synonyms)
+
+        def today(task: str, answer: str | None) -> str | None:
+            if answer in labels:
+                return answer
+            own = parse_label(baseline.classes.get(task) or answer or "")
+            found = (answer and spelled.find(answer)) or (own.name and index.match(own))
+            return found.name if found else answer
+
+        return {task: today(task, answer) for task, answer in baseline.answers.items()}

@@ -1,0 +1,128 @@
+"""This module defines what a way of grading must do. `stages/catalog.py` lists the ways that there are."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from wildlife_assets.config.model import ModelConfig
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.records import TaskSet
+from wildlife_assets.runs.baseline import Answers, AnswerSheet
+from wildlife_assets.runs.run import Replies, Run
+from wildlife_assets.stats.metrics import Tally
+from wildlife_assets.suites.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A graded run is the rows of the tables `scores`, `species_metrics` and `run_summaries`."""
+
+    rows: list[Row]
+    species: list[Row]
+    summary: Row
+
+
+@dataclass(frozen=True)
+class Flip:
+    """A flip is a case that two runs answered differently. Reports show flips as the evidence behind a fall."""
+
+    task_id: str
+    truth: str
+    before: str | None
+    after: str | None
+
+    @property
+    def broke(self) -> bool:
+        return self.before == self.truth
+
+    @property
+    def fixed(self) -> bool:
+        return self.after == self.truth
+
+
+class Grading(ABC):
+    """A way of grading makes tasks, turns replies into answers, and turns answers into counts.
+
+    An instance grades one run. The metrics, the gate and the noise test see nothing of it but its `tally`.
+    """
+
+    heading = "Species"
+    """What reports call the things that are counted."""
+    ranks = False
+    """Whether a classifier's run also keeps the figures that need every score, such as average precision."""
+
+    def __init__(self, tasks: TaskSet, run: Run) -> None:
+        self.tasks, self.run = tasks, run
+
+    @classmethod
+    def configured(
+        cls, tasks: TaskSet, run: Run, suite: SuiteConfig, model: ModelConfig, workspace: Workspace
+    ) -> Grading:
+        """Makes the grading of a run. Override it to take settings from the configs."""
+        return cls(tasks, run)
+
+    @classmethod
+    @abstractmethod
+    def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
+        """Samples the dataset, and makes the tasks."""
+
+    @abstractmethod
+    def resolve(self, replies: Replies, online: bool) -> list[Row]:
+        """Returns the rows of `resolutions`. Unless `online`, nothing may leave the machine."""
+
+    @abstractmethod
+    def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
+        """Grades the stored resolutions against the truth."""
+
+    @abstractmethod
+    def confusion(self, scores: list[Row]) -> list[Row]:
+        """Returns the rows of `confusion_matrices`."""
+
+    @abstractmethod
+    def answers(self, scores: list[Row]) -> Answers:
+        """Returns what the run answered, as a saved baseline keeps it."""
+
+    @abstractmethod
+    def tally(self, answers: Answers) -> Tally:
+        """Counts true positives, false positives and false negatives for each independent unit and species."""
+
+    @abstractmethod
+    def flips(self, before: Answers, after: Answers) -> list[Flip]:
+        """Lists the cases that a baseline and a candidate answered differently."""
+
+    @property
+    def noun(self) -> str:
+        """What reports call one task."""
+        return "recording" if self.tasks.modality == "audio" else "photo"
+
+    def settings(self) -> object:
+        """Returns whatever the grades depend on besides the tasks and the replies, as JSON."""
+        return None
+
+    def files(self, stage: str) -> list[Path]:
+        """Lists the files that a stage writes besides its tables."""
+        return []
+
+    def check(self) -> None:
+        """Fails if grading will lack a key. It is called before any of the model's calls is paid for."""
+        return None
+
+    def has_calls_to_repeat(self) -> bool:
+        """Tells whether resolving online again could fill a gap that a failed call left."""
+        return False
+
+    def own_names(self, scores: list[Row]) -> dict[str, str]:
+        """Returns the model's own name for each answer, where other synonyms could match it differently."""
+        return {}
+
+    def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
+        """Returns a baseline's answers under the suite's present names. `synonyms` is the hash of today's list."""
+        return baseline.answers
+
+    def outside(self, scores: list[Row]) -> dict[str, list[str]]:
+        """Returns the answers that are no species of the suite, each with the truths of its tasks."""
+        return {}

@@ -1,0 +1,52 @@
+"""This module opens Dagster's SQLite storage in a folder of our choice."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from sqlite3 import Error as SqliteError
+from typing import Any
+
+import dagster as dg
+from dagster._core.instance import InstanceRef
+from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
+from dagster._serdes import ConfigurableClassData
+from sqlalchemy.exc import DBAPIError
+
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import locked
+
+# Capturing the standard streams would take the terminal from the progress bars.
+_NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+
+
+class WorkspaceStorage(DagsterSqliteStorage):
+    """This is Dagster's SQLite storage under data/dagster, wherever the workspace is."""
+
+    @classmethod
+    def config_type(cls) -> Any:
+        return {}
+
+    @classmethod
+    def from_config_value(cls, inst_data: ConfigurableClassData, config_value: Mapping[str, Any]) -> "WorkspaceStorage":
+        folder = Workspace.open().history
+        # Processes that start together would each create the tables, and all but one would fail.
+        with locked(folder / ".lock"), recording(folder):
+            return cls(str(folder), inst_data)
+
+
+@contextmanager
+def recording(place: Path | str = "data/dagster") -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, SqliteError) as error:
+        raise WildlifeError(
+            f"Dagster cannot keep its history ({getattr(error, 'orig', error)}). Check the free space. "
+            f"If {place} is damaged, delete it: results are not kept there."
+        ) from None
+
+
+def open_instance(folder: Path, settings: Path) -> dg.DagsterInstance:
+    """Opens the instance in `folder`, with the dagster.yaml that lies in `settings`."""
+    reference = InstanceRef.from_dir(str(folder), config_dir=str(settings), overrides={"compute_logs": _NO_CAPTURE})
+    return dg.DagsterInstance.from_ref(reference)

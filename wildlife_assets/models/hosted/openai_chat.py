@@ -1,0 +1,160 @@
+"""This module calls OpenAI-compatible chat completions over httpx."""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+import uuid
+from base64 import b64encode
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import httpx
+
+from wildlife_assets.config.model import HostedConfig
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.hashing import sha256
+from wildlife_assets.core.limits import REPLY_BYTES
+from wildlife_assets.models.hosted.credentials import read_key
+from wildlife_assets.models.hosted.wire import Exchange, Prompt, member
+
+_PATH = "/chat/completions"
+_TRICKLE = 10
+"""Gateways send blanks while a model reasons, which keeps the read timeout from ever firing."""
+_MEDIA = uuid.uuid4().hex
+_STATUS_OF_CODE = {"invalid_api_key": 401, "content_filter": 400, "content_policy_violation": 400}
+
+
+class OpenAIChat:
+    def __init__(self, config: HostedConfig) -> None:
+        self._config = config
+        try:
+            self._url = urlsplit(config.base_url or "")
+            _ = self._url.port
+        except ValueError:
+            self._url = urlsplit("")
+        host = self._url.netloc.rpartition("@")[2]
+        self.endpoint = f"{self._url.scheme}://{host}{self._url.path.rstrip('/')}" if host else ""
+        self.secrets = [value for name, value in parse_qsl(self._url.query) if name != "api-version"]
+        self.secrets.append(self._url.password or "")
+        self._headers = {"Content-Type": "application/json"}
+        self._clients: dict[int, httpx.Client] = {}
+
+    def connect(self) -> None:
+        config, key = self._config, read_key(self._config.api_key_env)
+        needs = {
+            config.api_key_env: bool(config.api_key_env and not key),
+            config.base_url_env or "`base_url` in its YAML": not config.base_url,
+            config.model_env or "`model` in its YAML": not config.model,
+        }
+        if missing := [str(name) for name, lacking in needs.items() if lacking]:
+            raise WildlifeError(f"{config.id} needs {' and '.join(missing)}. Set variables in the shell or in .env.")
+        if not self.endpoint.startswith(("http://", "https://")):
+            raise WildlifeError(f"The base URL of {config.id} is no URL. Write it like https://api.openai.com/v1.")
+        if key:
+            self._headers["Authorization"] = f"Bearer {key}"
+            self.secrets.append(key)
+        self._tls = httpx.create_ssl_context()
+
+    def close(self) -> None:
+        while self._clients:
+            self._clients.popitem()[1].close()
+
+    def send(self, prompt: Prompt) -> Exchange:
+        parameters = self._parameters()
+        messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": _content(prompt)}]
+        request = {"model": self._config.model, "messages": messages, **parameters}
+        body = json.dumps(request, sort_keys=True, separators=(",", ":")).encode()
+        if media := prompt.image or prompt.audio:
+            # Base64 needs no escaping, and the JSON encoder would hold the GIL while it found that out.
+            before, _, after = body.partition(f'{_MEDIA}"'.encode())
+            body = b"".join([before, b64encode(media), b'"', after])
+        described = {"method": "POST", "endpoint": self.endpoint + _PATH, "request_json_sha256": sha256(body)}
+        exchange = Exchange({"request": {**described, "parameters": parameters}})
+        url = self._url._replace(path=self._url.path.rstrip("/") + _PATH).geturl()
+        try:
+            with self._client().stream("POST", url, content=body, headers=self._headers) as response:
+                content = self._content(response)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            return exchange.fail_in_transit(
+                error, unreachable=isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
+            )
+        # A response and its stream refer to each other, which would keep the photo in memory until a full collection.
+        response.stream = httpx.ByteStream(b"")
+        if len(content) > REPLY_BYTES:
+            return exchange.fail_as_too_large()
+        return _read(exchange, response, content.decode(response.encoding or "utf-8", "replace"))
+
+    def _content(self, response: httpx.Response) -> bytes:
+        content, deadline = bytearray(), time.monotonic() + _TRICKLE * self._config.timeout_s
+        for block in response.iter_bytes():
+            content += block
+            if len(content) > REPLY_BYTES:
+                break
+            if time.monotonic() > deadline:
+                raise httpx.ReadTimeout(f"the reply had not ended after {_TRICKLE} times timeout_s")
+        return bytes(content)
+
+    def _client(self) -> httpx.Client:
+        # One a thread: a shared client's pool becomes the bottleneck at high concurrency.
+        thread = threading.get_ident()
+        if thread not in self._clients:
+            self._clients[thread] = httpx.Client(verify=self._tls, timeout=self._config.timeout_s)
+        return self._clients[thread]
+
+    def _parameters(self) -> Row:
+        config = self._config
+        parameters: Row = {config.token_param: config.max_output_tokens}
+        if config.temperature is not None:
+            parameters["temperature"] = config.temperature
+        if config.reasoning_effort and config.reasoning_style == "nested":
+            parameters["reasoning"] = {"effort": config.reasoning_effort}
+        elif config.reasoning_effort:
+            parameters["reasoning_effort"] = config.reasoning_effort
+        return parameters
+
+
+def _content(prompt: Prompt) -> str | list[Row]:
+    parts: list[Row] = [{"type": "text", "text": prompt.text}]
+    if prompt.image:
+        parts.append({"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{_MEDIA}"}})
+    if prompt.audio:
+        parts.append({"type": "input_audio", "input_audio": {"data": _MEDIA, "format": "wav"}})
+    return parts if len(parts) > 1 else prompt.text
+
+
+def _read(exchange: Exchange, response: httpx.Response, text: str) -> Exchange:
+    body = exchange.receive(response.status_code, response.headers, text)
+    body = member(body, 0) if isinstance(body, list) else body  # Gemini wraps errors in an array
+    if isinstance(usage := member(body, "usage"), dict):
+        exchange.usage = usage
+    choice = member(body, "choices", 0)
+    error = member(body, "error") or member(choice, "error")
+    if not response.is_success or error or member(choice, "finish_reason") == "error":
+        return _failed(exchange, response, error)
+    message = member(choice, "message")
+    finish_reason = member(choice, "finish_reason")
+    if not isinstance(message, dict) and finish_reason != "content_filter":
+        return exchange.fail("MalformedResponse", f"HTTP {response.status_code} without a chat completion", "retry")
+    content = member(message, "content")
+    if isinstance(content, list):
+        content = "\n".join(str(part.get("text") or "") for part in content if member(part, "type") == "text")
+    exchange.text = content if isinstance(content, str) else ""
+    exchange.finish_reason = finish_reason if isinstance(finish_reason, str) else None
+    if (refusal := member(message, "refusal")) and not exchange.text.strip():
+        exchange.text, exchange.finish_reason = str(refusal), "refusal"
+    exchange.model = member(body, "model")
+    return exchange
+
+
+def _failed(exchange: Exchange, response: httpx.Response, error: Any) -> Exchange:
+    status, heading = response.status_code, f"HTTP {response.status_code}"
+    if response.is_success:
+        code = str(member(error, "code"))
+        status = int(code) if code.isdecimal() else _STATUS_OF_CODE.get(code, 502)
+        heading += f" holding error {code}"
+    message = str(member(error, "message") or error or response.reason_phrase)
+    remedy = exchange.remedy_for(status, json.dumps(error) if error else exchange.provider["raw_response_text"])
+    return exchange.fail("ProviderError", f"{heading}: {message}", remedy, status)

@@ -1,0 +1,30 @@
+"""This module finds and reads the file that names a classifier's outputs."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import read_text
+from wildlife_assets.core.records import Label
+from wildlife_assets.taxonomy.keys import parse_label
+
+
+def find_labels(weights: Path) -> Path:
+    stems = dict.fromkeys([weights.stem, re.sub(r"_Model(_\w+)?$", "", weights.stem)])
+    endings = ("_Labels.txt", "_labels.txt", ".labels.txt", ".txt")
+    # The last is where BirdNET's own download keeps them.
+    names = [*(stem + ending for stem in stems for ending in endings), "labels.txt", "labels/en_us.txt"]
+    for name in names:
+        if (weights.parent / name).is_file():
+            return weights.parent / name
+    raise WildlifeError(
+        f"No labels lie beside {weights}. Save them, one a line in the order of the outputs, as "
+        f"{list(stems)[-1]}_Labels.txt or labels.txt, or name the file with `labels` in a model YAML. "
+        "An encoder such as AVES needs a YAML with `head` or `train`."
+    )
+
+
+def read_labels(path: Path) -> list[Label]:
+    return [parse_label(line) for line in read_text(path).split("\n") if line.strip()]

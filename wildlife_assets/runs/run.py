@@ -1,0 +1,218 @@
+"""This module keeps a run's folder, which is the record: the journal of replies, and a manifest of what was asked."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError, listing, plural
+from wildlife_assets.core.files import Row, jsonl_text, locked, now, read_bytes, read_json, write_atomic, write_json
+from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.records import Prediction, Task, TaskSet, cost_of
+from wildlife_assets.runs.journal import Journal, parse_rows
+
+FORMAT_VERSION = 1
+CAPTURE_SCHEMA = 2
+_NOT_IDENTITY = {"model_id", "endpoint", "region", "timeout_s", "cost_source", "token_param", "reasoning_style"}
+
+
+def identity_of(tasks_hash: str, settings: Row) -> Row:
+    """Returns whatever changes a run's answers. The host, timeouts, prices and a parameter's spelling do not."""
+    kept = {key: value for key, value in settings.items() if key not in _NOT_IDENTITY and not key.startswith("price_")}
+    return {**kept, "tasks_hash": tasks_hash}
+
+
+def row_heading(task: Task, tasks: TaskSet, model_id: str) -> Row:
+    media = {f"{tasks.modality}_sha256": "+".join(media.sha256 for media in task.media)}
+    return {
+        "capture_schema": CAPTURE_SCHEMA,
+        "task_id": task.task_id,
+        "model_id": model_id,
+        "tasks_hash": tasks.tasks_hash,
+        **media,
+    }
+
+
+@dataclass(frozen=True)
+class Replies:
+    """The replies are a run's predictions so far, by task."""
+
+    sha256: str
+    """Of the uncompressed predictions file."""
+    model_id: str
+    by_task: dict[str, Prediction]
+
+    def unasked(self, tasks: TaskSet) -> int:
+        return len(tasks.tasks) - len(self.by_task)
+
+    def require_whole(self, tasks: TaskSet) -> None:
+        """Refuses a run with unasked tasks, which must never be scored as if it were whole."""
+        if unasked := self.unasked(tasks):
+            raise WildlifeError(
+                f"The run has {plural(unasked, 'task')} of {len(tasks.tasks):,} unasked. Finish it first."
+            )
+
+    def rows(self) -> list[Row]:
+        """Returns the rows of the table `predictions`."""
+        return [{**vars(self.by_task[task_id]), "model_id": self.model_id} for task_id in sorted(self.by_task)]
+
+    @classmethod
+    def from_rows(cls, rows: list[Row], sha256: str) -> Replies:
+        by_task = {row["task_id"]: Prediction(**{k: v for k, v in row.items() if k != "model_id"}) for row in rows}
+        return cls(sha256, rows[0]["model_id"] if rows else "", by_task)
+
+
+class Run:
+    """A run is the folder of one model's answers to one set of tasks, under one set of settings."""
+
+    def __init__(self, predictions: Path) -> None:
+        self.path = predictions
+        self.folder = predictions.parent
+        self.manifest_path = self.folder / "run_manifest.json"
+        self.ranking_path = self.folder / "ranking.json"
+        self.reviews_path = self.folder / "reviews.csv"
+        self.journal = Journal(predictions)
+        self.retries = Journal(self.folder / "predictions.retried.jsonl")
+        """New rows for failed calls, until `settle` puts them in place of the old ones."""
+        self.archive = Journal(self.folder / "predictions.replaced.jsonl")
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other processes out, and first finishes whatever a killed one left half done."""
+        with locked(self.folder / ".lock", f"the run in {self.folder}"):
+            self.settle()
+            yield
+
+    def manifest(self) -> Row:
+        manifest = read_json(self.manifest_path) if self.manifest_path.exists() else {}
+        if manifest.get("format_version", 1) > FORMAT_VERSION or manifest.get("capture_schema", 2) != CAPTURE_SCHEMA:
+            raise WildlifeError(
+                f"{self.manifest_path} is in a format that this release does not know. Upgrade wildlife-assets."
+            )
+        return manifest
+
+    def ranking(self) -> Row:
+        """Reads the figures that need every score. It is empty if the file is absent or damaged."""
+        with suppress(WildlifeError):
+            return read_json(self.ranking_path)
+        return {}
+
+    def settings(self) -> Row:
+        """Returns the model's settings as they were when the run began."""
+        return dict(self.manifest().get("adapter_config", {}))
+
+    def unknown_species(self) -> dict[str, list[str]]:
+        """Returns the suite's species that the model has no class for, each with the classes that may be it."""
+        likely = self.ranking().get("likely_matches", {})
+        return {name: likely.get(name, []) for name in self.settings().get("unknown_classes", [])}
+
+    def _create(self, tasks: TaskSet, settings: Row, fresh: bool) -> None:
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "capture_schema": CAPTURE_SCHEMA,
+            "created_at_utc": now(),
+            "python_version": platform.python_version(),
+            "model_id": settings["model_id"],
+            "adapter_config": settings,
+            "suite": dict(
+                tasks.description or {"tasks_hash": tasks.tasks_hash, "tasks": len(tasks.tasks), "task": tasks.kind}
+            ),
+            "sessions": [],
+        }
+        write_json(self.manifest_path, {**manifest, "fresh": True} if fresh else manifest)
+
+    def open(self, tasks: TaskSet, settings: Row, *, fresh: bool = False) -> None:
+        """Starts the run, or makes sure that resuming it mixes no answers of another model or suite."""
+        manifest = self.manifest()
+        if not manifest:
+            if self.path.exists() and self.path.stat().st_size:
+                raise WildlifeError(
+                    f"{self.path} has no run_manifest.json beside it. Restore that, or write to another folder."
+                )
+            self._create(tasks, settings, fresh)
+            return
+        stored = manifest.get("adapter_config", {})
+        before = {
+            **identity_of(manifest.get("suite", {}).get("tasks_hash"), stored),
+            "model_id": manifest.get("model_id"),
+        }
+        after = {**identity_of(tasks.tasks_hash, settings), "model_id": settings["model_id"]}
+        if changed := sorted(key for key in {*before, *after} if before.get(key) != after.get(key)):
+            heading = f"{self.folder} holds a run with other settings. Write to another folder, or restore them:"
+            raise WildlifeError(
+                listing(heading, (f"{key}: was {before.get(key)}, is {after.get(key)}" for key in changed))
+            )
+        if settings.get("endpoint") and stored.get("endpoint") != settings["endpoint"]:
+            log.warning(
+                "%s was begun on another endpoint. If this one serves another model, start a fresh run.", self.folder
+            )
+
+    def replies(self, tasks: TaskSet) -> Replies:
+        if not self.path.exists():
+            return Replies(sha256(b""), "", {})
+        digest, rows = _read(self.path, sha256_file(self.path))
+        by_task: dict[str, Prediction] = {}
+        problems = []
+        for prediction, heading in rows:
+            task = tasks.by_id.get(prediction.task_id)
+            expected = row_heading(task, tasks, rows[0][1].get("model_id") or "a model id") if task else None
+            if expected is None:
+                problems.append(f"{prediction.task_id} is no task of this suite")
+            elif prediction.task_id in by_task:
+                problems.append(f"{prediction.task_id} has more than one row")
+            elif wrong := [key for key in expected if key != "capture_schema" and heading.get(key) != expected[key]]:
+                problems.append(f"{prediction.task_id} has another {' and '.join(wrong)}")
+            by_task[prediction.task_id] = prediction
+        if problems:
+            more = [f"and {len(problems) - 20:,} more"] if len(problems) > 20 else []
+            heading_text = f"{self.path} is not one model's run of these tasks. Use the suite that it was made with:"
+            raise WildlifeError(listing(heading_text, problems[:20] + more))
+        return Replies(digest, rows[0][1]["model_id"] if rows else "", by_task)
+
+    def own(self, replies: Replies) -> None:
+        """Notes the file's hash before it changes, so that score caches made for it stay this run's."""
+        manifest = self.manifest()
+        earlier = manifest.setdefault("earlier_predictions_sha256", [])
+        if replies.by_task and replies.sha256 not in earlier:
+            earlier.append(replies.sha256)
+            write_json(self.manifest_path, manifest)
+
+    def cost_usd(self, replies: Replies) -> float:
+        """Returns everything that the model's calls were billed, replaced rows included."""
+        return sum(p.cost_usd for p in replies.by_task.values()) + sum(map(cost_of, self.archive.rows()))
+
+    def settle(self) -> None:
+        """Puts retried rows in place of the failed ones. It is safe to repeat after a kill at any point."""
+        if not self.retries.path.exists():
+            return
+        newer = {row["task_id"]: row for row in self.retries.rows()}
+        rows, archived = self.journal.rows(), set(map(sha256_json, self.archive.rows()))
+        for row in rows:
+            if newer.get(row["task_id"], row) != row and sha256_json(row) not in archived:
+                self.archive.append(row)
+        write_atomic(self.path, jsonl_text(newer.get(row["task_id"], row) for row in rows))
+        self.retries.path.unlink()
+
+
+_HEADING = ("task_id", "model_id", "tasks_hash", "image_sha256", "audio_sha256")
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, _content: str) -> tuple[str, list[tuple[Prediction, Row]]]:
+    """Parses a predictions file once a process, since a reasoning model's runs to hundreds of megabytes."""
+    data = read_bytes(path)
+    try:
+        return sha256(data), [(Prediction.from_row(r), {k: r.get(k) for k in _HEADING}) for r in parse_rows(data, path)]
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise WildlifeError(
+            f"{path} has a row that is no prediction ({error!r}). Check the path, or restore the file."
+        ) from None

@@ -1,0 +1,96 @@
+"""This module lists the datasets, ways of grading and kinds of model that there are, and picks each from a config."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Callable
+
+from wildlife_assets.config.loading import suggestion
+from wildlife_assets.config.model import ClassifierConfig, HostedConfig, ModelConfig
+from wildlife_assets.config.suite import DatasetConfig, SuiteConfig
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.errors import HashMismatch, WildlifeError
+from wildlife_assets.core.records import Modality, TaskSet
+from wildlife_assets.csi import suite as csi_suite
+from wildlife_assets.csi.grading import CsiNaming
+from wildlife_assets.csi.upstream import published_run
+from wildlife_assets.grading.choice import Choice
+from wildlife_assets.grading.coughs import CoughType, Worrying
+from wildlife_assets.grading.naming import Naming
+from wildlife_assets.grading.pairs import Pairs
+from wildlife_assets.grading.protocol import Grading
+from wildlife_assets.media.store import MediaStore
+from wildlife_assets.models.base import Model
+from wildlife_assets.models.external.recorded import RecordedRun
+from wildlife_assets.suites import birdclef, coswara, coughvid
+from wildlife_assets.suites.dataset import Dataset
+from wildlife_assets.suites.golden import reader as golden
+
+DATASETS: dict[str, Callable[[SuiteConfig, Workspace], Dataset | TaskSet]] = {
+    "golden": golden.read,
+    "birdclef": birdclef.read,
+    "coughvid": coughvid.read,
+    "coswara": coswara.read,
+    "wildlife-csi": csi_suite.from_config,
+}
+"""The reader of each `dataset.kind`. A published benchmark brings its tasks ready made."""
+
+GRADINGS: dict[str, Mapping[Modality, type[Grading]]] = {
+    "naming": {"audio": Naming, "image": CsiNaming},
+    "choice": {"audio": Choice, "image": Choice},
+    "pairs": {"audio": Pairs},
+    "worrying": {"audio": Worrying},
+    "type": {"audio": CoughType},
+}
+"""The way of grading for each `task` and kind of media."""
+
+
+def check_task(config: SuiteConfig) -> None:
+    if config.task not in GRADINGS:
+        known = suggestion(config.task, list(GRADINGS))
+        raise WildlifeError(f"The suite {config.id} has the unknown `task` {config.task}. {known}")
+
+
+def grading_of(task: str, modality: Modality) -> type[Grading]:
+    if modality not in GRADINGS[task]:
+        raise WildlifeError(f"The task `{task}` needs recordings, but the dataset lists photos. Use `naming`.")
+    return GRADINGS[task][modality]
+
+
+def load_tasks(config: SuiteConfig, workspace: Workspace) -> TaskSet:
+    """Reads a suite's dataset and makes its tasks."""
+    check_task(config)
+    read = DATASETS[config.dataset.kind](config, workspace)
+    tasks = read if isinstance(read, TaskSet) else grading_of(config.task, read.modality).tasks_of(read, config)
+    # Without a file's hash the tasks hash means nothing; the media check names the missing file instead.
+    pinned = config.dataset.tasks_hash
+    if pinned and pinned != tasks.tasks_hash and all(media.sha256 for media in tasks.media):
+        raise HashMismatch(
+            f"The tasks hash to {tasks.tasks_hash}, but the suite {config.id} pins {pinned}. "
+            "Restore the dataset, or change `dataset.tasks_hash` if the change is meant."
+        )
+    return tasks
+
+
+def open_model(
+    config: ModelConfig, suite: SuiteConfig, tasks: TaskSet, media: MediaStore, workspace: Workspace
+) -> Model | RecordedRun:
+    """Makes a model's adapter, and imports only that adapter's libraries. It loads no weights and calls no provider."""
+    if isinstance(config, ClassifierConfig):
+        from wildlife_assets.models.local.classifier import Classifier
+
+        return Classifier(config, tasks, media, workspace, _training(config, suite, workspace))
+    if isinstance(config, HostedConfig):
+        from wildlife_assets.models.hosted.chat import ChatModel
+
+        return ChatModel(config, tasks, media)
+    path = published_run(config.published, workspace) if config.published else workspace.path(config.path or "")
+    return RecordedRun(config.id, path)
+
+
+def _training(config: ClassifierConfig, suite: SuiteConfig, workspace: Workspace) -> TaskSet | None:
+    if not config.train:
+        return None
+    shared = suite.dataset.model_dump(include={"taxonomy", "synonyms"}, exclude_none=True)
+    dataset = DatasetConfig(kind="golden", path=config.train, **shared)
+    return load_tasks(SuiteConfig(id="training", dataset=dataset), workspace)

@@ -1,0 +1,165 @@
+"""This module takes one model on one suite to its scores. The graph and `ModelEvaluator` share it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Callable
+
+from wildlife_assets.config.model import ModelConfig, RecordedConfig
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.errors import WildlifeError, plural
+from wildlife_assets.core.files import Row, locked, write_json
+from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.records import TaskSet
+from wildlife_assets.grading.protocol import Grading
+from wildlife_assets.media.store import BadMedia, MediaStore
+from wildlife_assets.models.base import Model, Ranker
+from wildlife_assets.models.external.recorded import RecordedRun
+from wildlife_assets.runs.baseline import SETTINGS, AnswerSheet
+from wildlife_assets.runs.run import Run, identity_of
+from wildlife_assets.runs.tables import read_stamp, table_path, write_stamp
+from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
+from wildlife_assets.stages.chain import Chain
+from wildlife_assets.stages.compare import Results
+from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay
+
+_STILL_FRESH = timedelta(hours=12)
+
+
+class Evaluation:
+    """An evaluation is one model on one suite, as their configs are now. `folder` holds its runs."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        suite: SuiteConfig,
+        model: ModelConfig,
+        folder: Path,
+        s3_client: Callable[[], Any] | None = None,
+    ) -> None:
+        self.workspace, self.suite, self.config, self.folder = workspace, suite, model, folder
+        self.media = MediaStore(workspace.cache / "media", s3_client)
+
+    @cached_property
+    def tasks(self) -> TaskSet:
+        return load_tasks(self.suite, self.workspace)
+
+    @cached_property
+    def model(self) -> Model | RecordedRun:
+        return open_model(self.config, self.suite, self.tasks, self.media, self.workspace)
+
+    def grading(self, run: Run) -> Grading:
+        kind = grading_of(self.tasks.kind, self.tasks.modality)
+        return kind.configured(self.tasks, run, self.suite, self.config, self.workspace)
+
+    def verify_media(self, *, decode: bool = True, again: bool = False) -> list[Row] | None:
+        """Fetches and checks the media, and returns a row for each file. It returns None if it had nothing to do.
+
+        A recorded run is shown no media. Files that have passed and are untouched since are checked only `again`.
+        """
+        if isinstance(self.config, RecordedConfig):
+            return None
+        stamp, passed = self.media.stamps(self.tasks), read_stamp(self.folder.parent, "cached_media")
+        if stamp and not again and passed in (f"{stamp} True", f"{stamp} {decode}"):
+            return None
+        files = self.media.prepare(self.tasks, decode=decode)
+        write_stamp(self.folder.parent, "cached_media", f"{stamp or self.media.stamps(self.tasks)} {decode}")
+        return files
+
+    @cached_property
+    def _identity(self) -> str:
+        return sha256_json(identity_of(self.tasks.tasks_hash, self.model.settings))[:16]
+
+    def latest_run(self) -> Run | None:
+        """Finds the newest run of today's tasks, weights and settings."""
+        manifests = sorted(self.folder.glob(f"{self._identity}-[0-9][0-9][0-9][0-9]/run_manifest.json"))
+        return Run(manifests[-1].with_name("predictions.jsonl")) if manifests else None
+
+    def start_run(self, fresh: bool = False) -> Run:
+        """Returns the run to go on with, which is a new one if there is none or if `fresh` asks for it."""
+        with locked(self.folder / ".lock"):
+            latest = self.latest_run()
+            # A fresh run that has no verdict yet is resumed by the same command, not paid for again.
+            if latest and (not fresh or self._is_unfinished_fresh(latest)):
+                return latest
+            number = int(latest.id[-4:]) + 1 if latest else 1
+            run = Run(self.folder / f"{self._identity}-{number:04d}" / "predictions.jsonl")
+            run.open(self.tasks, self.model.settings, fresh=fresh)
+            return run
+
+    def _is_unfinished_fresh(self, run: Run) -> bool:
+        manifest = run.manifest()
+        if not manifest.get("fresh") or table_path(run.folder, "regression_verdicts").exists():
+            return False
+        # Old replies say nothing of today's model, so a whole run that was never judged goes stale.
+        began = [manifest["created_at_utc"], *(session["started_at_utc"] for session in manifest["sessions"])][-1]
+        return bool(self.unasked(run)) or datetime.now(timezone.utc) - datetime.fromisoformat(began) < _STILL_FRESH
+
+    def unasked(self, run: Run) -> int:
+        return run.replies(self.tasks).unasked(self.tasks)
+
+    def predict(self, run: Run, options: RunOptions) -> Progress:
+        """Asks what the run lacks, and fails if that leaves a task unasked."""
+        if isinstance(self.model, RecordedRun):
+            progress = replay(run, self.tasks, self.model)
+        else:
+            progress = self._ask(run, self.model, options)
+        if progress.stopped_at_max_cost and (unasked := self.unasked(run)):
+            raise WildlifeError(
+                f"The spending cap stopped {self.config.id} at ${progress.estimated_cost_usd:.4f}, with "
+                f"{plural(unasked, 'task')} of {len(self.tasks.tasks):,} unasked. The replies are saved. Raise "
+                "`max_cost` in the suite or its schedule, or pass a higher --max-cost, and run again."
+            )
+        run.replies(self.tasks).require_whole(self.tasks)
+        return progress
+
+    def _ask(self, run: Run, model: Model, options: RunOptions) -> Progress:
+        max_cost = self.suite.max_cost if options.max_cost is None else options.max_cost
+        options = replace(options, max_cost=max_cost, max_workers=options.max_workers or self.suite.max_workers)
+        grading = self.grading(run)
+
+        def prepare() -> None:
+            grading.check()
+            # A free model meets a bad file at no cost, so its files are not decoded twice.
+            self.verify_media(decode=model.paid)
+
+        try:
+            progress = predict(run, self.tasks, model, options, prepare)
+        except BadMedia:
+            self.verify_media(again=True)  # to list every bad file, not only the first
+            raise
+        if isinstance(model, Ranker) and grading.ranks and not (run.ranking() or self.unasked(run)):
+            self.verify_media(decode=False)
+            write_json(run.ranking_path, model.ranking())
+        return progress
+
+    def results(self, run: Run) -> Results:
+        """Reads what the gate needs from the stored scores. The caller has updated them, and holds the lock."""
+        grading, stored = self.grading(run), run.settings()
+        scores, synonyms = Chain(grading).scores(), self.tasks.synonyms
+        lacking = {"failed call": "failed_calls", "failed extractor call": "extractor_errors"}
+        gaps = [plural(scores.summary[column], noun) for noun, column in lacking.items() if scores.summary[column]]
+        # The endpoint is no part of a run's identity, so that a run can be resumed on another host.
+        sessions = run.manifest().get("sessions", [])
+        asked = {each.get("endpoint", stored.get("endpoint")) for each in sessions if each.get("written", 1)}
+        endpoint = self.model.settings.get("endpoint")
+        sheet = AnswerSheet(
+            model=self.config.id,
+            run_id=run.id,
+            tasks_hash=self.tasks.tasks_hash,
+            grading=scores.summary["grading"],
+            answers=grading.answers(scores.rows),
+            settings={
+                **{key: stored[key] for key in SETTINGS if key in stored},
+                "synonyms": sha256_json(synonyms)[:12] if synonyms else None,
+            },
+            classes=grading.own_names(scores.rows),
+            gaps=" and ".join(gaps) or None,
+            unknown=tuple(stored.get("unknown_classes", [])),
+            moved=bool(endpoint and asked and endpoint not in asked),
+        )
+        return Results(grading, scores, sheet)

@@ -1,0 +1,235 @@
+"""This module words a verdict as Markdown. What matters most comes first, since a comment may have to cut the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from wildlife_assets.core.errors import plural, some
+from wildlife_assets.core.files import Row
+from wildlife_assets.grading.protocol import Flip
+from wildlife_assets.stages.compare import Results, Verdict
+from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison
+from wildlife_assets.stats.metrics import Counts
+from wildlife_assets.tables.markdown import escape, prose, table
+
+_MARKS = {
+    "regressed": "▼ **REGRESSED**",
+    "unconfirmed": "lower, not confirmed",
+    "too_few": "lower, too few to judge",
+    "fell": "lower, within the threshold",
+    "improved": "▲ improved",
+    "unchanged": "",
+}
+_RANKED = {"average_precision": "AP", "auroc": "AUROC"}
+_CLASSES_SPELLED_OUT = 6
+
+
+def render(subject: str, verdict: Verdict, results: Results | None) -> str:
+    parts = [f"# {verdict.outcome.upper()}: {escape(subject)}", prose(verdict.reason)]
+    if results:
+        comparison = verdict.comparison
+        if results.scores.summary["notes"]:
+            parts.append(f"> {prose(results.scores.summary['notes'])}")
+        parts.append(_facts(results, verdict))
+        if comparison:
+            parts += [
+                *_falls(results, verdict, comparison),
+                *_trust(results, verdict, comparison),
+                *_grouping(results, comparison),
+            ]
+        parts += [*_unknown(results), f"## Per {results.grading.heading.lower()}"]
+        parts += [_changes(results, comparison), *_flips(results, verdict)] if comparison else [_metrics(results)]
+        parts += _outside(results)
+    return "\n\n".join(parts) + "\n"
+
+
+def _facts(results: Results, verdict: Verdict) -> str:
+    tasks, summary = results.tasks, results.scores.summary
+
+    def given(key: str, text: str) -> str | None:
+        return text.format(**summary) if summary[key] is not None else None
+
+    balance = summary["class_balance"]
+    spelled_out = ", ".join(f"{escape(name)} {count}" for name, count in balance.items())
+    facts = {
+        "Baseline": verdict.baseline and escape(verdict.baseline),
+        "Rule": verdict.comparison and _rule(verdict.comparison),
+        "Accuracy": given(
+            "accuracy",
+            "**{accuracy:.1%}** ({correct} of {tasks}), 95% interval {accuracy_low:.1%} to {accuracy_high:.1%}",
+        ),
+        "Top-3 accuracy": given("top3_accuracy", "{top3_accuracy:.1%}"),
+        "Chance": given("chance", "{chance:.1%}"),
+        "Genus, family or better": given("genus_accuracy", "{genus_accuracy:.1%}, {family_accuracy:.1%}"),
+        "Finding worrying coughs": given("f1", "precision {precision:.3f}, recall {recall:.3f}, F1 {f1:.3f}"),
+        "Macro F1": given("macro_f1", "{macro_f1:.3f}"),
+        "Mean average precision (AP)": given("mean_average_precision", "{mean_average_precision:.3f}"),
+        "Mean AUROC": given("mean_auroc", "{mean_auroc:.3f}"),
+        "Coverage": given("species", "{species} of the dataset's {species_available} species or classes"),
+        "Class balance": spelled_out
+        if len(balance) <= _CLASSES_SPELLED_OUT
+        else f"{min(balance.values())} to {max(balance.values())} tasks a class",
+        "Invalid replies, failed calls": given("invalid", "{invalid}, {failed_calls}")
+        if summary["invalid"] or summary["failed_calls"]
+        else None,
+        "Awaiting review": summary["review_required"] and str(summary["review_required"]),
+        "Failed extractor calls": summary["extractor_errors"]
+        and f"{summary['extractor_errors']}; run again to repeat them",
+        "Cost": given("cost_usd", "{cost_usd:.4f} USD, and {extractor_cost_usd:.4f} USD for the extractor")
+        if summary["cost_usd"] or summary["extractor_cost_usd"]
+        else None,
+        "Latency": given("latency_p50_s", "median {latency_p50_s:.3f} s, 95th percentile {latency_p95_s:.3f} s"),
+        "Labels from": escape(tasks.label_source),
+        "Left out": "; ".join(f"{reason}: {count:,}" for reason, count in tasks.left_out.items()),
+        "Tasks hash": f"`{tasks.tasks_hash[:16]}`",
+    }
+    return "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)
+
+
+def _rule(comparison: Comparison) -> str:
+    policy = comparison.policy
+    own = [f"{escape(name)} {policy.worded(threshold)}" for name, threshold in policy.thresholds.items()]
+    rules = [
+        f"F1 may fall by {policy.worded(policy.threshold)}" + (f" ({some(own, 10)})" if own else ""),
+        policy.require_significance and "only a confirmed fall blocks",
+        policy.min_samples > 1 and f"a species needs {policy.min_samples} tasks to block",
+        policy.min_accuracy is not None and f"accuracy must reach {policy.min_accuracy:.1%}",
+    ]
+    return "; ".join(rule for rule in rules if rule)
+
+
+def _trust(results: Results, verdict: Verdict, comparison: Comparison) -> Iterable[str]:
+    noun = results.grading.noun
+    yield "## How far to trust this verdict"
+    rate = comparison.false_alarm_rate
+    often = "under 1%" if 0 < rate < 0.005 else f"{rate:.0%}"
+    if verdict.flips:
+        yield (
+            f"An equally good model would trip this gate **{often}** of the time on this set, if it differed from the "
+            f"baseline on the same {plural(len(verdict.flips), noun)}."
+        )
+    else:
+        yield f"The two runs agree on every {noun}, so they show nothing of how often chance alone trips this gate."
+    if few := comparison.too_few:
+        named = [f"{escape(results.tasks.short(change.species))} ({change.baseline.sample_count})" for change in few]
+        why = "a single miss is past the threshold" + (
+            ", or the rule leaves them out" * (comparison.policy.min_samples > 1)
+        )
+        yield f"{len(few):,} of {len(comparison.changes):,} have too few {noun}s, since {why}: {some(named, 30)}."
+
+
+def _grouping(results: Results, comparison: Comparison) -> Iterable[str]:
+    noun = results.grading.noun
+    if comparison.units < len(results.tasks.tasks):
+        yield f"The {len(results.tasks.tasks):,} {noun}s count as {comparison.units:,} independent groups."
+    if unprovable := [escape(results.tasks.short(change.species)) for change in comparison.unprovable]:
+        yield f"With under five independent {noun}s, no fall of these can be confirmed: {some(unprovable, 30)}."
+
+
+def _falls(results: Results, verdict: Verdict, comparison: Comparison) -> Iterable[str]:
+    behind = verdict.behind()
+
+    def row(change: Change) -> list[str]:
+        causes = [
+            f"{escape(flip.task_id)} ({'missed' if flip.truth == change.species else 'false alarm'})"
+            for flip in behind[change.species]
+        ]
+        return [
+            _name(results, change.species),
+            f"{float(change.baseline.f1):.3f} → {float(change.candidate.f1):.3f}",
+            _MARKS[change.status],
+            "< 0.001" if change.p_value < 0.001 else f"{change.p_value:.3f}",
+            change.evidence + (": the model has no class for it" if change.lost else ""),
+            some(causes, 10),
+        ]
+
+    if changes := comparison.having(*PAST_THRESHOLD):
+        yield f"## Falls past the threshold ({len(changes):,})"
+        yield "A p-value of 0.05 or less confirms a fall (paired permutation test, corrected across species)."
+        header = [
+            results.grading.heading,
+            "F1",
+            "Status",
+            "p-value",
+            "Evidence",
+            f"{results.grading.noun.title()}s behind it",
+        ]
+        yield table(header, map(row, changes))
+
+
+def _unknown(results: Results) -> Iterable[str]:
+    if unknown := results.grading.run.unknown_species():
+        yield f"## Species that the model does not know ({len(unknown):,})"
+        yield "Likely matches are suggestions, and get no credit until a synonym file lists them."
+        rows = ([_name(results, name), escape(", ".join(likely))] for name, likely in unknown.items())
+        yield table(["Species", "Likely matches"], rows)
+
+
+def _outside(results: Results) -> Iterable[str]:
+    if outside := results.grading.outside(results.scores.rows):
+        yield f"## Answers outside the set ({len(outside):,})"
+        rows = (
+            [escape(answer), str(len(truths)), some([_name(results, truth) for truth in sorted(set(truths))], 5)]
+            for answer, truths in outside.items()
+        )
+        yield table(["Answer", "Count", "Given for"], rows)
+
+
+def _ratios(counts: Counts) -> list[str]:
+    return [f"{float(ratio):.3f}" for ratio in (counts.precision, counts.recall, counts.f1)]
+
+
+def _name(results: Results, name: str | None) -> str:
+    return escape(results.tasks.display(name))
+
+
+def _ranked(row: Row) -> list[str]:
+    return ["" if row[column] is None else f"{row[column]:.3f}" for column in _RANKED if column in row]
+
+
+def _header(results: Results, *more: str) -> list[str]:
+    ranked = [title for column, title in _RANKED.items() if column in results.scores.species[0]]
+    recall = "Recall" if results.grading.heading == "Species" else "Recall (accuracy)"
+    return [results.grading.heading, "Count", "Precision", recall, "F1", *more, *ranked]
+
+
+def _metrics(results: Results) -> str:
+    def cells(row: Row) -> list[str]:
+        ratios = [f"{row[ratio]:.3f}" for ratio in ("precision", "recall", "f1")]
+        return [_name(results, row["species"]), str(row["sample_count"]), *ratios, *_ranked(row)]
+
+    return table(_header(results), map(cells, results.scores.species))
+
+
+def _changes(results: Results, comparison: Comparison) -> str:
+    by_species = {each["species"]: each for each in results.scores.species}
+
+    def row(change: Change) -> list[str]:
+        ratios = [
+            new if new == old else f"{old} → {new}"
+            for old, new in zip(_ratios(change.baseline), _ratios(change.candidate))
+        ]
+        name = _name(results, change.species)
+        return [
+            f"**{name}**" if change.status == "regressed" else name,
+            str(change.candidate.sample_count),
+            *ratios,
+            f"{float(change.delta):+.3f}" if change.delta else "",
+            _MARKS[change.status],
+            *_ranked(by_species[change.species]),
+        ]
+
+    legend = "An arrow leads from the baseline's value to this run's. A single value is the same in both."
+    return f"{legend}\n\n{table(_header(results, 'F1 change', 'Status'), map(row, comparison.changes))}"
+
+
+def _flips(results: Results, verdict: Verdict) -> Iterable[str]:
+    def row(flip: Flip) -> list[str]:
+        return [escape(flip.task_id), *(_name(results, name) for name in (flip.truth, flip.before, flip.after))]
+
+    noun = "Recordings" if results.tasks.modality == "audio" else "Photos"
+    broke, fixed = [flip for flip in verdict.flips if flip.broke], [flip for flip in verdict.flips if flip.fixed]
+    for title, flips in ((f"{noun} that broke", broke), (f"{noun} that were fixed", fixed)):
+        if flips:
+            yield f"## {title} ({len(flips)})"
+            yield table(["Task", "Truth", "Baseline's answer", "This run's answer"], map(row, flips))

@@ -1,0 +1,56 @@
+"""This module brings the names that a manifest's rows give into one label for each species."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wildlife_assets.core.records import Label, Synonym
+from wildlife_assets.taxonomy.ebird import EBird
+from wildlife_assets.taxonomy.keys import as_scientific, name_key, parse_label
+from wildlife_assets.taxonomy.names import LabelIndex
+from wildlife_assets.taxonomy.synonyms import Synonyms
+
+
+def label_of(given: str, scientific: str, common: str, code: str) -> Label:
+    parsed, formal = parse_label(given), parse_label(scientific)
+    scientific = as_scientific(formal.name) or parsed.scientific
+    common = common or formal.common or parsed.common or (parsed.name if scientific else "")
+    return Label(scientific or parsed.name or common or code, scientific, common, code)
+
+
+def unify(labels: Sequence[Label], ebird: EBird | None, synonyms: Sequence[Synonym]) -> list[Label]:
+    """Returns each row's label. Rows that spell one species in different ways get the commonest spelling."""
+    distinct = sorted(set(labels), key=lambda label: (label.name, label.common, label.code))
+    full = {label: (ebird and ebird.complete(label)) or label for label in distinct}
+    # A row with a single name takes the others from a row that gives several.
+    index = LabelIndex({label.name: label for label in full.values() if label.scientific}.values())
+    full = {given: label if label.scientific else index.find(label.name) or label for given, label in full.items()}
+    spellings: dict[str, Counter[Label]] = defaultdict(Counter)
+    for label in labels:
+        spellings[name_key(full[label].name)][full[label]] += 1
+    usual = {key: _usual(seen) for key, seen in spellings.items()}
+    lumps = lumped(list(usual.values()), synonyms)
+    return [lumps.get(each := usual[name_key(full[label].name)], each) for label in labels]
+
+
+def _usual(seen: Counter[Label]) -> Label:
+    ranked = sorted(seen, key=lambda label: (-seen[label], label.name, label.common, label.code))
+    common, code = (next(filter(None, (getattr(label, name) for label in ranked)), "") for name in ("common", "code"))
+    return replace(ranked[0], common=common, code=code)
+
+
+def lumped(labels: Sequence[Label], synonyms: Sequence[Synonym]) -> dict[Label, Label]:
+    """Maps labels that the synonyms make one species to that species. A mere rename leaves the tasks alone."""
+    known = Synonyms(synonyms)
+    groups: dict[Label, list[Label]] = defaultdict(list)
+    for label in labels if synonyms else []:
+        if today := known.today(label):
+            groups[today].append(label)
+    return {
+        label: LabelIndex(members).find(today.name) or today
+        for today, members in groups.items()
+        for label in members
+        if len(members) > 1
+    }

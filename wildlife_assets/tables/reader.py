@@ -1,0 +1,155 @@
+"""This module is the one reader of tables as people and programs save them: CSV, TSV, JSON, JSON Lines and xlsx."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Callable
+
+from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.files import as_text, read_bytes
+from wildlife_assets.core.limits import TABLE_BYTES
+from wildlife_assets.tables.json_rows import from_json
+from wildlife_assets.tables.workbook import from_workbook
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".txt")
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 25
+_END = "#\x03"
+"""A comment line after the last, which only a quote that is never closed takes in."""
+_FILE = re.compile(r"(?i)\.(wav|flac|ogg|mp3|m4a|webm|jpe?g|png)[,;\t|]")
+
+Aliases = Mapping[str, Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Record:
+    """A record is one row. A column that it lacks reads as empty."""
+
+    place: str
+    """The file and the row's number as a spreadsheet shows it, for messages."""
+    cells: Mapping[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    records: list[Record]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """A reading is one way to take a file as rows: with one delimiter, or as one sheet."""
+
+    rows: Callable[[], Iterable[list[str]]]
+    delimiter: str = ""
+    sheet: str = ""
+
+
+def read_table(
+    path: Path, required: Sequence[str], aliases: Aliases | None = None, *, pair: Sequence[str] = (), name: str = ""
+) -> Table:
+    """Reads a table, whose format is told from its content. Columns are named in lower case with underscores.
+
+    An alias stands in only for a column that is absent. `pair` names the two columns of a flat JSON object, and
+    `name` is what messages call a file that is a local copy.
+    """
+    name = name or str(path)
+    readings = _readings(path, pair)
+    reading, header_at, columns = _find_header(name, readings, required, aliases or {})
+    if repeated := sorted({column for column in columns if column and columns.count(column) > 1}):
+        raise WildlifeError(f"{name} has more than one column named {', '.join(repeated)}. Rename or remove one.")
+    records, problems, header = [], [], []
+    try:
+        for number, row in enumerate(reading.rows(), start=1):
+            cells = [cell.strip() if cell.isascii() else _tidy(cell) for cell in row]
+            if number == header_at:
+                header = cells
+            if number <= header_at or not any(cells) or cells == header or _is_comment(cells):
+                continue
+            place = f"{name}, row {number}" if reading.delimiter or reading.sheet else f"{name}, item {number - 1}"
+            if reading.delimiter and (problem := _misfit(cells, len(columns), reading.delimiter)):
+                problems.append(f"{place}: {problem}")
+            records.append(Record(place, dict(zip(columns, cells))))
+    except csv.Error as error:
+        raise WildlifeError(f"{name} is not a readable table ({error}). Check its quotes.") from None
+    if problems:
+        raise WildlifeError(listing(f"{name} has rows that do not fit its header:", problems))
+    return Table(tuple(columns), records)
+
+
+def _readings(path: Path, pair: Sequence[str]) -> list[_Reading]:
+    data = read_bytes(path, TABLE_BYTES)
+    if data.startswith(b"PK\x03\x04"):
+        return [_Reading(rows.copy, sheet=title) for title, rows in from_workbook(data, path).items()]
+    text = as_text(data, path)
+    if re.match(r"""\s*(\{\s*["'}]|\[\s*[\[\]{"])""", text):
+        return [_Reading(from_json(text, path, pair).copy)]
+
+    def delimited(delimiter: str) -> _Reading:
+        return _Reading(
+            lambda: csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True), delimiter
+        )
+
+    return [delimited(delimiter) for delimiter in _DELIMITERS]
+
+
+def _misfit(cells: list[str], width: int, delimiter: str) -> str | None:
+    if any(cells[width:]):
+        return f"more cells than columns. Put quotes around a value that holds {delimiter!r}."
+    swallowed = (line for cell in cells for line in cell.split("\n")[1:])
+    if any(line.count(delimiter) >= width - 1 > 0 or _END in line or _FILE.search(line) for line in swallowed):
+        return "a quote is left open and swallows the next rows. Close or remove it."
+    return None
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", cell).replace("\xa0", " ")).strip()
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and "\n" not in cells[0] and not any(cells[1:])
+
+
+def _columns(row: list[str], aliases: Aliases) -> list[str]:
+    words = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _tidy(cell)) for cell in row)
+    columns = [re.sub(r"[\W_]+", "_", each.casefold()).strip("_") for each in words]
+    for name, others in aliases.items():
+        alias = next((other for other in others if other in columns), None)
+        if alias and name not in columns:
+            columns[columns.index(alias)] = name
+    return columns
+
+
+def _find_header(
+    name: str, readings: list[_Reading], required: Sequence[str], aliases: Aliases
+) -> tuple[_Reading, int, list[str]]:
+    """Returns the early row that names the most known columns, so a title above the header does no harm."""
+    found, first, known = [], "", {*required, *aliases}
+    for reading in readings:
+        with suppress(csv.Error):
+            for number, row in enumerate(islice(reading.rows(), _HEADER_WITHIN), start=1):
+                first = first or ",".join(row).strip(", ").split("\n")[0][:200].removesuffix(_END)
+                if set(required) <= set(columns := _columns(row, aliases)):
+                    rank = len(known & {*columns}), len(known & {*_columns(row, {})}), sum(map(bool, columns))
+                    found.append((rank, (reading, number, columns)))
+    if not found:
+        seen = f"Its first line is: {first}" if first else "It is empty."
+        raise WildlifeError(f"{name} needs a header row with the columns {', '.join(required)}. {seen}")
+    best, header = max(found, key=lambda each: each[0])
+    sheets = dict.fromkeys(reading.sheet for rank, (reading, _, _) in found if rank[0] >= min(best[0], 2))
+    if len(sheets) > 1:
+        raise WildlifeError(
+            f"{name} has such a table on the sheets {' and '.join(sheets)}. Hide or delete all but one."
+        )
+    return header
