@@ -1,5 +1,6 @@
 """`dagster dev` in a workspace that `wildlife init` made, with its daemon, driven in a browser."""
 
+import re
 import threading
 from pathlib import Path
 
@@ -43,6 +44,15 @@ def launch_backfill(page, url, *keys):
     page.get_by_role("button", name="Launch backfill").click()
 
 
+def labels(page, url, asset, key):
+    """What the page of a partition says of its state."""
+    page.goto(f"{url}/assets/{asset}?view=partitions&partition={key}")
+    states = page.get_by_text(re.compile(r"^Materialized$|^Unsynced|did not materialize"))
+    states.first.wait_for()
+    page.wait_for_load_state("networkidle")
+    return set(re.findall("Materialized|Unsynced|failed", " ".join(states.all_inner_texts())))
+
+
 def test_a_backfill_and_a_schedule_give_verdicts_and_the_history_lasts(providers):
     run("wildlife", "init", "birds")
     sounds.gated("base")
@@ -68,6 +78,15 @@ def test_a_backfill_and_a_schedule_give_verdicts_and_the_history_lasts(providers
             assert worse.startswith("Failed") and "American Crow (0.850 to 0.780)" in worse
             page.goto(f"{url}/locations/wildlife/jobs/evaluate/runs")
             page.get_by_text("partition: csi/m").wait_for()
+            assert [labels(page, url, "approved_models", key) for key in ("s/better", "s/worse")] == [
+                {"Materialized"},
+                {"failed"},
+            ]
+            page.goto(f"{url}/runs")
+            page.get_by_role("row").filter(has_text="2 partitions").get_by_text("Failure").wait_for()
+            assert labels(page, url, "regression_verdicts", "s/better") == {"Materialized"}
+            sounds.classifier("better", sounds.crow_answers(16, 5))
+            eventually(lambda: "Unsynced" in labels(page, url, "regression_verdicts", "s/better"))
         eventually(lambda: statuses("dagster/schedule_name") == {"often/better": Status.SUCCESS})
         eventually(lambda: statuses("dagster/sensor_name") == {None: Status.SUCCESS})
 

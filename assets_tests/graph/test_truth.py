@@ -17,6 +17,7 @@ from wildlife_assets.graph.build import build_definitions
 from wildlife_assets.graph.history import open_history
 from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.graph.metadata import PARENTS, STEPS
+from wildlife_assets.stages.verdicts import VERDICT
 from wildlife_assets.warehouse import marts, store
 
 GOLDEN = {"kind": "golden", "path": "golden"}
@@ -111,6 +112,8 @@ def test_a_withdrawn_verdict_is_an_event_and_is_judged_again(ui):
     ui.run("s/better")
     sounds.classifier("base", sounds.TRUTHS)
     ui.run("s/base")
+    latest = ui.instance.fetch_materializations(dg.AssetRecordsFilter(dg.AssetKey(VERDICT), ["s/better"]), limit=1)
+    assert latest.records[0].asset_materialization.metadata["verdict"].value == "incomplete"
     assert "The baseline has changed" in ui.shown("s/better")["reason"] and ui.colour("s/better") == "red"
     assert [request.partition_key for request in ui.tick("judge_after_baseline").run_requests] == ["s/better"]
 

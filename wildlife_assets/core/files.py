@@ -22,7 +22,8 @@ from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.progress import log
 
 Row = dict[str, Any]
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = {"utf_8": 0, "utf_16": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
+"""The lowest rank that fits wins. By its own ranking, the library misreads some short UTF-8 files."""
 
 
 def now() -> str:
@@ -53,7 +54,8 @@ def read_text(path: Path) -> str:
 
 def as_text(data: bytes, path: Path) -> str:
     """Decodes text as editors and spreadsheets save it: UTF-8 or UTF-16, with or without a mark, or Windows-1252."""
-    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=1.0)
+    found = min(matches, key=lambda match: _ENCODINGS[match.encoding], default=None)
     if found is None or "\0" in (text := str(found)):
         raise WildlifeError(f"{path} is not a text file. Save it as UTF-8 text; a workbook, as .xlsx or as CSV.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

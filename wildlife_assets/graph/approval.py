@@ -46,14 +46,9 @@ def follow_verdict(instance: dg.DagsterInstance, store: VerdictStore) -> None:
     """
     if _lets_through(store.verdict()) or latest_version(instance, APPROVED, store.key):
         partitions = dg.StaticPartitionsDefinition([store.key])
-        dg.materialize(
-            [approved_models(store.workspace.root, partitions)],
-            run_config=QUIET,
-            instance=instance,
-            resources={"tracebacks": tracebacks},
-            partition_key=store.key,
-            raise_on_error=False,
-        )
+        asset = approved_models(store.workspace.root, partitions)
+        alone = dg.Definitions([asset], jobs=[dg.define_asset_job("approve")], resources={"tracebacks": tracebacks})
+        alone.resolve_job_def("approve").execute_in_process(QUIET, instance, store.key, raise_on_error=False)
 
 
 def _lets_through(judged: Row) -> bool:

@@ -31,14 +31,16 @@ class Events:
 
     def __init__(self, instance: dg.DagsterInstance | None) -> None:
         self._instance = instance
-        self.step: tuple[str, str] | None = None
+        self.step = ("", "")
         """The key and the asset of the running step, which reports its result itself."""
         self._changed: dict[str, VerdictStore] = {}
 
     def __call__(self, store: VerdictStore, stage: str) -> None:
         if stage == VERDICT:
             self._changed[store.key] = store
-        is_result = stage != VERDICT or store.judged["run_id"] is not None
+        # Within a partition's own run, a verdict that was not reached is only observed, so that its step stays red.
+        unreached = stage == VERDICT and store.judged["run_id"] is None
+        is_result = not (unreached and (store.is_pending or store.key == self.step[0]))
         if self._instance and not (is_result and self.step == (store.key, stage)):
             with _best_effort():
                 for event in _events(self._instance, store, stage, is_result):
@@ -58,7 +60,7 @@ def _events(
     key = store.key
     version, metadata = of_verdict(store) if stage == VERDICT else of_stage(store, stage)
     if is_result:
-        observe(instance, key, store.judged["inputs"] if stage == VERDICT else inputs_version(store.workspace, key))
+        observe(instance, key, (stage == VERDICT and store.judged["inputs"]) or inputs_version(store.workspace, key))
         tags = provenance(instance, key, PARENTS[stage], version, code_version())
         yield dg.AssetMaterialization(stage, partition=key, metadata=metadata, tags=tags)
     else:
