@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from wildlife_assets.config.environment import load_env
@@ -13,6 +14,7 @@ from wildlife_assets.config.loading import read_yaml, suggestion
 from wildlife_assets.config.model import HostedConfig, ModelConfig, load_hosted_config, load_model_config
 from wildlife_assets.config.suite import SuiteConfig, load_suite_config
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.hashing import sha256_file
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
@@ -21,6 +23,17 @@ BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAG
 
 def yaml_files(folder: Path) -> list[Path]:
     return sorted(p for p in folder.glob("*") if p.suffix in (".yaml", ".yml") and not p.name.startswith("."))
+
+
+def _model_id(path: Path) -> str:
+    with suppress(WildlifeError, OSError):
+        return _declared_id(path, sha256_file(path))
+    return path.stem
+
+
+@lru_cache(maxsize=1000)
+def _declared_id(path: Path, _content: str) -> str:
+    return str(read_yaml(path).get("id") or path.stem)
 
 
 class Registry:
@@ -33,17 +46,9 @@ class Registry:
         for folder in self._folders:
             found: dict[str, list[Path]] = {}
             for path in yaml_files(folder):
-                found.setdefault(self._id(path), []).append(path)
+                # Wildlife CSI's extractor is referred to by its file, although its id differs.
+                found.setdefault(_model_id(path) if noun == "model" else path.stem, []).append(path)
             self._files.update(found)
-
-    def _id(self, path: Path) -> str:
-        # Wildlife CSI's extractor has an id that differs from its file's name, and is referred to by the file.
-        if self._noun != "model":
-            return path.stem
-        try:
-            return str(read_yaml(path).get("id") or path.stem)
-        except WildlifeError:
-            return path.stem
 
     @property
     def ids(self) -> list[str]:

@@ -39,12 +39,12 @@ def approved_models(root: Path, partitions: dg.StaticPartitionsDefinition) -> dg
     return approve
 
 
-def follow_verdict(instance: dg.DagsterInstance, store: VerdictStore) -> None:
-    """Runs `approved_models` for a verdict that changed with no such step to follow, if its colour is now wrong.
+def follow_verdict(instance: dg.DagsterInstance, store: VerdictStore, *, may_grant: bool) -> None:
+    """Runs `approved_models` for a verdict that changed with no such step to follow.
 
     It takes a run, because only a failed run can turn a green partition red.
     """
-    if _lets_through(store.verdict()) or latest_version(instance, APPROVED, store.key):
+    if may_grant if _lets_through(store.verdict()) else latest_version(instance, APPROVED, store.key):
         partitions = dg.StaticPartitionsDefinition([store.key])
         asset = approved_models(store.workspace.root, partitions)
         alone = dg.Definitions([asset], jobs=[dg.define_asset_job("approve")], resources={"tracebacks": tracebacks})

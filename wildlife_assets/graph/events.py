@@ -51,7 +51,8 @@ class Events:
         for key, store in self._changed.items():
             if self._instance and key != but:
                 with _best_effort():
-                    follow_verdict(self._instance, store)
+                    # A run that leaves out the approval can lose it, but does not gain it.
+                    follow_verdict(self._instance, store, may_grant=key != self.step[0])
 
 
 def _events(
