@@ -5,6 +5,8 @@ with checksums as (
     union all select suite, 'predictions', sum(hash(t)) from predictions as t group by all
     union all select suite, 'resolutions', sum(hash(t)) from resolutions as t group by all
     union all select suite, 'scores', sum(hash(t)) from scores as t group by all
+    union all select suite, 'detections', sum(hash(t)) from detections as t group by all
+    union all select suite, 'broken_segments', sum(hash(t)) from broken_segments as t group by all
     union all select suite, 'species_metrics', sum(hash(t)) from species_metrics as t group by all
     union all select suite, 'run_summaries', sum(hash(t)) from run_summaries as t group by all
     union all select suite, 'confusion_matrices', sum(hash(t)) from confusion_matrices as t group by all

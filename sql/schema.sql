@@ -27,10 +27,15 @@ create or replace table scores (
     correct boolean, clue_type varchar, location_basis varchar, review_required boolean, review_decision varchar
 );
 
+create or replace table detections (
+    suite varchar, model varchar, run_id varchar, task_id varchar, start_s double, end_s double, species varchar,
+    score double, outcome varchar, in_set boolean
+);
+
 create or replace table species_metrics (
     suite varchar, model varchar, species varchar, "precision" double, recall double, f1 double, sample_count bigint,
     common_name varchar, true_positives bigint, false_positives bigint, false_negatives bigint, run_id varchar,
-    average_precision double, auroc double
+    average_precision double, auroc double, false_alarms_per_hour double, min_confidence double, curve varchar
 );
 
 create or replace table run_summaries (
@@ -42,7 +47,9 @@ create or replace table run_summaries (
     species bigint, species_available bigint, species_coverage double, class_balance json, left_out json,
     cost_usd double, extractor_cost_usd double, latency_mean_s double, latency_p50_s double, latency_p95_s double,
     label_source varchar, notes varchar, created_at varchar,
-    top3_accuracy double, mean_average_precision double, mean_auroc double
+    top3_accuracy double, mean_average_precision double, mean_auroc double,
+    recordings bigint, hours double, min_confidence varchar, overall_precision double, overall_recall double,
+    false_alarms_per_hour double
 );
 
 create or replace table confusion_matrices (
@@ -56,7 +63,16 @@ create or replace table regression_verdicts (
 
 create or replace table species_changes (
     suite varchar, model varchar, run_id varchar, species varchar, baseline_f1 double, f1 double, f1_change double,
-    status varchar, p_value double, confirmed boolean
+    status varchar, p_value double, confirmed boolean, sample_count bigint,
+    baseline_precision double, baseline_recall double, "precision" double, recall double,
+    cause varchar, advice varchar, restoring_cut_off double,
+    baseline_average_precision double, average_precision double, baseline_curve varchar, curve varchar
+);
+
+create or replace table broken_segments (
+    suite varchar, model varchar, run_id varchar, species varchar, name varchar, outcome varchar, task_id varchar,
+    start_s double, end_s double, sha256 varchar, source varchar, credit varchar, boxes json,
+    position bigint, of_species bigint
 );
 
 create or replace table verdict_log (
@@ -67,6 +83,7 @@ create or replace table verdict_log (
 create or replace table predictions_history as from predictions;
 create or replace table resolutions_history as from resolutions;
 create or replace table scores_history as from scores;
+create or replace table detections_history as from detections;
 create or replace table species_metrics_history as from species_metrics;
 create or replace table run_summaries_history as from run_summaries;
 create or replace table confusion_matrices_history as from confusion_matrices;

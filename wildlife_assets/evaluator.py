@@ -6,7 +6,7 @@ import os
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,9 +15,10 @@ from typing import Optional, Union
 from wildlife_assets.config.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.loading import validate
+from wildlife_assets.config.model import ClassifierConfig, ModelConfig
 from wildlife_assets.config.suite import DatasetConfig, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import NeedsDetection, WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
 from wildlife_assets.media import s3
@@ -34,6 +35,7 @@ from wildlife_assets.suites.golden.location import GoldenLocation
 
 Place = Union[str, "os.PathLike[str]"]
 
+_MODEL_FILES = (".tflite", ".onnx", ".yaml", ".yml")
 _MEND_RUN = "Run the same command again: it repeats the failed calls."
 
 
@@ -51,6 +53,10 @@ class SpeciesMetrics:
     p_value: Optional[float] = field(default=None, compare=False)
     """Where F1 fell: corrected across species."""
     confirmed: Optional[bool] = field(default=None, compare=False)
+    false_alarms_per_hour: Optional[float] = field(default=None, compare=False)
+    cause: Optional[str] = field(default=None, compare=False)
+    """In detection, where F1 fell past the threshold: `lost skill`, `scores shifted` or `not reported`."""
+    restoring_cut_off: Optional[float] = field(default=None, compare=False)
 
 
 @dataclass
@@ -77,6 +83,11 @@ class EvaluationReport:
     too_few: list[str] = field(default_factory=list)
     unknown_species: dict[str, list[str]] = field(default_factory=dict)
     """Those that the model has no class for, each with likely matches."""
+    task: Optional[str] = None
+    overall_precision: Optional[float] = None
+    false_alarms_per_hour: Optional[float] = None
+    never_annotated: dict[str, int] = field(default_factory=dict)
+    """In detection, the false alarms of each class that is no species of the set."""
 
 
 class ModelEvaluator:
@@ -97,7 +108,16 @@ class ModelEvaluator:
         min_accuracy: float | None = None,
         synonyms: Place | None = None,
         taxonomy: Place | None = None,
+        task: str | None = None,
+        min_confidence: float | Place | None = None,
+        species_list: Place | None = None,
     ) -> None:
+        if task not in (None, "naming", "detection"):
+            raise WildlifeError(f"There is no task {task}. Give naming or detection.")
+        if task == "naming" and (min_confidence is not None or species_list):
+            raise WildlifeError("A cut-off and a species list are for detection. Leave them out, or change the task.")
+        given = {"min_confidence": min_confidence, "species_list": species_list}
+        self._task, self._deployment = task, {key: str(value) for key, value in given.items() if value is not None}
         self.threshold, self.baseline = threshold, baseline
         self._rules: Row = {
             "thresholds": dict(thresholds or {}),
@@ -124,15 +144,17 @@ class ModelEvaluator:
         *,
         with_media: bool = False,
         fresh: bool = False,
-    ) -> tuple[EvaluationReport, list[Row]]:
+    ) -> tuple[EvaluationReport, str]:
         """Evaluates for the command, which can also show the media that broke, and save the run as a baseline."""
         policy = self._policy()
         with _workspace() as workspace:
             place = GoldenLocation(_absolute(dataset), workspace)
             names = {key: _absolute(given) for key, given in self._names.items() if given}
-            golden = _Golden(workspace, place, names)
-            results = golden.run(model, fresh)
-            gate = golden.gate(_absolute(self.baseline) if self.baseline else place.beside("baseline.json"), policy)
+            baseline = _absolute(self.baseline) if self.baseline else place.beside("baseline.json")
+            config = _deployed(model_config(model, workspace), self._deployment)
+            golden = _Golden(workspace, place, names, self._task or _task_asked_for(config, baseline, place))
+            results = golden.run(config, fresh)
+            gate = golden.gate(baseline, policy, self._deployment)
             verdict = judge(results, None if save_to and not self.baseline else gate)
             # Saved over a baseline, a run that did not pass would pass on the next try.
             if save_to and save_to.exists() and EXIT_CODES[verdict.outcome]:
@@ -142,14 +164,34 @@ class ModelEvaluator:
                 log.info("Saved the baseline to %s.", save_to)
             report = _report(verdict, results, policy.threshold)
             if not (with_media and verdict.comparison):
-                return report, []
-            from wildlife_assets.reports.verdict_page import examples_of
+                return report, ""
+            from wildlife_assets.reports.verdict_page import evidence_of
 
-            return report, examples_of(results.tasks, verdict, place.media)
+            return report, evidence_of(results, verdict, workspace)
 
 
 def _absolute(place: Place) -> str:
     return str(place) if s3.is_uri(place) else str(Path(place).expanduser().absolute())
+
+
+def _deployed(config: ModelConfig, deployment: Mapping[str, str]) -> ModelConfig:
+    """Gives a model the cut-off and the list of the call, in place of its own."""
+    if not deployment:
+        return config
+    if not isinstance(config, ClassifierConfig):
+        raise WildlifeError(f"{config.id} gives no scores, so it takes no cut-off or species list. Leave them out.")
+    changed = validate(ClassifierConfig, {**config.model_dump(), **deployment}, "The deployment")
+    return changed.model_copy(update={key: _absolute(path) for key, path in changed.files.items() if key in deployment})
+
+
+def _task_asked_for(config: ModelConfig, baseline: str, place: GoldenLocation) -> str | None:
+    """Returns `detection` if the model has a cut-off or a list, or if the baseline was saved for that task."""
+    if any(getattr(config, key, None) for key in ("min_confidence", "species_list")):
+        return "detection"
+    with suppress(WildlifeError):
+        if not baseline.lower().endswith(_MODEL_FILES) and saved_baseline(place.local(baseline)).task == "detection":
+            return "detection"
+    return None
 
 
 @contextmanager
@@ -170,14 +212,21 @@ def _workspace() -> Iterator[Workspace]:
 class _Golden:
     """This is a golden set, read once for the model and its baseline."""
 
-    def __init__(self, workspace: Workspace, place: GoldenLocation, names: Mapping[str, str]) -> None:
+    def __init__(self, workspace: Workspace, place: GoldenLocation, names: Mapping[str, str], task: str | None) -> None:
+        """Reads the set. With no `task`, it is read for naming if that can express it."""
         self._workspace, self._place, self._names = workspace, place, names
         dataset = DatasetConfig.model_validate({"kind": "golden", "path": place.manifest or place.folder, **names})
-        self._suite = SuiteConfig(id="golden", dataset=dataset)
-        self._tasks = load_tasks(self._suite, workspace)
+        self._suite = SuiteConfig(id="golden", dataset=dataset, task=task or "naming")
+        try:
+            self._tasks = load_tasks(self._suite, workspace)
+        except NeedsDetection:
+            if task:
+                raise
+            self._suite = SuiteConfig(id="golden", dataset=dataset, task="detection")
+            self._tasks = load_tasks(self._suite, workspace)
 
-    def run(self, model: Place, fresh: bool = False) -> Results:
-        workspace, config = self._workspace, model_config(model, self._workspace)
+    def run(self, config: ModelConfig, fresh: bool = False) -> Results:
+        workspace = self._workspace
         evaluation = Evaluation(workspace, self._suite, config, workspace.data / "evaluations" / config.id)
         evaluation.tasks = self._tasks
         if evaluation.model.paid and workspace.scratch:
@@ -193,13 +242,18 @@ class _Golden:
         write_table(run.folder, "regression_verdicts", [])  # marks a fresh run as ended
         return results
 
-    def gate(self, baseline: str, policy: Policy) -> Gate:
-        if baseline.lower().endswith((".tflite", ".onnx", ".yaml", ".yml")):
+    def gate(self, baseline: str, policy: Policy, deployment: Mapping[str, str]) -> Gate:
+        def run_baseline() -> AnswerSheet:
+            is_bare = not baseline.lower().endswith((".yaml", ".yml"))
+            return self.run(_deployed(model_config(baseline, self._workspace), deployment if is_bare else {})).sheet
+
+        if baseline.lower().endswith(_MODEL_FILES):
             mend = "Mend the baseline model, or give another with --baseline."
-            return Gate(policy, lambda: self.run(baseline).sheet, baseline, mend, _MEND_RUN)
+            return Gate(policy, run_baseline, baseline, mend, _MEND_RUN)
         remote = s3.is_uri(baseline)
         command = ["orpheus-model-eval", "--model", "TRUSTED_MODEL", "--dataset", str(self._suite.dataset.path)]
-        command += [part for name, given in self._names.items() for part in (f"--{name}", given)]
+        options = {**self._names, **deployment, **({"task": "detection"} if self._suite.task == "detection" else {})}
+        command += [part for name, given in options.items() for part in (f"--{name.replace('_', '-')}", given)]
         command += ["--save-baseline", "baseline.json" if remote else baseline]
         upload = f", then `aws s3 cp baseline.json {shlex.quote(baseline)}`" if remote else ""
         mend = f"Save one with `{shlex.join(command)}`{upload}."
@@ -224,9 +278,12 @@ def _report(verdict: Verdict, results: Results, threshold: float) -> EvaluationR
         metrics.baseline_f1 = float(change.baseline.f1)
         if change.delta < 0:
             metrics.p_value, metrics.confirmed = change.p_value, change.confirmed
+        found = verdict.explanations.get(change.species, {})
+        metrics.cause, metrics.restoring_cut_off = found.get("cause"), found.get("restoring_cut_off")
     matrix: dict[str, dict[str, int]] = {}
     for cell in results.grading.confusion(scores.rows):
         matrix.setdefault(cell["actual"], {})[cell["predicted"]] = cell["count"]
+    outside = results.grading.outside(scores.rows) if results.grading.gates_precision else {}
     return EvaluationReport(
         overall_accuracy=scores.summary["accuracy"],
         per_species=per_species,
@@ -241,5 +298,9 @@ def _report(verdict: Verdict, results: Results, threshold: float) -> EvaluationR
         **{name: scores.summary[name] for name in ("top3_accuracy", "mean_average_precision", "mean_auroc")},
         false_alarm_rate=comparison.false_alarm_rate if comparison and verdict.flips else None,
         too_few=[change.species for change in comparison.too_few] if comparison else [],
+        task=results.tasks.kind,
+        overall_precision=scores.summary.get("overall_precision"),
+        false_alarms_per_hour=scores.summary.get("false_alarms_per_hour"),
+        never_annotated={name: len(places) for name, places in outside.items()},
         unknown_species=results.grading.run.unknown_species(),
     )

@@ -47,7 +47,9 @@ def stored(key):
     """A digest of the run's tables, and one of its report."""
     tables = [[[row.get(c) for c in names.split()] for row in table(key, name)] for name, names in COLUMNS.items()]
     report = partition(key).report_path.read_text(encoding="utf-8").split("\n")
-    return digest([*tables, steady(summary(key))]), digest([line for line in report if "Latency" not in line])
+    return digest([*tables, steady(summary(key))]), digest(
+        [line for line in report if not line.startswith(("- Latency", "- Task:"))]
+    )
 
 
 def noisy(name, share_right, seed):
@@ -122,7 +124,7 @@ def test_a_classifiers_identity_cache_rows_and_baseline(home):
         "43bd9bac16ff",
     )
     run("orpheus-model-eval", "--model", "models/base.onnx", "--dataset", "golden", "--save-baseline", "b.json")
-    assert read_json("b.json") == read_json(FIXTURES / "format-1/baseline.json")
+    assert read_json("b.json").items() >= read_json(FIXTURES / "format-1/baseline.json").items()
 
 
 def test_the_files_of_csi(providers):

@@ -9,7 +9,7 @@
     select * from {{ model }} where ({{ condition }}) is not true
 {% endtest %}
 
-{# Within each group, `total` must equal a figure of the run, which Python computed. #}
+{# Within each group, `total` must equal a figure of the run, which Python computed. Only single answers add up. #}
 {% test adds_up(model, total, to, per=[]) %}
     with totals as (
         select {{ (['suite', 'model'] + per) | join(', ') }}, {{ total }} as total from {{ model }} group by all
@@ -18,5 +18,5 @@
     select suite, model, totals.total, runs.{{ to }} as expected
     from {{ ref('stg_runs') }} as runs
     left join totals using (suite, model)
-    where runs.tasks_are_current and totals.total is distinct from runs.{{ to }}
+    where runs.tasks_are_current and runs.task <> 'detection' and totals.total is distinct from runs.{{ to }}
 {% endtest %}

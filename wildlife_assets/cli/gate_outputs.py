@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wildlife_assets.config.gate import share
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import Row, json_text, never_stale, write_atomic
+from wildlife_assets.core.files import json_text, never_stale, write_atomic
 from wildlife_assets.evaluator import EvaluationReport
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.reports import github
@@ -58,12 +58,12 @@ class Outputs:
         markdown = render(self.subject, Verdict("incomplete", reason), None)
         return EvaluationReport(0.0, {}, False, threshold, reason=reason, markdown=markdown)
 
-    def write(self, report: EvaluationReport, examples: Sequence[Row] = ()) -> None:
+    def write(self, report: EvaluationReport, evidence: str = "") -> None:
         text = report.markdown
         if self.is_page:
             from wildlife_assets.reports import verdict_page
 
-            text = verdict_page.render(text, report.verdict, list(examples))
+            text = verdict_page.render(text, report.verdict, evidence)
         with never_stale(*self._files):
             for path, content in ((self.report, text), (self.json, json_text(asdict(report)))):
                 if path and _is_stream(path):

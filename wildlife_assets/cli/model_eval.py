@@ -51,7 +51,14 @@ def main(
     synonyms: Annotated[
         Optional[str], _text("PATH", "Renames, splits and lumps; by default synonyms.csv beside the manifest.")
     ] = None,
-    taxonomy: Annotated[Optional[str], _text("PATH", "The eBird taxonomy, to match codes with names.")] = None,
+    taxonomy: Annotated[Optional[str], _text("PATH", "The eBird taxonomy, or any table of codes and names.")] = None,
+    task: Annotated[
+        Optional[str], _text("TEXT", "naming or detection; by default what the set and options ask for.")
+    ] = None,
+    min_confidence: Annotated[
+        Optional[str], _text("FLOAT|PATH", "Detection: the cut-off (0.25), or a table of one for each species.")
+    ] = None,
+    species_list: Annotated[Optional[str], _text("PATH", "Detection: the classes that may be reported.")] = None,
 ) -> None:
     """Fails if any species' F1 is worse than the baseline's. Exits 0 if passed, 1 if regressed, 2 if it cannot tell."""
     with command():
@@ -61,7 +68,9 @@ def main(
         from wildlife_assets.stages.compare import EXIT_CODES
 
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
-        outputs.refuse_overwriting(dataset, [model, baseline, save_baseline, synonyms, taxonomy])
+        outputs.refuse_overwriting(
+            dataset, [model, baseline, save_baseline, synonyms, taxonomy, min_confidence, species_list]
+        )
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
         outputs.withdraw()
         try:
@@ -74,22 +83,26 @@ def main(
                 require_significance=require_significance,
                 synonyms=synonyms,
                 taxonomy=taxonomy,
+                task=task,
+                min_confidence=min_confidence,
+                species_list=species_list,
                 **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
             )
             save_to = Path(save_baseline).expanduser() if save_baseline else None
-            report, examples = evaluator._evaluate(model, dataset, save_to, with_media=outputs.is_page, fresh=fresh)
-            outputs.write(report, examples)
+            report, evidence = evaluator._evaluate(model, dataset, save_to, with_media=outputs.is_page, fresh=fresh)
+            outputs.write(report, evidence)
         except (Exception, KeyboardInterrupt) as error:
             failed = outputs.incomplete(explain(error) if isinstance(error, Exception) else "It was interrupted.")
             outputs.publish(failed)
             outputs.write(failed)
             raise
         outputs.publish(report)
-        say(
-            f"{report.verdict}: {report.reason}\nAccuracy {report.overall_accuracy:.1%}. Report: {output}"
-            if output
-            else report.markdown
-        )
+        figure = f"Accuracy {report.overall_accuracy:.1%}."
+        if report.overall_precision is not None:
+            figure = (
+                f"Precision {report.overall_precision:.3f}, {report.false_alarms_per_hour:.1f} false alarms an hour."
+            )
+        say(f"{report.verdict}: {report.reason}\n{figure} Report: {output}" if output else report.markdown)
         raise typer.Exit(EXIT_CODES[report.verdict])
 
 

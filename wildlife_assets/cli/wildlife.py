@@ -62,6 +62,12 @@ def _keys(workspace: "Workspace", target: str) -> list[str]:
     return [f"{suite_id}/{each}" for each in ([model] if model else listed)]
 
 
+def _one_key(workspace: "Workspace", target: str, command: str) -> str:
+    if not target.partition("/")[2]:
+        raise WildlifeError(f"Name the model too: `wildlife {command} {target.rstrip('/')}/MODEL`.")
+    return _keys(workspace, target)[0]
+
+
 def _evaluate(workspace: "Workspace", keys: list[str], options: dict[str, Any]) -> list[str]:
     """Returns each verdict."""
     from wildlife_assets.graph.launch import Launcher
@@ -80,6 +86,9 @@ def _evaluate(workspace: "Workspace", keys: list[str], options: dict[str, Any]) 
         for summary in stored_rows(partition.folder / verdict["run_id"], "run_summaries") if verdict["run_id"] else []:
             figures = "Accuracy {accuracy:.1%} ({correct} of {tasks}; "
             figures += "95% interval {accuracy_low:.1%} to {accuracy_high:.1%})."
+            if "hours" in summary:
+                figures = "Macro F1 {macro_f1:.3f}, precision {overall_precision:.3f}, "
+                figures += "{false_alarms_per_hour:.1f} false alarms an hour."
             if summary["cost_usd"] or summary["failed_calls"]:
                 figures += " Cost ${cost_usd:.4f}, extractor ${extractor_cost_usd:.4f}. Failed calls: {failed_calls}."
             say("  " + figures.format(**summary))
@@ -111,7 +120,7 @@ def run(
 
 @app.command()
 def demo() -> None:
-    """Gate two model updates and fill the report, on synthetic data. Needs no keys and no network."""
+    """Gate three model updates and fill the report, on synthetic data. Needs no keys and no network."""
     with command():
         workspace = _workspace()
         from wildlife_assets.demo import STORY, gate, write_demo
@@ -124,7 +133,7 @@ def demo() -> None:
             raise WildlifeError(
                 "The demo's verdicts are not the expected ones. Check that no config of yours is named like the demo's."
             )
-        say("One update passed and one was blocked, as intended.")
+        say("One update passed, one was blocked, and one passed naming but was blocked on detection, as intended.")
 
 
 @app.command()
@@ -147,11 +156,9 @@ def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> No
 
     with command():
         workspace = _workspace()
-        if not target.partition("/")[2]:
-            raise WildlifeError(f"Name the model too: `wildlife promote {target.rstrip('/')}/MODEL`.")
         from wildlife_assets.graph.launch import Launcher
 
-        (key,) = _keys(workspace, target)
+        key = _one_key(workspace, target, "promote")
         suite_id, _, model = key.partition("/")
         if path := Launcher(workspace).promote(key):
             say(f"Saved {target} as the baseline in {path}. Commit that file.")
@@ -163,6 +170,25 @@ def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> No
             f"Nothing was saved, because the baseline is a model id. "
             f"In {config}, line {number}, set `baseline: {model}`."
         )
+
+
+@app.command()
+def thresholds(
+    target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")],
+    precision: Annotated[
+        Optional[str],
+        typer.Option(metavar="FLOAT", help="The precision to reach, such as 0.9; by default the best F1."),
+    ] = None,
+    out: Annotated[
+        Optional[Path], typer.Option(help="The CSV to write; by default thresholds/SUITE/MODEL.csv.")
+    ] = None,
+) -> None:
+    """Fit a cut-off for each species from a detection run, and write the table that `min_confidence` takes."""
+    from wildlife_assets.cli.thresholds import write_thresholds
+
+    with command():
+        workspace = _workspace(graph=False)
+        say(write_thresholds(workspace, _one_key(workspace, target, "thresholds"), precision, out))
 
 
 @app.command()

@@ -10,16 +10,31 @@ from typing import Any, Literal, Optional, Union
 from pydantic import Field, field_validator, model_validator
 
 from wildlife_assets.config.environment import env
+from wildlife_assets.config.gate import share
 from wildlife_assets.config.loading import ID_PATTERN, Config, read_yaml, suggestion, validate
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.limits import LOWEST_CUT_OFF
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Modality
+
+
+def cut_off(given: object) -> float:
+    """Reads a cut-off, as a share or a percentage. A decimal comma is taken too."""
+    if (value := share(str(given).replace(",", "."))) < LOWEST_CUT_OFF:
+        raise ValueError(f"{given} is below {LOWEST_CUT_OFF}, under which scores are not kept. Raise the cut-off")
+    return value
 
 
 class _Named(Config):
     id: str = Field(pattern=ID_PATTERN)
     display_name: Optional[str] = None
     notes: Optional[str] = None
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The paths that it gives, by key."""
+        keys = ("path", "labels", "head", "train", "min_confidence", "species_list")
+        return {key: given for key in keys if isinstance(given := getattr(self, key, None), str) and given}
 
 
 class ClassifierConfig(_Named):
@@ -38,6 +53,15 @@ class ClassifierConfig(_Named):
     restrict_to_suite: bool = False
     head: Optional[str] = None
     train: Optional[str] = None
+    min_confidence: Union[float, str, None] = None
+    """A cut-off, or the path of a table with one for each species."""
+    species_list: Optional[str] = None
+
+    @field_validator("min_confidence", mode="before")
+    @classmethod
+    def _number_or_path(cls, given: Any) -> Any:
+        is_path = isinstance(given, str) and not re.fullmatch(r"[-+\d.,e\s]*%?", given)
+        return given if given is None or is_path else cut_off(given)
 
     @model_validator(mode="before")
     @classmethod

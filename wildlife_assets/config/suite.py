@@ -63,6 +63,7 @@ _DATASET_KEYS = {
     "coughvid": {"rule", "exclude", "missing_audio"},
     "coswara": {"rule", "exclude", "missing_audio"},
 }
+_DETECTION_KEYS = {"segment_s", "min_overlap_s", "min_overlap_share", "annotated_species", "ignore"}
 _SAMPLING_KEYS = ("limit", "per_species", "per_person", "seed", "options", "label")
 
 
@@ -96,6 +97,11 @@ class SuiteConfig(Config):
     seed: Optional[int] = None
     options: bool = True
     label: Optional[Literal["species", "worrying", "type", "severity"]] = None
+    segment_s: Optional[float] = Field(default=None, ge=0.1, allow_inf_nan=False)
+    min_overlap_s: float = Field(default=0.25, ge=0, allow_inf_nan=False)
+    min_overlap_share: Optional[float] = Field(default=0.5, gt=0, le=1)
+    annotated_species: list[str] = Field(default_factory=list)
+    ignore: list[str] = Field(default_factory=list)
     grading: Rules = "published"
     extractor: Optional[str] = None
     max_cost: Optional[float] = Field(default=None, ge=0, allow_inf_nan=False)
@@ -127,6 +133,8 @@ class SuiteConfig(Config):
             raise ValueError("`options: false` is only for `task: type`. Remove it")
         if self.label and self.task != "pairs":
             raise ValueError("`label` is only for `task: pairs`. Remove it")
+        if self.task != "detection" and (stray := sorted(self.model_fields_set & _DETECTION_KEYS)):
+            raise ValueError(f"`{stray[0]}` is only for `task: detection`. Set that task, or remove the key")
         if self.dataset.kind == "wildlife-csi" and (self.task != "naming" or self.model_fields_set & {*_SAMPLING_KEYS}):
             raise ValueError("a wildlife-csi suite is frozen: its task is `naming`, and it takes no sampling keys")
         if self.schedule and self.schedule.fresh and not (self.gate and "{model}" in self.gate.baseline):

@@ -13,6 +13,10 @@ class HashMismatch(WildlifeError):
     """A suite's files are not the ones that its hashes describe."""
 
 
+class NeedsDetection(WildlifeError):
+    """A golden set says more than one species for each recording can express."""
+
+
 def explain(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{error}. Check the path, its permissions and the free space."

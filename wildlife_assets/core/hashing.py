@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 SHA256_PATTERN = r"^[0-9a-f]{64}$"
+_ENCODER = json.JSONEncoder(sort_keys=True)
 _SETTLED_NS = 2_000_000_000
 
 
 def canonical(value: Any) -> str:
     """Returns the JSON form that Wildlife CSI hashes and stores: sorted keys and Python's defaults."""
-    return json.dumps(value, sort_keys=True)
+    return _ENCODER.encode(value)
 
 
 def sha256(data: bytes | str) -> str:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Union
+from typing import Any, Literal, NamedTuple, Union
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256, sha256_file
@@ -20,6 +20,8 @@ ANSWERED = "answered"
 FAILED = "transport_error"
 """The published status of a call that brought no reply. Every other status is the model's own answer."""
 LETTERS = "ABCD"
+UNIDENTIFIED = "?"
+"""The label of a call that its annotator could not name."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,43 @@ class Taxon:
     family_id: TaxonId
 
 
+class Annotation(NamedTuple):
+    """An annotation says that a species is heard in a recording. One with no times covers all of it."""
+
+    label: str
+    """A species, `UNIDENTIFIED`, or empty for a stretch that was heard and holds no species."""
+    start_s: float | None = None
+    end_s: float | None = None
+    low_hz: float | None = None
+    high_hz: float | None = None
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The segments of a recording are its grid, and the truth on that grid."""
+
+    step_s: float
+    duration_s: float
+    count: int
+    present: Mapping[str, frozenset[int]]
+    """The segments that hold each species."""
+    unsure: frozenset[int]
+    """The segments in which a species that is not annotated may still be heard."""
+    unjudged: frozenset[str]
+    """The name keys of species that may be anywhere in the recording."""
+    only: frozenset[str]
+    """If there are any, the name keys of the only species that are known to be absent."""
+    annotations: tuple[Annotation, ...]
+
+    def span(self, index: int) -> tuple[float, float]:
+        return round(index * self.step_s, 6), round(min((index + 1) * self.step_s, self.duration_s), 6)
+
+    def rules_out(self, keys: Collection[str]) -> bool:
+        """Tells whether a species with these name keys is known to be absent where it is not annotated."""
+        return self.unjudged.isdisjoint(keys) and not (self.only and self.only.isdisjoint(keys))
+
+
 @dataclass(frozen=True)
 class Task:
     """A task is one question to a model: its media, its prompt and the right answer."""
@@ -89,6 +128,8 @@ class Task:
     location_basis: str | None = None
     group: str = ""
     """Shared by tasks that are not independent, such as cuts of one recording."""
+    segments: Segments | None = None
+    """Set where the truth is given segment by segment."""
 
     @property
     def name(self) -> str:
@@ -126,6 +167,10 @@ class TaskSet:
     sources: tuple[Path, ...] = ()
     """The local files and folders that the tasks were read from, apart from the media."""
     synonyms: tuple[Synonym, ...] = ()
+
+    ignored: tuple[Label, ...] = ()
+    annotated: tuple[Label, ...] = ()
+    """If there are any, the only species that were annotated."""
 
     @cached_property
     def by_id(self) -> dict[str, Task]:

@@ -51,7 +51,7 @@ class CsiNaming(Naming):
         place = f"This photo was taken in {item.country}. " if item.country else ""
         return _SYSTEM_PROMPT, f"{place}Which species is it?"
 
-    def settings(self) -> object:
+    def settings(self, stage: str) -> object:
         return [self.scoring.grading, self.scoring.extractor and self.scoring.extractor.identity]
 
     def files(self, stage: str) -> list[Path]:

@@ -19,7 +19,8 @@ _EXAMPLES_A_CLASS = 40
 _RIDGE = 20.0
 
 
-def train(*, dialects: int, without: str = "") -> bytes:
+def train(*, dialects: int, without: str = "", shift: float = 0) -> bytes:
+    """Returns the model's file. `shift` is added to every logit, which changes no top answer."""
     rng = np.random.RandomState(0)
     clips = [calls.sing(s, n % dialects, 1, rng) for s in calls.SPECIES for n in range(_EXAMPLES_A_CLASS)]
     clips += [calls.noise(1, rng) for _ in range(_EXAMPLES_A_CLASS)]
@@ -31,7 +32,7 @@ def train(*, dialects: int, without: str = "") -> bytes:
     features, targets = features[kept], targets[kept]
     centred = features - features.mean(axis=0)
     weights = np.linalg.solve(centred.T @ centred + _RIDGE * np.eye(centred.shape[1]), centred.T @ targets)
-    return _export(filters, weights, targets.mean(axis=0) - features.mean(axis=0) @ weights)
+    return _export(filters, weights, targets.mean(axis=0) - features.mean(axis=0) @ weights + shift)
 
 
 def _export(filters: NDArray[Any], weights: NDArray[Any], bias: NDArray[Any]) -> bytes:

@@ -112,6 +112,7 @@ class Graded:
             "review_required": self.review_required,
             "review_decision": self.review and self.review.decision,
             "own_label": self.resolved.prediction and self.resolved.prediction.label,
+            "own_score": self.resolved.prediction and self.resolved.prediction.score,
             "answer": self.resolved.answer,
         }
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from statistics import median
 
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.files import Row
@@ -13,15 +15,26 @@ from wildlife_assets.core.records import Prediction, Task, TaskSet, Taxon
 from wildlife_assets.grading import json_parser
 from wildlife_assets.grading.levels import Graded, Resolved, higher_ranks
 from wildlife_assets.grading.one_answer import OneSpecies
+from wildlife_assets.grading.protocol import Scores
 from wildlife_assets.grading.reading import Reading
+from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.run import Replies
+from wildlife_assets.stats.gate import Comparison
 from wildlife_assets.stats.metrics import Counts
 from wildlife_assets.suites import prompts
 from wildlife_assets.suites.dataset import Dataset, Item
-from wildlife_assets.suites.tasks import Sample
+from wildlife_assets.suites.tasks import Sample, hashed_name
 from wildlife_assets.taxonomy.ebird import EBird, load_ebird
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
+
+_FEWEST_SCORES = 5
+_CLEAR_SHIFT, _CLEAR_SHARE = 1.0, 0.75
+"""A shift is clear if the median logit moves this far, and this share of the scores moves the same way."""
+
+
+def _logit(score: float) -> float:
+    return math.log(max(score, 1e-6) / max(1 - score, 1e-6))
 
 
 class Naming(OneSpecies):
@@ -33,10 +46,7 @@ class Naming(OneSpecies):
     def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
         sample = Sample(dataset, config)
         tasks = [sample.task(item, *cls._prompts(item)) for item in sample.items]
-        # `american_crow` as a folder's name and `American Crow` in a manifest are the same task.
-        return sample.freeze(
-            tasks, 1 / len(sample.classes), lambda t: " ".join(t.truth.replace("_", " ").split()).capitalize()
-        )
+        return sample.freeze(tasks, 1 / len(sample.classes), lambda task: hashed_name(task.truth))
 
     @staticmethod
     def _prompts(item: Item) -> tuple[str, str]:
@@ -95,6 +105,26 @@ class Naming(OneSpecies):
     def own_names(self, scores: list[Row]) -> dict[str, str]:
         unreviewed = (row for row in scores if not row["review_decision"])
         return {row["task_id"]: name for row in unreviewed if (name := row["own_label"] or row["answer"])}
+
+    def evidence(self, scores: Scores) -> dict[str, str]:
+        return {row["task_id"]: f"{row['own_score']:.6g}" for row in scores.rows if row["own_score"] is not None}
+
+    def remarks(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> list[str]:
+        """Says so if the scores of the answers that both runs gave have clearly moved one way."""
+        shared = baseline.evidence.keys() & candidate.evidence.keys()
+        agreed = [task for task in shared if baseline.answers[task] == candidate.answers[task]]
+        pairs = [(float(baseline.evidence[task]), float(candidate.evidence[task])) for task in agreed]
+        if len(pairs) < _FEWEST_SCORES or not all(0 <= score <= 1 for pair in pairs for score in pair):
+            return []
+        moves = [_logit(new) - _logit(old) for old, new in pairs]
+        shift = median(moves)
+        if abs(shift) < _CLEAR_SHIFT or sum(move * shift > 0 for move in moves) < _CLEAR_SHARE * len(moves):
+            return []
+        old, new = map(median, zip(*pairs))
+        return [
+            f"The scores are clearly {'higher' if shift > 0 else 'lower'} than the baseline's (median {old:.3f} to "
+            f"{new:.3f}). Naming does not judge that, but a cut-off would: gate with `detection`."
+        ]
 
     def outside(self, scores: list[Row]) -> dict[str, list[str]]:
         found = defaultdict(list)

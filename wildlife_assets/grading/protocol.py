@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
 from wildlife_assets.runs.run import Replies, Run
+from wildlife_assets.stats.gate import Comparison
 from wildlife_assets.stats.metrics import Tally
 from wildlife_assets.suites.dataset import Dataset
 
@@ -24,6 +26,8 @@ class Scores:
     rows: list[Row]
     species: list[Row]
     summary: Row
+    detections: Sequence[Row] = ()
+    """Written as a table of its own, and not read back by the gate."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,15 @@ class Flip:
     """A flip is a case that two runs answered differently. Reports show flips as the evidence behind a fall."""
 
     task_id: str
-    truth: str
+    truth: str | None
     before: str | None
     after: str | None
+    span: tuple[float, float] | None = None
+    """The seconds of the recording that it concerns, unless that is all of it."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.task_id} at {self.span[0]:g}-{self.span[1]:g} s" if self.span else self.task_id
 
     @property
     def broke(self) -> bool:
@@ -54,6 +64,8 @@ class Grading(ABC):
     """What reports call the things that are counted."""
     ranks = False
     """Whether a classifier's run also keeps the figures that need every score, such as average precision."""
+    gates_precision = False
+    """Whether a fall in the precision of all answers together blocks too."""
 
     def __init__(self, tasks: TaskSet, run: Run) -> None:
         self.tasks, self.run = tasks, run
@@ -99,8 +111,16 @@ class Grading(ABC):
         """What reports call one task."""
         return "recording" if self.tasks.modality == "audio" else "photo"
 
-    def settings(self) -> object:
-        """Returns whatever the grades depend on besides the tasks and the replies, as JSON."""
+    @property
+    def case(self) -> str:
+        """What reports call the thing that is right or wrong."""
+        return self.noun
+
+    def display(self, name: str | None) -> str:
+        return self.tasks.display(name)
+
+    def settings(self, stage: str) -> object:
+        """Returns whatever a stage depends on besides the tasks and the rows before it, as JSON."""
         return None
 
     def files(self, stage: str) -> list[Path]:
@@ -117,6 +137,22 @@ class Grading(ABC):
 
     def own_names(self, scores: list[Row]) -> dict[str, str]:
         """Returns the model's own name for each answer, where other synonyms could match it differently."""
+        return {}
+
+    def evidence(self, scores: Scores) -> dict[str, str]:
+        """Returns what a baseline must keep of the model's scores, for `remarks` and `explain`."""
+        return {}
+
+    def deployment(self) -> Row:
+        """Returns the settings of grading that belong to the model, which a baseline keeps as its own."""
+        return {}
+
+    def remarks(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> list[str]:
+        """Returns sentences for the verdict's reason."""
+        return []
+
+    def explain(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> dict[str, Row]:
+        """Returns further columns of `species_changes`, by species."""
         return {}
 
     def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:

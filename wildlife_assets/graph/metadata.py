@@ -27,6 +27,7 @@ Shown = tuple[str, Row]
 _HEADLINE = (
     *("accuracy", "accuracy_low", "accuracy_high", "chance", "macro_f1", "genus_accuracy", "family_accuracy"),
     *("tasks", "correct", "failed_calls", "cost_usd", "extractor_cost_usd", "latency_p50_s", "notes"),
+    *("overall_precision", "overall_recall", "false_alarms_per_hour", "mean_average_precision"),
 )
 _OF_SPECIES = ("species", "common_name", "sample_count", "precision", "recall", "f1")
 _MOST_SPECIES = 250
@@ -85,7 +86,7 @@ def _scores(folder: Path) -> Row:
     (summary,), species = stored_rows(folder, "run_summaries"), stored_rows(folder, "species_metrics")
     worst = sorted(species, key=lambda row: row["f1"])[:_MOST_SPECIES]
     cut = f"The table has the {len(worst)} with the lowest F1, of {len(species):,}." if species[len(worst) :] else None
-    return {**{name: summary[name] for name in _HEADLINE}, "per_species": as_table(worst, _OF_SPECIES), "cut": cut}
+    return {**{name: summary.get(name) for name in _HEADLINE}, "per_species": as_table(worst, _OF_SPECIES), "cut": cut}
 
 
 def _confusion_matrices(folder: Path) -> Row:

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import io
 import struct
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Union
 
@@ -46,6 +48,20 @@ def decode(source: Source) -> Iterator[Block]:
             yield samples, rate
     if not seconds:
         raise WildlifeError("holds no sound. Replace the file.")
+
+
+def seconds(path: Path) -> float:
+    """Measures a recording. Only the header of an uncompressed file is taken at its word."""
+    with path.open("rb") as file, suppress(soundfile.SoundFileError):
+        _refuse_cut_off_wav(file)
+        stated = soundfile.info(file)
+        if stated.subtype.startswith(("PCM", "FLOAT")) and 0 < stated.frames < _UNKNOWN_FRAMES:
+            _refuse_too_long(stated.duration)
+            return float(stated.duration)
+    frames = Counter[int]()
+    for samples, rate in decode(path):
+        frames[rate] += len(samples)
+    return sum(count / rate for rate, count in frames.items())
 
 
 def check(source: Source) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import soundfile
@@ -22,6 +23,25 @@ _THUMBNAIL_PX = 480
 def excerpt(source: audio.Source) -> Samples:
     """Returns the recording's first minute."""
     return audio.load(source, CLIP_RATE, CLIP_S)
+
+
+def excerpts(
+    source: audio.Source, spans: Iterable[tuple[float, float]]
+) -> Iterator[tuple[tuple[float, float], Samples]]:
+    """Yields up to the first minute of each span of seconds, in one pass over the recording."""
+    waiting: dict[tuple[float, float], list[Samples]] = {span: [] for span in spans}
+    position = 0
+    for block in audio.stream(source, CLIP_RATE):
+        for span, parts in list(waiting.items()):
+            start, end = (round(second * CLIP_RATE) - position for second in (span[0], min(span[1], span[0] + CLIP_S)))
+            if start < len(block):
+                parts.append(block[max(start, 0) : end])
+            if end <= len(block):
+                yield span, np.concatenate(waiting.pop(span))
+        position += len(block)
+        if not waiting:
+            return
+    yield from ((span, np.concatenate(parts)) for span, parts in waiting.items() if parts)
 
 
 def mp3(samples: Samples) -> bytes:

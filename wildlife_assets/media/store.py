@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, write_atomic
-from wildlife_assets.core.hashing import SHA256_PATTERN, file_stamp, sha256, sha256_file, sha256_json
+from wildlife_assets.core.hashing import SHA256_PATTERN, file_stamp, is_settled, sha256, sha256_file, sha256_json
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores, each
 from wildlife_assets.core.records import Media, Modality, TaskSet
@@ -54,6 +54,47 @@ class MediaStore:
         with suppress(OSError, ValueError):
             return sha256_json([[media.sha256, file_stamp(self._path(media))] for media in tasks.media])
         return None
+
+    def local_hash(self, path: Path) -> str:
+        """Hashes a file once for as long as it is untouched, since a season's recordings take minutes to read.
+
+        It returns an empty text for a file that cannot be read.
+        """
+        with suppress(OSError, ValueError):
+            stamp = file_stamp(path)
+            note = self._cache / "versions" / sha256_json([str(path), stamp])
+            if note.exists() and re.fullmatch(SHA256_PATTERN, digest := note.read_text("ascii", "replace")):
+                return digest
+            settled, digest = is_settled(stamp), sha256_file(path)
+            if settled:
+                write_atomic(note, digest, durable=False)
+            return digest
+        return ""
+
+    def durations(self, files: Sequence[Media]) -> dict[Media, float]:
+        """Measures each recording, once for each content. One error lists all that cannot be read."""
+        found: dict[Media, float] = {}
+        for media in files:
+            with suppress(OSError, ValueError):
+                found[media] = float((self._cache / "seconds" / media.sha256).read_text())
+        problems: list[str] = []
+        lacking = [media for media in files if media not in found]
+
+        def measure(media: Media) -> None:
+            from wildlife_assets.media import audio
+
+            try:
+                with self.opened(media) as path, blamed(media):
+                    found[media] = audio.seconds(path)
+                write_atomic(self._cache / "seconds" / media.sha256, repr(found[media]), durable=False)
+            except BadMedia as error:
+                problems.append(str(error))
+
+        self._download([media for media in lacking if media.remote and media.sha256], public=False)
+        each("Measuring recordings", lacking, measure, cores())
+        if problems:
+            raise WildlifeError(listing(f"{plural(len(problems), 'media file')} cannot be used:", sorted(problems)))
+        return found
 
     def size(self, media: Media) -> int:
         return self._path(media).stat().st_size

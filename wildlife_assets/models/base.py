@@ -29,6 +29,8 @@ class Answer:
     """The model's part of a row of predictions.jsonl."""
     denial: str | None = None
     """Set for a failure that may concern this task or the whole account: the message if it proves the latter."""
+    attachment: bytes | None = None
+    """An answer too large for a row. The run keeps it as a file, and the row's reply is its SHA-256."""
 
 
 class Model(Protocol):
@@ -58,6 +60,9 @@ class Ranker(Protocol):
     """A ranker is a model that scores every class, not only its answer."""
 
     def ranking(self) -> Row: ...
+
+    @property
+    def has_one_answer(self) -> bool: ...
 
 
 def revision(number: int) -> Row:

@@ -37,8 +37,8 @@ def _located(config: ModelConfig, file: Path, workspace: Workspace) -> ModelConf
     They start at the workspace, but one in another checkout must not get this one's weights.
     """
     found = {}
-    for key in ("path", "labels", "head", "train"):
-        if not (given := getattr(config, key, None)) or s3.is_uri(given):
+    for key, given in config.files.items():
+        if s3.is_uri(given):
             continue
         usual = workspace.path(given)
         folders = [folder for folder in list(file.parents)[:_FOLDERS_UP] if folder not in workspace.root.parents]

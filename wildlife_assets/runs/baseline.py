@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,11 @@ from wildlife_assets.core.pointers import awaits_dvc
 FORMAT_VERSION = 1
 Answers = Mapping[str, Any]
 """What a run answered to each task, in the form that its way of grading counts."""
+ONE_ANSWER = (
+    "has only one class to name, so it gives that answer whatever it hears. "
+    "Judge its scores with `task: detection`, or with `--task detection`."
+)
+_NUMBER, _RANGES, _CURVE = r"-?[\d.]+(e[-+]\d+)?", r"(\d{1,6}(-\d{1,6})?( |$))*", r"[\d.]+ [\d.]+( [\d.]+:\d+:\d+)+"
 SETTINGS = (
     *("sample_rate", "window_s", "hop_s", "min_window_s", "pooling", "output", "restrict_to_suite"),
     *("temperature", "reasoning_effort", "max_output_tokens", "normalize_audio", "max_audio_s"),
@@ -44,6 +49,11 @@ class AnswerSheet:
     """The suite's species that the model has no class for."""
     moved: bool = False
     """The model's config now names an endpoint that gave none of these replies."""
+    task: str | None = None
+    """The suite's task. A file that does not say has one answer for each task."""
+    evidence: Mapping[str, str] = field(default_factory=dict)
+    """What its way of grading keeps of the model's scores, to explain a verdict."""
+    has_one_answer: bool = False
 
     @property
     def digest(self) -> str:
@@ -53,11 +63,13 @@ class AnswerSheet:
         """Saves the sheet as a baseline, and returns whether the file changed."""
         if self.gaps:
             raise WildlifeError(f"The run of {self.model} has {self.gaps}, so it cannot be a baseline. {mend}")
+        if self.has_one_answer:
+            raise WildlifeError(f"{self.model} {ONE_ANSWER}")
         if self.moved:
             raise WildlifeError(f"The replies of {self.model} came from another endpoint. Ask this one with `--fresh`.")
         if path.exists() and path.stat().st_size and not _may_be_replaced(path):
             raise WildlifeError(f"{path} is no baseline, and is not replaced. Save to another .json file.")
-        fields = ("model", "run_id", "tasks_hash", "grading", "answers", "settings", "classes")
+        fields = ("model", "run_id", "tasks_hash", "grading", "answers", "settings", "classes", "task", "evidence")
         return write_atomic(
             path, json_text({"format_version": FORMAT_VERSION, **{name: getattr(self, name) for name in fields}})
         )
@@ -69,14 +81,26 @@ class AnswerSheet:
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise WildlifeError(f"{path} was saved by a later release of wildlife-assets. Upgrade to read it.")
         answers, classes, settings = saved.get("answers"), saved.get("classes", {}), saved.get("settings", {})
-        readable = isinstance(settings, dict) and all(
-            isinstance(names, dict) and all(isinstance(name, (str, type(None))) for name in names.values())
-            for names in (answers, classes)
-        )
+        task, evidence = saved.get("task"), saved.get("evidence", {})
+        if task == "detection":
+            heard = list(answers.values()) if isinstance(answers, dict) else [None]
+            readable = all(_has_texts(each, _RANGES) for each in heard) and _has_texts(evidence, _CURVE)
+        else:
+            readable = _has_texts(answers) and _has_texts(evidence, _NUMBER)
+        readable &= isinstance(settings, dict) and _has_texts(classes)
         if version != FORMAT_VERSION or not readable or not isinstance(saved.get("tasks_hash"), str):
             raise WildlifeError(f"{path} is not a saved baseline.")
         model, run_id = str(saved.get("model")), str(saved.get("run_id"))
-        return cls(model, run_id, saved["tasks_hash"], saved.get("grading"), saved["answers"], settings, classes)
+        sheet = cls(model, run_id, saved["tasks_hash"], saved.get("grading"), saved["answers"], settings, classes)
+        return replace(sheet, task=task, evidence=evidence)
+
+
+def _has_texts(values: object, pattern: str | None = None) -> bool:
+    """Tells whether these are texts by name. Without a pattern to fit, one may be null."""
+    return isinstance(values, dict) and all(
+        re.fullmatch(pattern or "(?s).*", text) if isinstance(text, str) else text is None and not pattern
+        for text in values.values()
+    )
 
 
 def _may_be_replaced(path: Path) -> bool:

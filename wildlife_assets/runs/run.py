@@ -106,6 +106,10 @@ class Run:
             return read_json(self.ranking_path)
         return {}
 
+    def attachment(self, digest: str) -> Path:
+        """Returns where the window scores with this hash are kept."""
+        return self.folder / "windows" / f"{digest}.npz"
+
     def settings(self) -> Row:
         """Returns the model's settings as they were when the run began."""
         return dict(self.manifest().get("adapter_config", {}))

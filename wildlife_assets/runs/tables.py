@@ -22,12 +22,12 @@ from wildlife_assets.runs.journal import Journal, read_rows
 STAGES = {
     "predictions": ("predictions",),
     "resolutions": ("resolutions",),
-    "scores": ("scores", "species_metrics", "run_summaries"),
+    "scores": ("scores", "detections", "species_metrics", "run_summaries"),
     "confusion_matrices": ("confusion_matrices",),
 }
 """The tables of each stage of a run, in the order in which they derive from one another."""
 RUN_TABLES = tuple(table for tables in STAGES.values() for table in tables)
-VERDICT_TABLES = ("regression_verdicts", "species_changes")
+VERDICT_TABLES = ("regression_verdicts", "species_changes", "broken_segments")
 
 
 def table_path(folder: Path, table: str) -> Path:

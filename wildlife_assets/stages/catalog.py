@@ -16,6 +16,7 @@ from wildlife_assets.csi.grading import CsiNaming
 from wildlife_assets.csi.upstream import published_run
 from wildlife_assets.grading.choice import Choice
 from wildlife_assets.grading.coughs import CoughType, Worrying
+from wildlife_assets.grading.detection import Detection
 from wildlife_assets.grading.naming import Naming
 from wildlife_assets.grading.pairs import Pairs
 from wildlife_assets.grading.protocol import Grading
@@ -38,6 +39,7 @@ DATASETS: dict[str, Callable[[SuiteConfig, Workspace], Dataset | TaskSet]] = {
 GRADINGS: dict[str, Mapping[Modality, type[Grading]]] = {
     "naming": {"audio": Naming, "image": CsiNaming},
     "choice": {"audio": Choice, "image": Choice},
+    "detection": {"audio": Detection},
     "pairs": {"audio": Pairs},
     "worrying": {"audio": Worrying},
     "type": {"audio": CoughType},
@@ -61,6 +63,8 @@ def load_tasks(config: SuiteConfig, workspace: Workspace) -> TaskSet:
     """Reads a suite's dataset and makes its tasks."""
     check_task(config)
     read = DATASETS[config.dataset.kind](config, workspace)
+    if isinstance(read, Dataset):
+        read.store = MediaStore(workspace.cache / "media")
     tasks = read if isinstance(read, TaskSet) else grading_of(config.task, read.modality).tasks_of(read, config)
     # Without a file's hash the tasks hash means nothing; the media check names the missing file instead.
     pinned = config.dataset.tasks_hash
@@ -76,10 +80,16 @@ def open_model(
     config: ModelConfig, suite: SuiteConfig, tasks: TaskSet, media: MediaStore, workspace: Workspace
 ) -> Model | RecordedRun:
     """Makes a model's adapter, and imports only that adapter's libraries. It loads no weights and calls no provider."""
+    by_segment = tasks.tasks[0].segments is not None
     if isinstance(config, ClassifierConfig):
         from wildlife_assets.models.local.classifier import Classifier
+        from wildlife_assets.models.local.detector import Detector
 
-        return Classifier(config, tasks, media, workspace, _training(config, suite, workspace))
+        return (Detector if by_segment else Classifier)(
+            config, tasks, media, workspace, _training(config, suite, workspace)
+        )
+    if by_segment:
+        raise WildlifeError(f"{config.id} gives no scores through time, which `detection` needs. Use a classifier.")
     if isinstance(config, HostedConfig):
         from wildlife_assets.models.hosted.chat import ChatModel
 

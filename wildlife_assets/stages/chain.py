@@ -41,18 +41,19 @@ class Chain:
         return remade
 
     def scores(self) -> Scores:
-        rows, species, (summary,) = map(self._rows, STAGES["scores"])
+        rows, species, (summary,) = map(self._rows, ("scores", "species_metrics", "run_summaries"))
         return Scores(rows, species, summary)
 
     def _settings(self, stage: str) -> object:
         run = self._run
         if stage == "resolutions":
-            return [self._grading.tasks.fingerprint, self._grading.settings()]
+            return [self._grading.tasks.fingerprint, self._grading.settings(stage)]
         files = {
             "predictions": [run.path],
             "scores": [run.reviews_path, run.ranking_path, run.manifest_path, run.archive.path],
         }
-        return list(map(sha256_if_present, files.get(stage, [])))
+        own = self._grading.settings(stage) if stage == "scores" else None
+        return [own, *map(sha256_if_present, files.get(stage, []))]
 
     def _stamp(self, stage: str, read: object) -> str:
         written = [*(table_path(self._run.folder, table) for table in STAGES[stage]), *self._grading.files(stage)]
@@ -70,7 +71,7 @@ class Chain:
             replies.require_whole(grading.tasks)
             return [grading.resolve(replies, online)]
         scores = grading.score(replies, self._rows("resolutions"))
-        return [scores.rows, scores.species, [scores.summary]]
+        return [scores.rows, list(scores.detections), scores.species, [scores.summary]]
 
     def _rows(self, table: str) -> list[Row]:
         return stored_rows(self._run.folder, table)

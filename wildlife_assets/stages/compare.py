@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Callable, Literal
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.loading import suggestion
 from wildlife_assets.core.errors import WildlifeError, some
+from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Flip, Grading, Scores
-from wildlife_assets.runs.baseline import AnswerSheet
-from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison, compare, exact
+from wildlife_assets.runs.baseline import ONE_ANSWER, AnswerSheet
+from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison, Precision, compare, exact
 from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
@@ -50,6 +51,8 @@ class Verdict:
     flips: Sequence[Flip] = ()
     baseline_digest: str | None = None
     """A hash of the baseline's answers that it was compared with."""
+    explanations: Mapping[str, Row] = field(default_factory=dict)
+    """Why each species fell, where its way of grading can tell."""
     awaits_baseline: bool = False
     """Whether it is incomplete only because the baseline cannot be used yet."""
 
@@ -89,6 +92,8 @@ def judge(results: Results, gate: Gate | None) -> Verdict:
 
 def _judge(results: Results, gate: Gate | None) -> Verdict:
     grading, tasks, candidate = results.grading, results.tasks, results.sheet
+    if candidate.has_one_answer:
+        return Verdict("incomplete", f"{candidate.model} {ONE_ANSWER}")
     if gate is None:
         return Verdict("ungated", "No gate is set, and every task was asked.")
 
@@ -110,15 +115,18 @@ def _judge(results: Results, gate: Gate | None) -> Verdict:
     if fault := _fault(tasks, baseline, candidate):
         return incomplete(f"The baseline {gate.baseline_name} {fault}. {gate.mend_baseline}", awaits_baseline=True)
     before = grading.in_todays_names(baseline, candidate.settings["synonyms"])
-    comparison = compare(grading.tally(before), grading.tally(candidate.answers), policy, set(candidate.unknown))
+    tallies = grading.tally(before), grading.tally(candidate.answers)
+    comparison = compare(*tallies, policy, set(candidate.unknown), with_precision=grading.gates_precision)
     failures = _failures(results, comparison)
     if not failures and (idle := _why_it_cannot_fail(tasks, candidate, comparison)):
         return incomplete(idle)
-    itself = (baseline.model, baseline.run_id) == (candidate.model, candidate.run_id)
+    itself = all(getattr(baseline, name) == getattr(candidate, name) for name in ("model", "run_id", "answers"))
     sentences = failures or (["This run is the baseline itself."] if itself else _passes(tasks, comparison))
-    remarks = [_credited_synonyms(tasks, candidate), _other_settings(baseline, candidate)]
+    explanations = grading.explain(baseline, candidate, comparison)
+    remarks = [*_causes(tasks, explanations), *grading.remarks(baseline, candidate, comparison)]
+    remarks += [_credited_synonyms(tasks, candidate), _other_settings(baseline, candidate)]
     reason = " ".join(filter(None, [*sentences, *([] if failures else _let_through(tasks, comparison)), *remarks]))
-    evidence = comparison, grading.flips(before, candidate.answers), baseline.digest
+    evidence = comparison, grading.flips(before, candidate.answers), baseline.digest, explanations
     return Verdict("regressed" if failures else "passed", reason, policy.threshold, baseline.model, *evidence)
 
 
@@ -137,6 +145,10 @@ def _for_species_of(tasks: TaskSet, species: list[str], policy: Policy) -> Polic
 
 
 def _fault(tasks: TaskSet, baseline: AnswerSheet, candidate: AnswerSheet) -> str | None:
+    if "detection" in (baseline.task, candidate.task) and baseline.task != candidate.task:
+        return f"was saved for {baseline.task or 'single answers'}, and this run's task is {candidate.task}"
+    if baseline.has_one_answer:
+        return ONE_ANSWER.removesuffix(".")
     if baseline.tasks_hash != tasks.tasks_hash:
         return (
             f"is of other tasks (hash {baseline.tasks_hash[:12]}, now {tasks.tasks_hash[:12]}): the dataset has changed"
@@ -172,9 +184,12 @@ def _failures(results: Results, comparison: Comparison) -> list[str]:
     if regressed := comparison.having("regressed"):
         failures.append(f"F1 fell by more than {_allowed(policy)} for {_named(tasks, regressed)}.")
     accuracy = Fraction(summary["correct"], summary["tasks"])
+    if (precision := comparison.precision) and precision.blocks:
+        failures.append(f"{_precision_fell(precision)}, by more than {policy.worded(policy.threshold)}.")
     if comparison.fell_as_a_whole and not regressed:
+        figure, value = ("Recall", summary["overall_recall"]) if precision else ("Accuracy", float(accuracy))
         failures.append(
-            f"Accuracy fell to {float(accuracy):.1%}, which is confirmed though no single species' fall is: "
+            f"{figure} fell to {value:.1%}, which is confirmed though no single species' fall is: "
             f"{_named(tasks, comparison.having('unconfirmed'))}."
         )
     if policy.min_accuracy is not None and accuracy < exact(policy.min_accuracy):
@@ -194,10 +209,28 @@ def _passes(tasks: TaskSet, comparison: Comparison) -> list[str]:
 
 def _let_through(tasks: TaskSet, comparison: Comparison) -> list[str]:
     causes = {"unconfirmed": "it could be noise", "too_few": f"it has under {comparison.policy.min_samples} tasks"}
-    return [
+    precision = comparison.precision
+    excused = [f"{_precision_fell(precision)}, which could be noise."] if precision and precision.is_past else []
+    return excused + [
         f"Let through, since {cause}: {_named(tasks, changes)}."
         for status, cause in causes.items()
         if (changes := comparison.having(status))
+    ]
+
+
+def _precision_fell(precision: Precision) -> str:
+    return f"Overall precision fell from {float(precision.baseline):.3f} to {float(precision.candidate):.3f}"
+
+
+def _causes(tasks: TaskSet, explanations: Mapping[str, Row]) -> list[str]:
+    sentences = {
+        "scores shifted": "The scores only shifted for {}, so another cut-off would restore F1.",
+        "lost skill": "The model lost skill for {}.",
+    }
+    return [
+        sentence.format(some(names, _MOST_NAMED))
+        for cause, sentence in sentences.items()
+        if (names := [tasks.short(name) for name, row in explanations.items() if row["cause"] == cause])
     ]
 
 

@@ -155,11 +155,15 @@ class Evaluation:
             answers=grading.answers(scores.rows),
             settings={
                 **{key: stored[key] for key in SETTINGS if key in stored},
+                **grading.deployment(),
                 "synonyms": sha256_json(synonyms)[:12] if synonyms else None,
             },
             classes=grading.own_names(scores.rows),
             gaps=" and ".join(gaps) or None,
             unknown=tuple(stored.get("unknown_classes", [])),
+            task=self.tasks.kind,
+            evidence=grading.evidence(scores),
+            has_one_answer=grading.ranks and isinstance(self.model, Ranker) and self.model.has_one_answer,
             moved=bool(endpoint and asked and endpoint not in asked),
         )
         return Results(grading, scores, sheet)

@@ -51,13 +51,16 @@ def _tables(run: Run, key: str, summary: Row) -> Files:
     )
     scored = [
         {
-            **{name: value for name, value in row.items() if name not in ("own_label", "answer")},
+            **{name: value for name, value in row.items() if name not in ("own_label", "own_score", "answer")},
             **{name: resolutions[row["task_id"]][name] for name in ("answer", "confidence", "confidence_stated")},
             **{name: predictions[row["task_id"]][name] for name in ("reply", "score", "latency_s", "cost_usd")},
         }
         for row in stored_rows(run.folder, "scores")
+        if "level" in row
     ]
     first = ["task_id", "truth", "predicted", "correct", "level"]
+    if not scored:  # the rows of detection are segments
+        scored, first = stored_rows(run.folder, "detections"), ["task_id", "start_s", "end_s", "species"]
     suite, _, model = key.partition("/")
     metrics = {
         "suite": suite,

@@ -65,8 +65,7 @@ class SuiteInputs:
     def _model(self, model_id: str) -> object:
         try:
             config = self._workspace.model(model_id)
-            given = [getattr(config, key, None) for key in ("path", "labels", "head", "train")]
-            files = [self._workspace.path(each) for each in given if each and not s3.is_uri(each)]
+            files = [self._workspace.path(each) for each in config.files.values() if not s3.is_uri(each)]
         except WildlifeError:
             return None
         with suppress(WildlifeError, OSError, ValueError):
@@ -104,7 +103,7 @@ def _companions(config: ModelConfig, workspace: Workspace) -> Iterator[Path]:
 
 
 def _is_data(path: Path) -> bool:
-    return path.suffix.lower() in AUDIO_SUFFIXES | PHOTO_SUFFIXES or path.stem.lower() == "manifest"
+    return path.suffix.lower() in {*AUDIO_SUFFIXES, *PHOTO_SUFFIXES, ".txt"} or path.stem.lower() == "manifest"
 
 
 def _read(path: Path) -> Row:

@@ -12,6 +12,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import TaskSet
+from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.runs.baseline import AnswerSheet, saved_baseline
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import current_run, set_current_run, table_path, write_table
@@ -91,6 +92,13 @@ class Partition(VerdictStore):
         if remade and not self.is_pending:
             self.regression_verdicts()
         return sheet
+
+    @contextmanager
+    def resolved(self) -> Iterator[Grading]:
+        """Yields the grading of today's run, with its resolutions up to date. It asks and pays for nothing."""
+        with self._run_with("resolutions") as run:
+            self._update(run, "resolutions")
+            yield self.evaluation.grading(run)
 
     def promote(self) -> Path | None:
         """Saves the run as the baseline and returns where. It returns None if the baseline is a model id."""

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wildlife_assets.core.files import Row
+from wildlife_assets.core.files import Row, write_atomic
+from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.pool import each
 from wildlife_assets.core.records import ANSWERED, FAILED, Task, TaskSet, cost_of
 from wildlife_assets.models.base import Answer, Model, Stopped
@@ -86,6 +87,8 @@ class Runner:
         cost, status, metered = 0.0, FAILED, False
         try:
             answer = self._model.ask(task, self._stop)
+            if answer.attachment:
+                write_atomic(self._run.attachment(sha256(answer.attachment)), answer.attachment)
             cost, status = cost_of(answer.fields), answer.fields["status"]
             metered = status != FAILED and (cost > 0 or answer.fields["provider"].get("cost_source") == "provider")
             with self._lock:

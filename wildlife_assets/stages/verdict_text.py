@@ -20,7 +20,8 @@ _MARKS = {
     "improved": "▲ improved",
     "unchanged": "",
 }
-_RANKED = {"average_precision": "AP", "auroc": "AUROC"}
+_RANKED = {"average_precision": "AP", "auroc": "AUROC", "false_alarms_per_hour": "False alarms an hour"}
+_MOST_SEGMENTS = 50
 _CLASSES_SPELLED_OUT = 6
 
 
@@ -34,6 +35,7 @@ def render(subject: str, verdict: Verdict, results: Results | None) -> str:
         if comparison:
             parts += [
                 *_falls(results, verdict, comparison),
+                *_explanations(results, verdict),
                 *_trust(results, verdict, comparison),
                 *_grouping(results, comparison),
             ]
@@ -47,14 +49,23 @@ def _facts(results: Results, verdict: Verdict) -> str:
     tasks, summary = results.tasks, results.scores.summary
 
     def given(key: str, text: str) -> str | None:
-        return text.format(**summary) if summary[key] is not None else None
+        return text.format(**summary) if summary.get(key) is not None else None
 
-    balance = summary["class_balance"]
+    balance, counted = summary["class_balance"], "segment" if "hours" in summary else "task"
     spelled_out = ", ".join(f"{escape(name)} {count}" for name, count in balance.items())
     facts = {
+        "Task": tasks.kind,
         "Baseline": verdict.baseline and escape(verdict.baseline),
         "Rule": verdict.comparison and _rule(verdict.comparison),
-        "Accuracy": given(
+        "Cut-off": given("min_confidence", "{min_confidence}"),
+        "Audio": given("hours", "{tasks:,} segments of {recordings:,} recordings, {hours:.3g} hours"),
+        "Overall precision": given("overall_precision", _was(verdict) + "**{overall_precision:.3f}**"),
+        "Overall recall": given("overall_recall", "{overall_recall:.3f}"),
+        "False alarms an hour": given("false_alarms_per_hour", "{false_alarms_per_hour:.1f}"),
+        # Segments are not independent, so their share gets no interval.
+        "Segments exactly right": given("hours", "{accuracy:.1%} ({correct:,} of {tasks:,})"),
+        "Accuracy": counted == "task"
+        and given(
             "accuracy",
             "**{accuracy:.1%}** ({correct} of {tasks}), 95% interval {accuracy_low:.1%} to {accuracy_high:.1%}",
         ),
@@ -68,7 +79,7 @@ def _facts(results: Results, verdict: Verdict) -> str:
         "Coverage": given("species", "{species} of the dataset's {species_available} species or classes"),
         "Class balance": spelled_out
         if len(balance) <= _CLASSES_SPELLED_OUT
-        else f"{min(balance.values())} to {max(balance.values())} tasks a class",
+        else f"{min(balance.values())} to {max(balance.values())} {counted}s a class",
         "Invalid replies, failed calls": given("invalid", "{invalid}, {failed_calls}")
         if summary["invalid"] or summary["failed_calls"]
         else None,
@@ -86,11 +97,31 @@ def _facts(results: Results, verdict: Verdict) -> str:
     return "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)
 
 
+def _was(verdict: Verdict) -> str:
+    precision = verdict.comparison and verdict.comparison.precision
+    return f"{float(precision.baseline):.3f} → " if precision else ""
+
+
+def _explanations(results: Results, verdict: Verdict) -> Iterable[str]:
+    def row(name: str, found: Row) -> list[str]:
+        ranks = "{baseline_average_precision:.3f} → {average_precision:.3f}".format(**found) if "curve" in found else ""
+        return [_name(results, name), found["cause"], ranks, found["advice"]]
+
+    if verdict.explanations:
+        yield "## Why they fell"
+        yield (
+            "Average precision (AP) measures skill at any cut-off. A cut-off that is found on this set flatters the "
+            "model; `wildlife thresholds` checks one on recordings left out."
+        )
+        yield table(["Species", "Cause", "AP", "Cut-off"], (row(*each) for each in verdict.explanations.items()))
+
+
 def _rule(comparison: Comparison) -> str:
     policy = comparison.policy
     own = [f"{escape(name)} {policy.worded(threshold)}" for name, threshold in policy.thresholds.items()]
     rules = [
         f"F1 may fall by {policy.worded(policy.threshold)}" + (f" ({some(own, 10)})" if own else ""),
+        "overall precision may fall as far" if comparison.precision else "",
         policy.require_significance and "only a confirmed fall blocks",
         policy.min_samples > 1 and f"a species needs {policy.min_samples} tasks to block",
         policy.min_accuracy is not None and f"accuracy must reach {policy.min_accuracy:.1%}",
@@ -99,14 +130,14 @@ def _rule(comparison: Comparison) -> str:
 
 
 def _trust(results: Results, verdict: Verdict, comparison: Comparison) -> Iterable[str]:
-    noun = results.grading.noun
+    noun = results.grading.case
     yield "## How far to trust this verdict"
     rate = comparison.false_alarm_rate
     often = "under 1%" if 0 < rate < 0.005 else f"{rate:.0%}"
     if verdict.flips:
         yield (
             f"An equally good model would trip this gate **{often}** of the time on this set, if it differed from the "
-            f"baseline on the same {plural(len(verdict.flips), noun)}."
+            f"baseline on the same {plural(len({flip.place for flip in verdict.flips}), noun)}."
         )
     else:
         yield f"The two runs agree on every {noun}, so they show nothing of how often chance alone trips this gate."
@@ -131,7 +162,7 @@ def _falls(results: Results, verdict: Verdict, comparison: Comparison) -> Iterab
 
     def row(change: Change) -> list[str]:
         causes = [
-            f"{escape(flip.task_id)} ({'missed' if flip.truth == change.species else 'false alarm'})"
+            f"{escape(flip.place)} ({'missed' if flip.truth == change.species else 'false alarm'})"
             for flip in behind[change.species]
         ]
         return [
@@ -140,7 +171,7 @@ def _falls(results: Results, verdict: Verdict, comparison: Comparison) -> Iterab
             _MARKS[change.status],
             "< 0.001" if change.p_value < 0.001 else f"{change.p_value:.3f}",
             change.evidence + (": the model has no class for it" if change.lost else ""),
-            some(causes, 10),
+            some(causes, 3 if comparison.precision else 10),
         ]
 
     if changes := comparison.having(*PAST_THRESHOLD):
@@ -152,7 +183,7 @@ def _falls(results: Results, verdict: Verdict, comparison: Comparison) -> Iterab
             "Status",
             "p-value",
             "Evidence",
-            f"{results.grading.noun.title()}s behind it",
+            f"{results.grading.case.title()}s behind it",
         ]
         yield table(header, map(row, changes))
 
@@ -167,12 +198,17 @@ def _unknown(results: Results) -> Iterable[str]:
 
 def _outside(results: Results) -> Iterable[str]:
     if outside := results.grading.outside(results.scores.rows):
-        yield f"## Answers outside the set ({len(outside):,})"
+        title, given = (
+            ("Reported but never annotated", "In")
+            if results.grading.gates_precision
+            else ("Answers outside the set", "Given for")
+        )
+        yield f"## {title} ({len(outside):,})"
         rows = (
             [escape(answer), str(len(truths)), some([_name(results, truth) for truth in sorted(set(truths))], 5)]
             for answer, truths in outside.items()
         )
-        yield table(["Answer", "Count", "Given for"], rows)
+        yield table(["Answer", "Count", given], rows)
 
 
 def _ratios(counts: Counts) -> list[str]:
@@ -180,11 +216,15 @@ def _ratios(counts: Counts) -> list[str]:
 
 
 def _name(results: Results, name: str | None) -> str:
-    return escape(results.tasks.display(name))
+    return escape(results.grading.display(name))
 
 
 def _ranked(row: Row) -> list[str]:
-    return ["" if row[column] is None else f"{row[column]:.3f}" for column in _RANKED if column in row]
+    return [
+        "" if row[column] is None else f"{row[column]:.{1 if column.endswith('hour') else 3}f}"
+        for column in _RANKED
+        if column in row
+    ]
 
 
 def _header(results: Results, *more: str) -> list[str]:
@@ -225,11 +265,13 @@ def _changes(results: Results, comparison: Comparison) -> str:
 
 def _flips(results: Results, verdict: Verdict) -> Iterable[str]:
     def row(flip: Flip) -> list[str]:
-        return [escape(flip.task_id), *(_name(results, name) for name in (flip.truth, flip.before, flip.after))]
+        return [escape(flip.place), *(_name(results, name) for name in (flip.truth, flip.before, flip.after))]
 
-    noun = "Recordings" if results.tasks.modality == "audio" else "Photos"
+    noun = "Recordings" if results.grading.case == "pair" else f"{results.grading.case.title()}s"
+    most = _MOST_SEGMENTS if results.grading.case == "segment" else len(verdict.flips)
     broke, fixed = [flip for flip in verdict.flips if flip.broke], [flip for flip in verdict.flips if flip.fixed]
     for title, flips in ((f"{noun} that broke", broke), (f"{noun} that were fixed", fixed)):
         if flips:
             yield f"## {title} ({len(flips)})"
-            yield table(["Task", "Truth", "Baseline's answer", "This run's answer"], map(row, flips))
+            yield table(["Task", "Truth", "Baseline's answer", "This run's answer"], map(row, flips[:most]))
+            yield from [f"These are the first {most}."] if flips[most:] else []

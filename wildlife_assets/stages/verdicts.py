@@ -11,8 +11,8 @@ from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.files import Row, locked, never_stale, now, write_atomic
 from wildlife_assets.runs.tables import VERDICT_TABLES, append_row, stored_rows, table_path, write_table
 from wildlife_assets.stages.compare import Results, Verdict
+from wildlife_assets.stages.evidence import broken_segments, species_changes
 from wildlife_assets.stages.verdict_text import render
-from wildlife_assets.stats.gate import Comparison
 
 VERDICT = "regression_verdicts"
 Listener = Callable[["VerdictStore", str], None]
@@ -94,28 +94,14 @@ class VerdictStore:
             "awaits_baseline": verdict.awaits_baseline,
         }
         self.judged = {**entry, **basis, "report": report}
-        changes = [{**change, "run_id": entry["run_id"]} for change in _species_changes(comparison)]
+        behind = {"species_changes": species_changes(verdict), "broken_segments": broken_segments(verdict, results)}
         stored = [self.report_path, *(table_path(self.folder, table) for table in VERDICT_TABLES)]
         with never_stale(*stored), locked(self.folder / ".lock"):
             for folder in [self.folder, *([results.grading.run.folder] if results else [])]:
                 write_table(folder, VERDICT, [self.judged])
-                write_table(folder, "species_changes", changes)
+                for table, rows in behind.items():
+                    write_table(folder, table, [{**row, "run_id": entry["run_id"]} for row in rows])
             write_atomic(self.report_path, report)
             if logged:
                 append_row(self.folder, "verdict_log", entry)
         self.listener(self, VERDICT)
-
-
-def _species_changes(comparison: Comparison | None) -> list[Row]:
-    return [
-        {
-            "species": change.species,
-            "baseline_f1": float(change.baseline.f1),
-            "f1": float(change.candidate.f1),
-            "f1_change": float(change.delta),
-            "status": change.status,
-            "p_value": change.p_value if change.delta < 0 else None,
-            "confirmed": change.confirmed if change.delta < 0 else None,
-        }
-        for change in (comparison.changes if comparison else [])
-    ]

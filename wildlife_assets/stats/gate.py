@@ -12,7 +12,7 @@ import numpy as np
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.stats import noise
-from wildlife_assets.stats.metrics import Counts, Tally, totals
+from wildlife_assets.stats.metrics import Counts, Tally, pooled, totals
 
 Status = Literal["regressed", "unconfirmed", "too_few", "fell", "improved", "unchanged"]
 """`fell` is a drop within the threshold. The two before it are drops past it that a policy lets through."""
@@ -52,6 +52,17 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Precision:
+    """This is the precision of all of each run's detections, those of species that are not in the set included."""
+
+    baseline: Fraction
+    candidate: Fraction
+    p_value: float
+    is_past: bool
+    blocks: bool
+
+
+@dataclass(frozen=True)
 class Comparison:
     """A comparison is every species' change between two runs, under one policy."""
 
@@ -62,6 +73,7 @@ class Comparison:
     """How often an equally good run, differing from the baseline on the same tasks, would trip this policy."""
     overall_p_value: float
     units: int
+    precision: Precision | None = None
 
     @property
     def fell_as_a_whole(self) -> bool:
@@ -86,11 +98,13 @@ def exact(share: float) -> Fraction:
     return Fraction(str(share))
 
 
-def compare(baseline: Tally, candidate: Tally, policy: Policy, lost: Collection[str] = ()) -> Comparison:
+def compare(
+    baseline: Tally, candidate: Tally, policy: Policy, lost: Collection[str] = (), *, with_precision: bool = False
+) -> Comparison:
     """Compares two runs' counts of the same units. `lost` are the species that the candidate has no class for."""
     before, after = totals(baseline), totals(candidate)
     units = Counter(name for unit in baseline.values() for name, counts in unit.items() if counts.sample_count)
-    test = noise.swap_test(baseline, candidate, _trips(before, policy))
+    test = noise.swap_test(baseline, candidate, _trips(before, policy, with_precision), with_precision=with_precision)
     changes = [
         _change(name, before[name], after[name], policy, test.p_values[name], name in lost, units[name])
         for name in before
@@ -98,7 +112,15 @@ def compare(baseline: Tally, candidate: Tally, policy: Policy, lost: Collection[
     order = (*PAST_THRESHOLD, "fell", "improved", "unchanged")
     changes.sort(key=lambda change: (order.index(change.status), change.delta, change.species))
     rate = test.tripped_and_confirmed if policy.require_significance else test.tripped
-    return Comparison(policy, changes, rate, test.overall_p_value, len(baseline))
+    precision = _precision(baseline, candidate, policy, test) if with_precision else None
+    return Comparison(policy, changes, rate, test.overall_p_value, len(baseline), precision)
+
+
+def _precision(baseline: Tally, candidate: Tally, policy: Policy, test: noise.Noise) -> Precision:
+    old, new = (pooled(c for unit in run.values() for c in unit.values()).precision for run in (baseline, candidate))
+    is_past = old - new > exact(policy.threshold) * (old if policy.relative else 1)
+    is_excused = policy.require_significance and test.precision_p_value > noise.ALPHA
+    return Precision(old, new, test.precision_p_value, is_past, is_past and not is_excused)
 
 
 def _is_past(species: str, before: Counts, after: Counts, policy: Policy) -> bool:
@@ -121,8 +143,12 @@ def _change(
     return Change(species, before, after, status, p_value, lost, _is_past(species, start, one_miss, policy), units)
 
 
-def _trips(before: Mapping[str, Counts], policy: Policy) -> noise.Trips:
+def _trips(before: Mapping[str, Counts], policy: Policy, with_precision: bool) -> noise.Trips:
     """Applies `_is_past` and `min_samples` to many swaps at once."""
-    allowed = np.array([policy.thresholds.get(name, policy.threshold) for name in before])
-    judged = np.array([counts.sample_count >= policy.min_samples for counts in before.values()])
+    allowed = np.array(
+        [policy.thresholds.get(name, policy.threshold) for name in before] + [policy.threshold] * with_precision
+    )
+    judged = np.array(
+        [counts.sample_count >= policy.min_samples for counts in before.values()] + [True] * with_precision
+    )
     return lambda old, new: judged & (old - new > allowed * (old if policy.relative else 1) + _ROUNDING)

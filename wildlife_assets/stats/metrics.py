@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from statistics import NormalDist
 from typing import NamedTuple
@@ -49,7 +49,7 @@ def totals(tally: Tally) -> dict[str, Counts]:
     for unit in tally.values():
         for species, counts in unit.items():
             by_species[species].append(counts)
-    summed = {species: Counts(*map(sum, zip(*by_species[species]))) for species in sorted(by_species)}
+    summed = {species: pooled(by_species[species]) for species in sorted(by_species)}
     return {species: counts for species, counts in summed.items() if counts.sample_count}
 
 
@@ -69,3 +69,7 @@ def quantile(values: Sequence[float], share: float) -> float | None:
     rank = share * (len(ordered) - 1)
     below, above = ordered[math.floor(rank)], ordered[math.ceil(rank)]
     return below + (above - below) * (rank % 1)
+
+
+def pooled(counts: Iterable[Counts]) -> Counts:
+    return Counts(*map(sum, zip(NOTHING, *counts)))

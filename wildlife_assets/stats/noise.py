@@ -6,14 +6,14 @@ counts, unit by unit, and looks at the falls that this alone produces.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wildlife_assets.stats.metrics import NOTHING, Counts, Tally, totals
+from wildlife_assets.stats.metrics import NOTHING, Counts, Tally, pooled, totals
 
 ALPHA = 0.05
 FEWEST_UNITS = 5
@@ -39,13 +39,22 @@ class Noise:
     tripped: float
     """The share of swaps in which some species trips."""
     tripped_and_confirmed: float
+    precision_p_value: float = 1.0
 
 
-def swap_test(baseline: Tally, candidate: Tally, trips: Trips) -> Noise:
-    """Runs the test, with species in name order. F1 is 2 x hits / size, where size counts truths and answers."""
+def swap_test(baseline: Tally, candidate: Tally, trips: Trips, *, with_precision: bool = False) -> Noise:
+    """Runs the test, with species in name order. F1 is 2 x hits / size, where size counts truths and answers.
+
+    `with_precision` tests the precision of all detections too, as one more column after the species.
+    """
     before, after = totals(baseline), totals(candidate)
-    old, new = (np.array([_hits_and_size(run[name]) for name in before], np.float64).T for run in (before, after))
-    species, units, effects = _effects(list(before), baseline, candidate)
+    figures = [[_hits_and_size(run[name]) for name in before] for run in (before, after)]
+    for run, tally in zip(figures, (baseline, candidate)) if with_precision else ():
+        run.append(_of_precision(counts for unit in tally.values() for counts in unit.values()))
+    old, new = (np.array(run, np.float64).T for run in figures)
+    species, units, effects = _effects(list(before), baseline, candidate, with_precision)
+    columns = len(figures[0])
+    is_species = np.arange(columns) < len(before)
     if not len(units):
         return Noise(dict.fromkeys(before, 1.0), 1.0, 0.0, 0.0)
     # A fall in F1 has the sign of a cross product, which is linear in the swaps. So each statistic's spread is known
@@ -53,20 +62,21 @@ def swap_test(baseline: Tally, candidate: Tally, trips: Trips) -> Noise:
     # the noise of other species' mistakes.
     mean = (old + new) / 2
     crossed = effects[0] * mean[1, species] - effects[1] * mean[0, species]
-    spreads = [np.sqrt(np.bincount(species, each**2, len(before))) + _TIE**2 for each in (effects[0], crossed)]
-    overall_spread = np.linalg.norm(np.bincount(units, effects[0])) + _TIE**2
+    spreads = [np.sqrt(np.bincount(species, each**2, columns)) + _TIE**2 for each in (effects[0], crossed)]
+    overall_spread = np.linalg.norm(np.bincount(units, effects[0] * is_species[species])) + _TIE**2
     present, starts = np.unique(species, return_index=True)
     observed, maxima, tripping = [], [], []
-    for swapped in _patterns(int(units.max()) + 1, max(1, _CELLS_AT_ONCE // max(len(units), len(before)))):
-        moved = np.zeros((2, len(swapped), len(before)))
+    for swapped in _patterns(int(units.max()) + 1, max(1, _CELLS_AT_ONCE // max(len(units), columns))):
+        moved = np.zeros((2, len(swapped), columns))
         moved[:, :, present] = np.add.reduceat(swapped[:, units] * effects[:, None], starts, axis=2)
         first, second = old[:, None] + moved, new[:, None] - moved
-        lost = first[0] - second[0]
-        statistic = np.maximum(lost / spreads[0], (first[0] * second[1] - second[0] * first[1]) / spreads[1])
+        lost = (first[0] - second[0]) * is_species
+        fall = (first[0] * second[1] - second[0] * first[1]) / spreads[1]
+        statistic = np.where(is_species, np.maximum(lost / spreads[0], fall), fall)
         overall = lost.sum(axis=1) / overall_spread
         observed.append(np.append(statistic[0], overall[0]))
         maxima.append(np.maximum(statistic.max(axis=1), overall))
-        past = trips(2 * first[0] / first[1], 2 * second[0] / second[1])
+        past = trips(*(2 * run[0] / np.maximum(run[1], 1) for run in (first, second)))
         tripping.append(np.where(past, np.maximum(statistic, overall[:, None]), -np.inf).max(axis=1))
     ranked, blocked = np.sort(np.concatenate(maxima)), np.concatenate(tripping)
 
@@ -76,14 +86,22 @@ def swap_test(baseline: Tally, candidate: Tally, trips: Trips) -> Noise:
 
     *p_values, overall_p_value = corrected(observed[0]).tolist()
     rates = (float(np.mean(each)) for each in (blocked > -np.inf, corrected(blocked) <= ALPHA))
-    return Noise(dict(zip(before, p_values)), overall_p_value, *rates)
+    return Noise(dict(zip(before, p_values)), overall_p_value, *rates, *p_values[len(before) :])
 
 
 def _hits_and_size(counts: Counts) -> tuple[int, int]:
     return counts.true_positives, counts.sample_count + counts.true_positives + counts.false_positives
 
 
-def _effects(names: list[str], baseline: Tally, candidate: Tally) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+def _of_precision(counts: Iterable[Counts]) -> tuple[int, int]:
+    """Returns the hits and the size whose F1 is the precision of these counts."""
+    hits, false_alarms, _ = pooled(counts)
+    return hits, 2 * (hits + false_alarms)
+
+
+def _effects(
+    names: list[str], baseline: Tally, candidate: Tally, with_precision: bool
+) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
     """Finds what swapping a unit adds to the baseline: species and units [entries], hits and size [2, entries]."""
     column = {name: number for number, name in enumerate(names)}
     differing = {
@@ -93,6 +111,9 @@ def _effects(names: list[str], baseline: Tally, candidate: Tally) -> tuple[NDArr
         for name in {*old, *new}
         if name in column and old.get(name, NOTHING) != new.get(name, NOTHING)
     }
+    for unit in baseline if with_precision else ():
+        if (runs := [_of_precision(tally[unit].values()) for tally in (baseline, candidate)])[0] != runs[1]:
+            differing[len(names), unit] = runs
     keys = sorted(differing)
     number = {unit: place for place, unit in enumerate(sorted({unit for _, unit in keys}))}
     species, units = np.array([(each, number[unit]) for each, unit in keys], np.intp).reshape(-1, 2).T

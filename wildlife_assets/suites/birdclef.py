@@ -33,6 +33,7 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
         sampling={"limit": 1000, "per_species": 5, "seed": 2025},
         taxonomy=taxonomy,
         files=[metadata, taxonomy],
+        complete=ebird.complete,
     )
     recordings: dict[str, list[Record]] = defaultdict(list)
     problems = []

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Callable
 
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.pointers import awaits_dvc
-from wildlife_assets.core.records import Label, Media, Modality, Synonym, Taxon
+from wildlife_assets.core.records import Annotation, Label, Media, Modality, Synonym, Taxon
+from wildlife_assets.media.store import MediaStore
 
 SPECIES = "species"
 
@@ -32,6 +34,10 @@ class Item:
     credit: str = ""
     uri: str = ""
     """Stands in for the path of a file on S3."""
+    annotations: tuple[Annotation, ...] | None = None
+    """Where given, these are the truth, and `label` only sums them up."""
+    not_heard: frozenset[str] = frozenset()
+    """Where given, all that is known of the file is that these species are absent."""
 
     def media(self) -> Media:
         try:
@@ -64,6 +70,11 @@ class Dataset:
     """What every report on it must say."""
     files: list[Path] = field(default_factory=list)
     """The local tables and folders that it was read from, or would be if they existed."""
+    grid_s: float | None = None
+    """The length of the stretches that were labelled, where the labels come on a grid."""
+    complete: Callable[[Label], Label | None] = field(default=lambda label: None)
+    """Resolves a code by the dataset's table."""
+    store: MediaStore | None = None
 
 
 def credit_line(*parts: object) -> str:

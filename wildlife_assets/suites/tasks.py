@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Callable
 
 from wildlife_assets.config.suite import SuiteConfig
@@ -32,7 +32,11 @@ class Sample:
         return Task(item.id, (item.media(),), item.label, system, prompt, tuple(options), lineage, group=item.group)
 
     def freeze(
-        self, tasks: Sequence[Task], chance: float, hashed_truth: Callable[[Task], object] = lambda task: task.truth
+        self,
+        tasks: Sequence[Task],
+        chance: float,
+        hashed_truth: Callable[[Task], object] = lambda task: task.truth,
+        classes: Iterable[str] | None = None,
     ) -> TaskSet:
         """Hashes the tasks, and joins them with what reports say of their dataset."""
         dataset, used = self._dataset, {media.name for task in tasks for media in task.media}
@@ -45,7 +49,9 @@ class Sample:
             tasks_hash=sha256_json({"task": self._kind, "sampling": self._settings, "tasks": described}),
             kind=self._kind,
             modality=dataset.modality,
-            labels={name: dataset.labels[name] for name in sorted({i.label for i in self.items if i.id in used})},
+            labels={
+                name: dataset.labels[name] for name in sorted(classes or {i.label for i in self.items if i.id in used})
+            },
             chance=chance,
             classes_available=len(dataset.labels),
             label_source=dataset.label_source,
@@ -93,3 +99,8 @@ def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int], at_on
     if not items:
         raise WildlifeError(f"{dataset.source} has no usable rows.{left_out} Add some, or restore the missing files.")
     return sampling.stratified(items, seed, limit, per_class, at_once) if limit or per_class else items
+
+
+def hashed_name(species: str) -> str:
+    """Spells a name for the tasks hash, so that the folder `american_crow` and the label `American Crow` agree."""
+    return " ".join(species.replace("_", " ").split()).capitalize()

@@ -45,6 +45,8 @@ class Record:
 class Table:
     columns: tuple[str, ...]
     records: list[Record]
+    headings: tuple[str, ...] = ()
+    """The columns' names as the file spells them."""
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,27 @@ class _Reading:
 
 
 def read_table(
-    path: Path, required: Sequence[str], aliases: Aliases | None = None, *, pair: Sequence[str] = (), name: str = ""
+    path: Path,
+    required: Sequence[str],
+    aliases: Aliases | None = None,
+    *,
+    pair: Sequence[str] = (),
+    name: str = "",
+    headerless: bool = False,
 ) -> Table:
     """Reads a table, whose format is told from its content. Columns are named in lower case with underscores.
 
     An alias stands in only for a column that is absent. `pair` names the two columns of a flat JSON object, and
-    `name` is what messages call a file that is a local copy.
+    `name` is what messages call a file that is a local copy. A `headerless` table has just the required columns,
+    with tabs between them.
     """
     name = name or str(path)
     readings = _readings(path, pair)
-    reading, header_at, columns = _find_header(name, readings, required, aliases or {})
+    if headerless:
+        reading = next((each for each in readings if each.delimiter == "\t"), readings[0])
+        header_at, columns = 0, list(required)
+    else:
+        reading, header_at, columns = _find_header(name, readings, required, aliases or {})
     if repeated := sorted({column for column in columns if column and columns.count(column) > 1}):
         raise WildlifeError(f"{name} has more than one column named {', '.join(repeated)}. Rename or remove one.")
     records, problems, header = [], [], []
@@ -85,7 +98,7 @@ def read_table(
         raise WildlifeError(f"{name} is not a readable table ({error}). Check its quotes.") from None
     if problems:
         raise WildlifeError(listing(f"{name} has rows that do not fit its header:", problems))
-    return Table(tuple(columns), records)
+    return Table(tuple(columns), records, tuple(header))
 
 
 def _readings(path: Path, pair: Sequence[str]) -> list[_Reading]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from functools import lru_cache
+from pathlib import Path
 
+from wildlife_assets.core.files import read_text
 from wildlife_assets.core.records import Label
 
 _BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
@@ -47,3 +49,7 @@ def parse_label(text: str) -> Label:
         scientific = scientific if scientific == common else as_scientific(scientific)
         return Label(scientific, scientific, common)
     return Label(text.strip())
+
+
+def read_labels(path: Path) -> list[Label]:
+    return [parse_label(line) for line in read_text(path).split("\n") if line.strip()]

@@ -3,7 +3,10 @@ select
     model,
     runs.accuracy,
     case when runs.tasks_are_current then
-        rank() over (partition by suite, runs.tasks_hash, runs.grading order by runs.accuracy desc)
+        rank() over (
+            partition by suite, runs.tasks_hash, runs.grading
+            order by if(runs.task = 'detection', runs.macro_f1, runs.accuracy) desc
+        )
     end as place,
     verdicts.* exclude (suite, model),
     runs.* exclude (suite, model, accuracy)

@@ -3,7 +3,7 @@ models:
     description: One row for each suite and model. Runs of earlier tasks, and unscored ones, have no place.
     columns:
       - name: place
-        description: The rank by accuracy among runs of the same tasks and grading. Ties share a place.
+        description: The rank by accuracy, or in detection by macro F1, among runs of the same tasks and grading. Ties share a place.
       - name: verdict
         description: That of the latest attempt.
         data_tests:
@@ -95,6 +95,16 @@ models:
     description: One row for each suite, model and task whose answer went to the extractor and awaits review.
     data_tests:
       - grain: {name: review_queue_grain, arguments: {columns: [suite, model, task_id]}}
+
+  - name: detections_by_recording
+    description: One row for each detection suite, model, recording and class that is annotated or reported there.
+    data_tests:
+      - grain: {name: detections_by_recording_grain, arguments: {columns: [suite, model, task_id, species]}}
+
+  - name: never_annotated
+    description: One row for each detection suite, model and class that it reported although the set has none.
+    data_tests:
+      - grain: {name: never_annotated_grain, arguments: {columns: [suite, model, species]}}
 
   - name: verdict_history
     description: One row for each verdict ever reached.

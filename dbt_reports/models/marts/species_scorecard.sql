@@ -13,7 +13,11 @@ select
     metrics."precision",
     metrics.recall,
     metrics.average_precision,
-    metrics.auroc
+    metrics.auroc,
+    metrics.false_alarms_per_hour,
+    metrics.min_confidence,
+    changes.cause,
+    changes.restoring_cut_off
 from {{ source('warehouse', 'species_metrics') }} as metrics
 inner join (select suite, model, tasks_are_current from {{ ref('stg_runs') }}) as runs using (suite, model)
 left join {{ source('warehouse', 'species_changes') }} as changes using (suite, model, species)

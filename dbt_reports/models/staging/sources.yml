@@ -7,6 +7,7 @@ sources:
       - name: predictions
       - name: resolutions
       - name: scores
+      - name: detections
       - name: species_metrics
       - name: species_metrics_history
       - name: species_changes

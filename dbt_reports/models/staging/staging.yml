@@ -9,6 +9,8 @@ models:
   - name: stg_verdicts
     description: One row for each suite and model that has been attempted.
   - name: stg_answers
-    description: One row for each suite, model and task, over the runs of the suite's present tasks.
+    description: One row for each suite, model and task, over the runs of the suite's present tasks. Detection is left out.
     data_tests:
       - adds_up: {name: every_task_has_one_answer, arguments: {total: count(*), to: tasks}}
+  - name: stg_detections
+    description: One row for each detection or miss, over the runs of the suite's present tasks.

@@ -6,9 +6,6 @@ import re
 from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import read_text
-from wildlife_assets.core.records import Label
-from wildlife_assets.taxonomy.keys import parse_label
 
 
 def find_labels(weights: Path) -> Path:
@@ -24,7 +21,3 @@ def find_labels(weights: Path) -> Path:
         f"{list(stems)[-1]}_Labels.txt or labels.txt, or name the file with `labels` in a model YAML. "
         "An encoder such as AVES needs a YAML with `head` or `train`."
     )
-
-
-def read_labels(path: Path) -> list[Label]:
-    return [parse_label(line) for line in read_text(path).split("\n") if line.strip()]

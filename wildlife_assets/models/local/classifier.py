@@ -91,8 +91,8 @@ class Classifier:
         if len(self._unknown) == len(self._tasks.labels) > 1:
             raise WildlifeError(
                 f"None of the suite's classes (such as {self._unknown[0]}) is among the labels in {self._head.source}. "
-                "Check that these are the model's own labels. Other names need a synonym file, and eBird codes need "
-                "the eBird taxonomy (--taxonomy, or `dataset.taxonomy`)."
+                "Check that these are the model's own labels. Other names need a synonym file, and codes need "
+                "the eBird taxonomy or a code table (--taxonomy, or `dataset.taxonomy`)."
             )
         self._head.prepare()
         yield
@@ -169,11 +169,14 @@ class Classifier:
                 scores[:, columns].max(axis=1, initial=-np.inf), truths == name
             )
             per_class[name] = {"average_precision": precision, "auroc": auroc}
+        top_three = sum(hit for _, hit in ranked) / len(tasks)
+        return {"top3_accuracy": top_three, "per_class": per_class, "likely_matches": self._likely_matches()}
+
+    def _likely_matches(self) -> dict[str, list[str]]:
         spare = [label for label, name in zip(self._head.labels, self._names) if name not in self._tasks.labels]
-        return {
-            "top3_accuracy": sum(hit for _, hit in ranked) / len(tasks),
-            "per_class": per_class,
-            "likely_matches": {
-                name: likely_matches(self._tasks.labels[name], spare) for name in self._unknown[:_MOST_SUGGESTED]
-            },
-        }
+        return {name: likely_matches(self._tasks.labels[name], spare) for name in self._unknown[:_MOST_SUGGESTED]}
+
+    @property
+    def has_one_answer(self) -> bool:
+        """Whether its top class is the same whatever it hears."""
+        return len({self._names[position] for position in self._candidates(self._tasks.tasks[0])}) == 1

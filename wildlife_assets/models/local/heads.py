@@ -20,9 +20,9 @@ from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Label, Task, TaskSet
 from wildlife_assets.media.audio import Samples
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.models.local.class_labels import find_labels, read_labels
+from wildlife_assets.models.local.class_labels import find_labels
 from wildlife_assets.models.local.inference import Inference
-from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.keys import parse_label, read_labels
 
 _FIT = {"C": 1.0, "class_weight": "balanced", "max_iter": 2000}
 _SPELLINGS = {

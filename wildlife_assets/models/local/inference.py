@@ -5,9 +5,12 @@ from __future__ import annotations
 import io
 import queue
 import time
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import reduce
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +30,9 @@ from wildlife_assets.models.local.runtimes import RUNTIMES, Runtime, onnx_data_f
 
 METHOD_REVISION = 1
 """Raise it when a change to decoding, windows or pooling alters the outputs, so that no cached one is reused."""
+Span = tuple[float, float]
+"""A start and an end, in seconds."""
+_WINDOWS_ALONE, _AHEAD_A_CORE = 2, 4
 _DEFAULT_WINDOW_S = 3.0
 _ENCODER_WINDOW_S = 30.0
 """Attention's memory grows with the square of the length."""
@@ -46,6 +52,7 @@ class Inference:
             self.settings["encoder"] = True
         self.cache = cache / sha256_json(self.settings)[:24]
         self.workers = cores() + -(-cores() // 2)
+        self._pool = ThreadPoolExecutor(cores())
         self._idle: queue.LifoQueue[Runtime | None] = queue.LifoQueue()
         for _ in range(cores()):
             self._idle.put(None)
@@ -84,16 +91,30 @@ class Inference:
         by_max = self._config.pooling == "max"
         pooled = np.array(-np.inf if by_max else 0.0)
         count, seconds = 0, 0.0
-        for window in self._windows(path, media):
-            with self._runtime() as runtime:
-                clock = time.perf_counter()
-                rows = self._run(runtime, window)
-                seconds += time.perf_counter() - clock
+        for _, rows, took_s in self.windows(path, media):
             pooled = reduce(np.maximum, rows, pooled) if by_max else pooled + rows.sum(axis=0, dtype=np.float64)
-            count += len(rows)
+            count, seconds = count + len(rows), seconds + took_s
         return (pooled if by_max else pooled / count).astype(np.float32), seconds
 
-    def _windows(self, path: Path, media: Media) -> Iterator[Samples]:
+    def windows(self, path: Path, media: Media) -> Iterator[tuple[Span, Samples, float]]:
+        """Yields each window's span, output and seconds of inference, in order. One recording keeps every core busy."""
+
+        def run(span: Span, window: Samples) -> tuple[Span, Samples, float]:
+            with self._runtime() as runtime:
+                clock = time.perf_counter()
+                return span, self._run(runtime, window), time.perf_counter() - clock
+
+        ahead: deque[Future[tuple[Span, Samples, float]]] = deque()
+        cut = self._windows(path, media)
+        # A clip's few windows are not worth handing over, since other clips keep the other cores busy.
+        yield from (run(*each) for each in islice(cut, _WINDOWS_ALONE))
+        for each in cut:
+            ahead.append(self._pool.submit(run, *each))
+            if len(ahead) > _AHEAD_A_CORE * cores():
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
+
+    def _windows(self, path: Path, media: Media) -> Iterator[tuple[Span, Samples]]:
         config, rate = self._config, self._config.sample_rate
         with self._runtime() as runtime:
             fixed = runtime.window
@@ -110,8 +131,9 @@ class Inference:
         # Padding changes every frame of an encoder's output, so it gets as little as it can run on.
         least = round(_ENCODER_FRAME_S * rate) if config.is_encoder and not fixed else length
         with blamed(media):
-            for window in audio.windows(audio.stream(path, rate), length, hop, round(config.min_window_s * rate)):
-                yield audio.padded(window, least)
+            cut = audio.windows(audio.stream(path, rate), length, hop, round(config.min_window_s * rate))
+            for number, window in enumerate(cut):
+                yield (number * hop / rate, (number * hop + len(window)) / rate), audio.padded(window, least)
 
     def _run(self, runtime: Runtime, window: Samples) -> Samples:
         """Runs one window. The result has shape [1, classes], or an encoder's [frames, features]."""

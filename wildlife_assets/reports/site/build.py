@@ -10,7 +10,7 @@ from pathlib import Path
 from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.hashing import sha256_file, sha256_json
-from wildlife_assets.reports.site import explorer, mistakes, overview, species
+from wildlife_assets.reports.site import explorer, mistakes, overview, species, verdicts
 from wildlife_assets.reports.site.folder import LEDGER, Files, Folder, remove_drawn
 from wildlife_assets.reports.site.previews import Previews, media_wanted
 from wildlife_assets.reports.site.render import render
@@ -38,10 +38,14 @@ def write(workspace: Workspace, warehouse: Warehouse) -> Path:
     folder.keep("index", [_code(), contents, [suite.synthetic for suite in suites]], partial(overview.home, suites))
     for suite in suites:
         folder.keep(f"{suite.id}/index", [_code(), contents[suite.id], suite.synthetic], partial(overview.files, suite))
+        inputs: list[object] = [_code(), contents[suite.id], suite.synthetic, with_media]
+        folder.keep(f"{suite.id}/verdicts", inputs, partial(verdicts.files, suite, with_media))
     for suite in (suite for suite in suites if suite.ranked):
         tables = [row for row in contents[suite.id] if row["source"] not in _VERDICT_TABLES]
         inputs = [_code(), tables, suite.synthetic]
         folder.keep(f"{suite.id}/species", inputs, partial(species.files, suite))
+        if suite.detects:  # the other pages are about single answers
+            continue
         folder.keep(f"{suite.id}/explorer", inputs, partial(explorer.files, suite))
         previews, group = Previews(suite) if with_media else None, f"{suite.id}/mistakes"
         folder.keep(group, [inputs, verified if with_media else None], partial(mistakes.files, suite, previews))
@@ -62,7 +66,7 @@ def withdraw(workspace: Workspace, reason: str) -> None:
 @cache
 def _code() -> str:
     """Hashes all that draws the pages, so that a new release draws each again."""
-    sources = [*_HERE.rglob("*.*"), _HERE.with_name("heatmap.py"), *BUNDLED.glob("sql/report_*.sql")]
+    sources = [*_HERE.rglob("*.*"), *_HERE.parent.glob("*.*"), *BUNDLED.glob("sql/report_*.sql")]
     sources += BUNDLED.glob("dbt_reports/models/*/*.sql")
     return sha256_json([sha256_file(path) for path in sorted(sources) if path.suffix != ".pyc" and path.is_file()])
 

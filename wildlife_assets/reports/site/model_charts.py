@@ -42,9 +42,24 @@ def _caveat(run: Row) -> str:
     return " †" if run["verdict"] == "incomplete" else " *" if run["provisional"] else ""
 
 
+def _macro_f1(runs: Sequence[Row]) -> Row:
+    bars = trace(
+        "bar",
+        [f"{text(run['model'])}: {run['macro_f1']:.3f}<br>{run['verdict']}" for run in runs],
+        x=[run["macro_f1"] for run in runs],
+        y=list(range(len(runs))),
+        orientation="h",
+        marker={"color": [colour(run["verdict"]) for run in runs], "opacity": 0.7},
+    )
+    axis = share_axis("Macro F1", range=[0, 1.02], tickformat=".1f")
+    return in_rows([bars], [run["model"] + _caveat(run) for run in runs], xaxis=axis)
+
+
 def accuracy(suite: Suite) -> Row | None:
     if not (runs := suite.ranked):
         return None
+    if suite.detects:
+        return _macro_f1(runs)
     bars = trace(
         "bar",
         [f"{_result(run)}<br>{run['verdict']}" for run in runs],

@@ -1,4 +1,4 @@
-"""This module draws the pages that show verdicts: the list of suites, their overviews and each model's report."""
+"""This module draws the list of suites, and each suite's overview."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from wildlife_assets.reports.site import model_charts, species_charts
 from wildlife_assets.reports.site.folder import Files
 from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, grouped
-from wildlife_assets.reports.verdict_page import to_html
 from wildlife_assets.stats.paired import mcnemar
+from wildlife_assets.taxonomy.keys import parse_label
 
 _SIGNIFICANCE = 0.05
 _MOST_SLICES = 15
@@ -32,6 +32,7 @@ def files(suite: Suite) -> Files:
     history = [row for row in suite.mart("verdict_history") if row["model"] in models]
     history = sorted(history, key=lambda row: row["judged_at"], reverse=True)[:_MOST_VERDICTS]
     prompts = suite.query("prompts")
+    unannotated = sorted(suite.mart("never_annotated"), key=lambda row: -row["false_alarms"]) if suite.detects else []
     page = render(
         "overview",
         suite=suite,
@@ -39,6 +40,7 @@ def files(suite: Suite) -> Files:
         history=history,
         prompts=prompts,
         left_out=json.loads(suite.facts["left_out"]) if suite.facts else {},
+        unannotated=[{**row, "name": parse_label(row["species"]).display} for row in unannotated],
         most_slices=_MOST_SLICES,
         charts={"verdicts": model_charts.verdicts(history, models), **_charts(suite)},
     )
@@ -46,14 +48,8 @@ def files(suite: Suite) -> Files:
         f"=== {plural(row['tasks'], 'task')}\n--- system\n{row['system_prompt']}\n--- user\n{row['prompt']}\n"
         for row in prompts
     )
-    verdicts = {
-        f"{suite.id}/verdict-{row['model']}.html": render(
-            "verdict", suite=suite, model=row["model"], report=to_html(row["report"])
-        )
-        for row in suite.query("verdicts")
-    }
     # The mark tells a browser the encoding of a file that no server describes.
-    return {**verdicts, f"{suite.id}/index.html": page, f"{suite.id}/_files/prompts.txt": "\ufeff" + listed}
+    return {f"{suite.id}/index.html": page, f"{suite.id}/_files/prompts.txt": "\ufeff" + listed}
 
 
 def _gaps(suite: Suite) -> dict[str, dict[str, Row]]:
@@ -70,8 +66,14 @@ def _gaps(suite: Suite) -> dict[str, dict[str, Row]]:
 def _charts(suite: Suite) -> Row:
     if not suite.facts:
         return {}
-    slices = grouped(suite.mart("accuracy_by_slice"), "dimension")
     tasks = {row["species"]: row["tasks"] for row in suite.classes}
+    if suite.detects:
+        return {
+            "accuracy": model_charts.accuracy(suite),
+            "letters": None,
+            "balance": species_charts.balance(tasks, suite.names, "Species"),
+        }
+    slices = grouped(suite.mart("accuracy_by_slice"), "dimension")
     letters = json.loads(suite.facts["class_balance"]) if suite.facts["task"] == "choice" else None
     return {
         "accuracy": model_charts.accuracy(suite),

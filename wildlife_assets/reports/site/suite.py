@@ -45,7 +45,7 @@ class Suite:
 
     @cached_property
     def classes(self) -> list[Row]:
-        return self.query("classes")
+        return self.query("detected_species" if self.detects else "classes")
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -56,8 +56,12 @@ class Suite:
         return self.names.get(species, species)
 
     @property
+    def detects(self) -> bool:
+        return bool(self.facts and self.facts["task"] == "detection")
+
+    @property
     def of_species(self) -> bool:
-        return bool(self.facts and self.facts["task"] in ("naming", "choice"))
+        return bool(self.facts and self.facts["task"] in ("naming", "choice", "detection"))
 
     @property
     def notes(self) -> list[str]:

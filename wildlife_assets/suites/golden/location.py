@@ -19,6 +19,7 @@ from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.media import s3
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.media.store import MediaStore
+from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, read_annotations
 from wildlife_assets.tables.reader import SUFFIXES, Record, Table, read_table
 
 _ALIASES = {
@@ -41,10 +42,15 @@ _ALIASES = {
     "species_code": ["ebird_code"],
     "credit": ["author", "recordist", "photographer", "attribution"],
     "licence": ["license"],
+    "start": ["start_time", "start_s", "start_time_s", "start_seconds", "begin", "onset", "onset_s"],
+    "end": ["end_time", "end_s", "end_time_s", "end_seconds", "stop", "offset_s"],
+    "low_hz": ["low_freq_hz", "low_f", "low_freq"],
+    "high_hz": ["high_freq_hz", "high_f", "high_freq"],
     "sha256": ["sha_256"],
     "type": ["cough_type"],
     "person": ["person_id", "subject", "subject_id", "participant"],
 }
+_TEXT_TABLES = (".txt", ".csv", ".tsv", ".xlsx")
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini"}
 _MEDIA_NAME = re.compile(rf"(?i)\w({'|'.join(map(re.escape, sorted(AUDIO_SUFFIXES | PHOTO_SUFFIXES)))})\b".encode())
 _OWN_FILE = re.compile(rb'"tasks_hash"|"overall_accuracy"|^# [A-Z]+: ')
@@ -58,6 +64,7 @@ class GoldenLocation:
         self.media = MediaStore(workspace.cache / "media")
         self._workspace = workspace
         self._names_in = cache(_names_in)
+        self._annotation_tables: dict[str, AnnotationTable | None] = {}
         self.remote = s3.is_uri(configured)
         given = configured.rstrip("/") if self.remote else str(workspace.path(configured))
         if not self.remote and (not os.path.exists(given) or given.endswith(".dvc")):
@@ -103,13 +110,15 @@ class GoldenLocation:
         if named := self.find("manifest"):
             return named
         # An archive may have put it a level down, and people give it other names.
-        files = [PurePosixPath(name) for name in self._files() if name.lower().endswith(SUFFIXES)]
+        files = [PurePosixPath(name) for name in self.files() if name.lower().endswith(SUFFIXES)]
         below = [self.beside(str(file)) for file in files if len(file.parts) == 2 and file.stem.lower() == "manifest"]
         others = [self.beside(str(file)) for file in files if len(file.parts) == 1]
         return self._only(below or [place for place in others if self._is_manifest(place)])
 
     def _is_manifest(self, place: str) -> bool:
         """Tells whether a table lists media. An unreadable one stops the run, or folders' names would overrule it."""
+        if self.annotation_table(place):
+            return False
         try:
             rows = self._read(place).records
         except WildlifeError as error:
@@ -119,13 +128,25 @@ class GoldenLocation:
             return False
         return any(_MEDIA_NAME.search(row["path"].encode("utf-8", "replace")) for row in rows)
 
+    def annotation_table(self, place: str) -> AnnotationTable | None:
+        """Reads a file if it is a Raven table, Audacity's labels or BirdCLEF's rows."""
+        if place not in self._annotation_tables:
+            self._annotation_tables[place] = read_annotations(self.local(place), place)
+        return self._annotation_tables[place]
+
+    def annotation_tables(self) -> list[AnnotationTable]:
+        """Returns the one that was given as the dataset, or those in a folder that has no manifest."""
+        names = [] if self.manifest else [name for name in self.files() if name.lower().endswith(_TEXT_TABLES)]
+        places = [self.manifest] if self.manifest else map(self.beside, names)
+        return [table for table in map(self.annotation_table, places) if table]
+
     def _read(self, place: str) -> Table:
         return read_table(self.local(place), ["path"], _ALIASES, pair=("path", "label"), name=place)
 
     def table(self, left_out: Counter[str]) -> Table:
         return self._read(self.manifest) if self.manifest else self._from_folders(left_out)
 
-    def _files(self) -> list[str]:
+    def files(self) -> list[str]:
         if self.remote:
             names = s3.names_under(self.media.own_client, self.folder)
         else:
@@ -137,7 +158,7 @@ class GoldenLocation:
         return sorted("/".join(each) for each in parts if not any(p in _CLUTTER or p.startswith(".") for p in each))
 
     def _from_folders(self, left_out: Counter[str]) -> Table:
-        names = self._files()
+        names = self.files()
         for pointer in (name for name in names if name.endswith(".dvc")):
             if not os.path.exists(tracked := self.beside(pointer.removesuffix(".dvc"))) and not self.remote:
                 raise WildlifeError(f"{tracked} {awaits_dvc(Path(tracked))}")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wildlife_assets.core.records import Label, Synonym
+from wildlife_assets.taxonomy.codes import Codes
 from wildlife_assets.taxonomy.ebird import EBird
 from wildlife_assets.taxonomy.keys import as_scientific, name_key, parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
@@ -20,10 +21,10 @@ def label_of(given: str, scientific: str, common: str, code: str) -> Label:
     return Label(scientific or parsed.name or common or code, scientific, common, code)
 
 
-def unify(labels: Sequence[Label], ebird: EBird | None, synonyms: Sequence[Synonym]) -> list[Label]:
+def unify(labels: Sequence[Label], table: EBird | Codes | None, synonyms: Sequence[Synonym]) -> list[Label]:
     """Returns each row's label. Rows that spell one species in different ways get the commonest spelling."""
     distinct = sorted(set(labels), key=lambda label: (label.name, label.common, label.code))
-    full = {label: (ebird and ebird.complete(label)) or label for label in distinct}
+    full = {label: (table and table.complete(label)) or label for label in distinct}
     # A row with a single name takes the others from a row that gives several.
     index = LabelIndex({label.name: label for label in full.values() if label.scientific}.values())
     full = {given: label if label.scientific else index.find(label.name) or label for given, label in full.items()}

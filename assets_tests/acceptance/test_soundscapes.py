@@ -1,0 +1,50 @@
+"""Real BirdNET releases on annotated field recordings, against counts that were made apart from this project."""
+
+from pathlib import Path
+
+import pytest
+
+from assets_tests.fetch_birdnet import weights_name
+from assets_tests.support.files import read_csv, read_json, run, suite
+from assets_tests.support.steps import evaluate, table
+
+RELEASES = ("2.2", "2.3", "2.4")
+
+
+def assert_reference(folder, name, release):
+    key = f"{name}/birdnet-v{release}"
+    *species, others = (
+        row for row in read_csv(folder / "reference-counts.csv") if (row["set"], row["model"]) == (name, f"v{release}")
+    )
+    ours = {row["species"]: row for row in table(key, "species_metrics")}
+    assert ours.keys() == {row["species"] for row in species}
+    for row in species:
+        found = ours[row["species"]]
+        counts = [found[column] for column in ("true_positives", "false_positives", "false_negatives")]
+        # A few scores lie within 0.0001 of the cut-off, where processors differ.
+        assert counts == pytest.approx([int(row[column]) for column in ("tp", "fp", "fn")], abs=1)
+        expected = pytest.approx(float(row["average_precision"]), abs=0.005) if row["average_precision"] else None
+        assert found["average_precision"] == expected
+    wrong = sum(row["outcome"] == "false_alarm" and not row["in_set"] for row in table(key, "detections"))
+    assert wrong == pytest.approx(int(others["fp"]), abs=1)
+
+
+def test_real_birdnet_releases_on_soundscapes(real_data, birdnet):
+    folder, codes = real_data / "soundscapes", str(real_data / "soundscapes/ibp-alpha-codes_2021.csv")
+    Path("models").symlink_to(birdnet)
+    for name, more in (("powdermill", {"taxonomy": codes}), ("nips4bplus", {})):
+        suite(name, dataset={"kind": "golden", "path": str(folder / name), **more}, task="detection")
+        for release in RELEASES:
+            evaluate(f"{name}/birdnet-v{release}")
+            assert_reference(folder, name, release)
+
+    blocked = []
+    for old, new in zip(RELEASES, RELEASES[1:]):
+        models = ["--baseline", birdnet / weights_name(old), "--model", birdnet / weights_name(new)]
+        options = ["--dataset", folder / "powdermill", "--taxonomy", codes, "--json", "report.json"]
+        assert (
+            "With only 3 independent recordings, this set can confirm nothing"
+            in run("orpheus-model-eval", *models, *options, exits=1).stdout
+        )
+        blocked.append(read_json("report.json")["regressed"])
+    assert len(blocked[0]) == 8 and blocked[1] == ["Mniotilta varia"]

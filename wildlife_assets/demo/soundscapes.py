@@ -1,0 +1,49 @@
+"""This module makes synthetic soundscapes with Raven tables, and an update that passes naming but is blocked there."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+import soundfile
+
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.files import write_atomic
+from wildlife_assets.demo import calls, training
+from wildlife_assets.demo.configs import configured, write_config
+
+SUITE = "demo-soundscapes"
+UPDATE = "demo-v4"
+UPDATE_STORY = "demo-v2 with lower scores, which names every clip alike but misses calls at its cut-off"
+NAMING_SUITE = "demo-clips"
+_BASELINE = "demo-v2"
+_RECORDINGS, _SEGMENTS, _SEGMENT_S = 8, 10, 3
+_HEADER = ("Selection", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)", "Species")
+
+
+def write(workspace: Workspace) -> dict[str, str]:
+    """Returns the verdict that each `<suite>/<model>` is meant to get."""
+    rng, folder = np.random.RandomState(2), workspace.demo / "soundscapes"
+    for number in range(_RECORDINGS):
+        samples, rows = calls.noise(_SEGMENTS * _SEGMENT_S, rng), list[Sequence[object]]([_HEADER])
+        for segment in np.flatnonzero(rng.rand(_SEGMENTS) < 0.75).tolist():
+            species, start = calls.SPECIES[rng.randint(len(calls.SPECIES))], segment * _SEGMENT_S + rng.randint(2)
+            samples[start * calls.RATE : (start + 2) * calls.RATE] = calls.sing(species, 0, 2, rng)
+            band = (species.pitches_hz[0] - 300, species.pitches_hz[0] + 300)
+            rows.append((len(rows), start, start + 2, *band, f"{species.scientific}_{species.common}"))
+        wav = io.BytesIO()
+        soundfile.write(wav, samples, calls.RATE, format="WAV", subtype="PCM_16")
+        write_atomic(folder / f"dawn-{number}.wav", wav.getvalue())
+        table = "".join("\t".join(map(str, row)) + "\n" for row in rows)
+        write_atomic(folder / f"dawn-{number}.Table.1.selections.txt", table)
+
+    write_atomic(workspace.demo / f"models/{UPDATE}.onnx", training.train(dialects=2, shift=-4))
+    path = configured(workspace, f"models/{UPDATE}.onnx")
+    write_config(workspace, "models", UPDATE, adapter="onnx", path=path, sample_rate=calls.RATE, notes=UPDATE_STORY)
+    gated = {"models": [UPDATE], "gate": {"baseline": _BASELINE}}
+    clips, dawn = ({"kind": "golden", "path": configured(workspace, name)} for name in ("manifest.csv", "soundscapes"))
+    write_config(workspace, "suites", NAMING_SUITE, dataset=clips, **gated)
+    write_config(workspace, "suites", SUITE, dataset=dawn, task="detection", ignore=["Noise"], **gated)
+    passed = [f"{NAMING_SUITE}/{_BASELINE}", f"{NAMING_SUITE}/{UPDATE}", f"{SUITE}/{_BASELINE}"]
+    return {**dict.fromkeys(passed, "passed"), f"{SUITE}/{UPDATE}": "regressed"}

@@ -1,0 +1,256 @@
+"""This module grades `task: detection`: which species a model reports, segment by segment, at its cut-off."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from wildlife_assets.config.model import ModelConfig
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.errors import plural
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.records import ANSWERED, Segments, Task, TaskSet
+from wildlife_assets.grading import segments as grid
+from wildlife_assets.grading.deployment import Deployment
+from wildlife_assets.grading.diagnosis import diagnose
+from wildlife_assets.grading.protocol import Flip, Grading, Scores
+from wildlife_assets.grading.run_facts import mean_of, run_facts, species_row
+from wildlife_assets.grading.segment_scores import SegmentScores
+from wildlife_assets.runs.baseline import Answers, AnswerSheet
+from wildlife_assets.runs.run import Replies, Run
+from wildlife_assets.stats import curves
+from wildlife_assets.stats.gate import PAST_THRESHOLD, Comparison
+from wildlife_assets.stats.metrics import Counts, Tally, pooled, totals
+from wildlife_assets.stats.noise import FEWEST_UNITS
+from wildlife_assets.suites.dataset import Dataset
+from wildlife_assets.taxonomy.keys import keys_of, parse_label
+from wildlife_assets.taxonomy.names import LabelIndex
+
+
+class Detection(Grading):
+    """A detection is a hit where its species is annotated, and a false alarm where that species is known to be absent.
+
+    A run's answers are, for each recording and class, the segments in which the class was reported.
+    """
+
+    ranks = gates_precision = True
+    case = "segment"
+
+    def __init__(self, tasks: TaskSet, run: Run, deployment: Deployment) -> None:
+        super().__init__(tasks, run)
+        self._deployment = deployment
+
+    @classmethod
+    def configured(
+        cls, tasks: TaskSet, run: Run, suite: SuiteConfig, model: ModelConfig, workspace: Workspace
+    ) -> Grading:
+        cut_offs, listed = (getattr(model, key, None) for key in ("min_confidence", "species_list"))
+        cut_offs = workspace.path(cut_offs) if isinstance(cut_offs, str) else cut_offs
+        return cls(tasks, run, Deployment(cut_offs, workspace.path(listed) if listed else None))
+
+    @classmethod
+    def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
+        return grid.segmented_tasks(dataset, config)
+
+    def check(self) -> None:
+        self._deployment.described()
+
+    def deployment(self) -> Row:
+        return self._deployment.described()
+
+    def settings(self, stage: str) -> object:
+        return [self.deployment(), self._deployment.was_fitted_on(self.tasks)] if stage == "scores" else None
+
+    def files(self, stage: str) -> list[Path]:
+        return [self.matrix.path] if stage == "resolutions" else []
+
+    def display(self, name: str | None) -> str:
+        return (self.tasks.labels.get(name) or parse_label(name)).display if name else "nothing"
+
+    @cached_property
+    def matrix(self) -> SegmentScores:
+        return SegmentScores(self.tasks, self.run)
+
+    def resolve(self, replies: Replies, online: bool) -> list[Row]:
+        self.matrix.build(replies)
+        read = {"parse_status": ANSWERED, "parse_method": "windows"}
+        return [{"task_id": task.task_id, **read} for task in self.tasks.tasks]
+
+    def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
+        matrix = self.matrix
+        known = [key for label in self.tasks.labels.values() for key in keys_of(label)]
+        cut_offs = dict(zip(matrix.names, self._deployment.cut_offs(matrix.keys, known)))
+        reported = self.reported()
+        found = matrix.detections({name: cut_offs[name] for name in reported})
+        rows: list[Row] = []
+        detections: list[Row] = []
+        for task in self.tasks.tasks:
+            judged = list(self._detection_rows(task, found.get(task.task_id, {})))
+            wrong = {row["start_s"] for row in judged if row["in_set"] and row["outcome"] in ("miss", "false_alarm")}
+            heard = {name: grid.as_ranges(scores) for name, scores in sorted(found.get(task.task_id, {}).items())}
+            right = grid.of(task).count - len(wrong)
+            rows.append(
+                {"task_id": task.task_id, "truth": task.truth, "correct": not wrong, "heard": heard, "right": right}
+            )
+            detections += judged
+        tally = self.tally(self.answers(rows))
+        counts, everything = totals(tally), pooled(each for unit in tally.values() for each in unit.values())
+        hours = sum(grid.of(task).span(grid.of(task).count - 1)[1] for task in self.tasks.tasks) / 3600
+        species = [
+            {
+                **species_row(self.tasks, name, each),
+                **self._ranked(name, name in reported),
+                "false_alarms_per_hour": each.false_positives / hours,
+                "min_confidence": cut_offs.get(name),
+            }
+            for name, each in counts.items()
+        ]
+        right, total = sum(row["right"] for row in rows), sum(grid.of(task).count for task in self.tasks.tasks)
+        fitted = "These cut-offs were fitted on recordings of this set, which flatters the model."
+        summary = {
+            **run_facts(self.run, self.tasks, replies, counts, right, total),
+            "chance": None,
+            "answered": len(rows),
+            "recordings": len(rows),
+            "hours": hours,
+            "min_confidence": str(self.deployment()["min_confidence"]),
+            "overall_precision": float(everything.precision),
+            "overall_recall": float(everything.recall),
+            "false_alarms_per_hour": everything.false_positives / hours,
+            "mean_average_precision": mean_of(species, "average_precision"),
+            "class_balance": {name: each.sample_count for name, each in counts.items()},
+            "notes": fitted if self._deployment.was_fitted_on(self.tasks) else None,
+        }
+        return Scores(rows, species, summary, detections)
+
+    def reported(self) -> set[str]:
+        """Returns the classes that the model may report, and that the suite judges."""
+        matrix = self.matrix
+        ignored, annotated = (
+            {key for label in labels for key in keys_of(label)} for labels in (self.tasks.ignored, self.tasks.annotated)
+        )
+        return {
+            name
+            for name, keys, allowed in zip(matrix.names, matrix.keys, self._deployment.reports(matrix.keys))
+            if allowed and ignored.isdisjoint(keys) and (name in self.tasks.labels or not annotated or annotated & keys)
+        }
+
+    def _ranked(self, name: str, is_reported: bool) -> Row:
+        if not is_reported:
+            return {"average_precision": None, "curve": None}
+        present, absent = self.matrix.sorted_scores(name)
+        curve = curves.as_line(curves.curve_of(present, absent))
+        return {"average_precision": curves.average_precision(present, absent), "curve": curve}
+
+    def _detection_rows(self, task: Task, found: Mapping[str, Mapping[int, float]]) -> Iterator[Row]:
+        segments = grid.of(task)
+        for name in sorted({*found, *segments.present}):
+            scores, in_set = found.get(name, {}), name in self.tasks.labels
+            present, wrong = segments.present.get(name, frozenset()), self._false_alarms(segments, name, set(scores))
+            for index in sorted({*scores, *present}):
+                start, end = segments.span(index)
+                outcome = (
+                    ("hit" if index in scores else "miss")
+                    if index in present
+                    else "false_alarm"
+                    if index in wrong
+                    else "not_judged"
+                )
+                score = scores[index] if index in scores else self.matrix.score(task, name, index)
+                yield {
+                    "task_id": task.task_id,
+                    "start_s": start,
+                    "end_s": end,
+                    "species": name,
+                    "score": round(score, 6),
+                    "outcome": outcome,
+                    "in_set": in_set,
+                }
+
+    def _false_alarms(self, segments: Segments, name: str, reported: set[int]) -> set[int]:
+        if (segments.unjudged or segments.only) and not segments.rules_out(self.matrix.keys_of(name)):
+            return set()
+        return reported - segments.unsure - segments.present.get(name, frozenset())
+
+    def confusion(self, scores: list[Row]) -> list[Row]:
+        return []
+
+    def answers(self, scores: list[Row]) -> Answers:
+        return {row["task_id"]: row["heard"] for row in scores}
+
+    def _outcomes(self, task: Task, heard: Mapping[str, str]) -> Iterator[tuple[str, set[int], set[int]]]:
+        """Yields each class that is annotated or reported in a recording, with its hits and its false alarms."""
+        segments = grid.of(task)
+        for name in {*heard, *segments.present}:
+            reported = grid.from_ranges(heard.get(name, ""))
+            yield name, reported & segments.present.get(name, frozenset()), self._false_alarms(segments, name, reported)
+
+    def tally(self, answers: Answers) -> Tally:
+        units: dict[str, dict[str, Counts]] = defaultdict(dict)
+        for task in self.tasks.tasks:
+            unit, present = units[task.unit], grid.of(task).present
+            for name, hits, wrong in self._outcomes(task, answers[task.task_id]):
+                counts = Counts(len(hits), len(wrong), len(present.get(name, ())) - len(hits))
+                unit[name] = pooled([unit[name], counts]) if name in unit else counts
+        return units
+
+    def flips(self, before: Answers, after: Answers) -> list[Flip]:
+        flips = []
+        for id, task in sorted(self.tasks.by_id.items()):
+            segments, changed = grid.of(task), []
+            for name in {*before[id], *after[id]}:
+                old, new = (grid.from_ranges(run[id].get(name, "")) for run in (before, after))
+                present = segments.present.get(name, frozenset())
+                judged = (old ^ new) & present | self._false_alarms(segments, name, old ^ new)
+                changed += [
+                    (index, name, [name if index in each else None for each in (present, old, new)]) for index in judged
+                ]
+            flips += [
+                Flip(id, truth, was, now, segments.span(index)) for index, _, (truth, was, now) in sorted(changed)
+            ]
+        return flips
+
+    def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
+        """Matches a baseline's other classes again, since today's synonyms may make one a species of the set."""
+        if baseline.settings.get("synonyms") == synonyms and baseline.evidence.keys() <= self.tasks.labels.keys():
+            return baseline.answers
+        index, answers = LabelIndex(self.tasks.labels.values(), self.tasks.synonyms), {}
+        for task_id, heard in baseline.answers.items():
+            merged: dict[str, str] = defaultdict(str)
+            for name, ranges in heard.items():
+                found = index.match(parse_label(name))
+                merged[found.name if found else name] += f" {ranges}"
+            answers[task_id] = merged
+        return answers
+
+    def outside(self, scores: list[Row]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        for row in scores:
+            others = {name: ranges for name, ranges in row["heard"].items() if name not in self.tasks.labels}
+            for name, _, wrong in self._outcomes(self.tasks.by_id[row["task_id"]], others):
+                if wrong:
+                    found[self.display(name)] += [row["task_id"]] * len(wrong)
+        return dict(sorted(found.items(), key=lambda entry: (-len(entry[1]), entry[0])))
+
+    def evidence(self, scores: Scores) -> dict[str, str]:
+        return {
+            row["species"]: f"{row['average_precision']:.4f} {row['min_confidence']:g} {row['curve']}"
+            for row in scores.species
+            if row["curve"]
+        }
+
+    def explain(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> dict[str, Row]:
+        return {
+            change.species: diagnose(
+                change, comparison.policy, *(run.evidence.get(change.species) for run in (baseline, candidate))
+            )
+            for change in comparison.having(*PAST_THRESHOLD)
+        }
+
+    def remarks(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> list[str]:
+        few = f"With only {plural(comparison.units, 'independent recording')}, this set can confirm nothing."
+        fitted = "Its cut-offs were fitted on this set, which flatters it."
+        return [few] * (comparison.units < FEWEST_UNITS) + [fitted] * self._deployment.was_fitted_on(self.tasks)

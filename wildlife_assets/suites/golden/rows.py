@@ -1,0 +1,81 @@
+"""This module reads the cells of a golden set's rows: the file, and the names of its species."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.records import Label
+from wildlife_assets.media import s3
+from wildlife_assets.suites.dataset import Dataset, Item, credit_line
+from wildlife_assets.suites.golden.location import GoldenLocation
+from wildlife_assets.suites.golden.species_labels import label_of, unify
+from wildlife_assets.tables.reader import Record, Table
+from wildlife_assets.taxonomy.codes import load_names
+from wildlife_assets.taxonomy.ebird import EBird
+from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.synonyms import read_synonyms
+
+_EXACT_COLUMNS = ("scientific_name", "common_name", "species_code")
+SPECIES_COLUMNS = ("species", "label", *_EXACT_COLUMNS)
+_NO_VALUE = {"na", "n/a", "#n/a", "nan", "null", "-", "#ref!", "#name?", "#value!"}
+
+
+def cell(row: Record, column: str) -> str:
+    return "" if row[column].casefold() in _NO_VALUE else " ".join(row[column].split())
+
+
+def _name_column(table: Table, name: str) -> str:
+    """Picks `species`, else `label`, unless that holds a class's number or a kind of call beside a column of names."""
+    column = "species" if any(cell(row, "species") for row in table.records) else "label"
+    spans: dict[str, set[str]] = defaultdict(set)
+    for row in table.records:
+        if exact := next(filter(None, (cell(row, each) for each in _EXACT_COLUMNS)), ""):
+            spans[cell(row, column)].add(name_key(exact))
+    shared = sorted(given for given, names in spans.items() if given and len(names) > 1)
+    if shared and " " in shared[0] and "scientific_name" not in table.columns:
+        raise WildlifeError(
+            f"{name}: rows whose {column} is {shared[0]} have different common names or codes. If they are one "
+            f"species, give them one; if not, delete the column `{column}`."
+        )
+    return "" if shared or any(given.isdecimal() for given in spans) else column
+
+
+def item_of(row: Record, label: str, place: GoldenLocation) -> Item:
+    id, source = place.locate(row["path"]) if row["path"] else ("", "")
+    return Item(
+        id=id,
+        path=Path(source),
+        uri=source if s3.is_uri(source) else "",
+        place=row.place,
+        label=label,
+        sha256=cell(row, "sha256").lower(),
+        person=cell(row, "person"),
+        country=cell(row, "country"),
+        group=cell(row, "group"),
+        credit=credit_line(*(cell(row, column) for column in ("credit", "licence", "source"))),
+    )
+
+
+def names_in(table: Table, name: str) -> list[Label]:
+    """Returns each row's species, with every name that the row gives it."""
+    columns = (_name_column(table, name), *_EXACT_COLUMNS)
+    return [label_of(*(cell(row, column) for column in columns)) for row in table.records]
+
+
+def unified_labels(
+    labels: Sequence[Label], config: SuiteConfig, place: GoldenLocation, dataset: Dataset
+) -> list[Label]:
+    """Brings the labels to one for each species, and notes in the dataset the taxonomy and synonyms that did so."""
+    taxonomy, synonyms = config.dataset.taxonomy, config.dataset.synonyms or place.find("synonyms")
+    names = None
+    if taxonomy:
+        names = load_names(path := place.local(taxonomy))
+        dataset.complete, dataset.taxonomy = names.complete, path if isinstance(names, EBird) else None
+    if synonyms:
+        dataset.synonyms = read_synonyms(place.local(synonyms), synonyms)
+    dataset.files += [place.local(each) for each in (taxonomy, synonyms) if each and not s3.is_uri(each)]
+    return unify(labels, names, dataset.synonyms)

@@ -1,0 +1,59 @@
+"""This module reads `dataset.taxonomy`: the eBird taxonomy, or any other table of codes and names."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.hashing import sha256_if_present
+from wildlife_assets.core.records import Label
+from wildlife_assets.tables.reader import Table, read_table
+from wildlife_assets.taxonomy.ebird import EBird, load_ebird
+from wildlife_assets.taxonomy.keys import keys_of, name_key
+
+_ALIASES = {
+    "code": [
+        *("true_alpha", "alpha_code", "alpha", "spec", "species_code", "four_letter_code", "4_letter_code"),
+        *("ebird_code", "species_e_bird_code", "abbreviation", "class_name", "primary_label", "label"),
+    ],
+    "scientific_name": ["sci_name", "sciname", "scientificname", "latin_name", "scientific"],
+    "common_name": ["commonname", "english_name", "com_name", "primary_com_name", "common", "name", "species"],
+}
+_OF_EBIRD = {"category", "family"}
+_LONGER_CODES = ("true_alpha_6", "spec6")
+
+
+class Codes:
+    """A code table gives the species that each code stands for. Several codes may stand for one."""
+
+    def __init__(self, path: Path, table: Table) -> None:
+        if not {"scientific_name", "common_name"} & set(table.columns):
+            raise WildlifeError(f"{path} has codes but no names. Add a column scientific_name or common_name.")
+        self._by_key: dict[str, Label] = {}
+        for row in table.records:
+            scientific, common = row["scientific_name"], row["common_name"]
+            label = Label(scientific or common, scientific, common, row["code"])
+            for key in filter(None, (name_key(row[column]) for column in ("code", *_LONGER_CODES) if label.name)):
+                if self._by_key.setdefault(key, label).name != label.name and key == name_key(label.code):
+                    raise WildlifeError(
+                        f"{row.place}: {label.code} also stands for {self._by_key[key].name}. Keep one."
+                    )
+        labels = list(self._by_key.values())
+        self._by_key = {**{key: label for label in labels for key in keys_of(label)}, **self._by_key}
+
+    def complete(self, label: Label) -> Label | None:
+        """Returns the species that one of the label's names or its code stands for."""
+        found = next((self._by_key[key] for key in keys_of(label) if key in self._by_key), None)
+        return replace(label, common=label.common or found.common) if found and label.scientific else found
+
+
+def load_names(path: Path) -> EBird | Codes:
+    return _load(path, sha256_if_present(path))
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, _content: str | None) -> EBird | Codes:
+    table = read_table(path, ["code"], _ALIASES)
+    return load_ebird(path) if set(table.columns) >= _OF_EBIRD else Codes(path, table)
