@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -17,6 +18,7 @@ from wildlife_assets.graph.build import build_definitions
 from wildlife_assets.graph.history import open_history
 from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.graph.metadata import PARENTS, STEPS
+from wildlife_assets.graph.resources import _approves
 from wildlife_assets.stages.verdicts import VERDICT
 from wildlife_assets.warehouse import marts, store
 
@@ -187,3 +189,38 @@ def test_the_marts_list_every_verdict_and_copy_no_warehouse_that_is_up_to_date(o
     rows = shown.metadata["verdicts"].value.split("\n")[2:]
     assert rows[0].startswith("| demo/demo-v3 | 0.") and "| regressed | F1 fell" in rows[0]
     assert len(rows) == marts.build_marts(own_demo)
+
+
+def test_a_verdict_left_withdrawn_by_a_cancelled_run_loses_its_approval(ui):
+    sounds.gated("base")
+    ui.run("s/better")
+    partition("s/better").withdraw_verdict()
+    ui.tick("revoke_approvals")
+    assert (ui.colour("s/better"), ui.colour("s/base")) == ("red", "green")
+
+
+def test_a_re_executed_verdict_does_not_count_on_the_approval_to_follow():
+    runs = [dg.DagsterRun("evaluate", step_keys_to_execute=keys) for keys in (None, ["regression_verdicts"])]
+    assert list(map(_approves, runs)) == [True, False]
+
+
+def test_the_report_drops_a_verdict_that_another_models_run_withdraws(own_demo, ui):
+    write("data/demo/models/demo-v1.onnx", Path("data/demo/models/demo-v2.onnx").read_bytes())
+    ui.run("demo/demo-v1", "predictions")
+    assert 'class="verdict passed"' not in Path("data/reports/demo/index.html").read_text(encoding="utf-8")
+
+
+def test_a_broken_baselines_own_error_is_the_reason(ui):
+    sounds.gated("base")
+    write("models/base.onnx", "junk")
+    assert not ui.run("s/better").success and "base.onnx cannot be loaded" in ui.shown("s/better")["reason"]
+
+
+def test_a_baseline_whose_earlier_weights_are_put_back_shows_that_run(ui):
+    sounds.gated("base")
+    ui.run("s/base")
+    sounds.classifier("base", sounds.TRUTHS)
+    ui.run("s/base")
+    sounds.crow_models()
+    ui.run("s/better")
+    assert partition("s/base").verdict()["accuracy"] == ui.shown("s/base", "scores")["accuracy"] == 0.88

@@ -6,10 +6,10 @@ import pytest
 
 from assets_tests.support import sounds
 from assets_tests.support.files import model, suite, write
-from assets_tests.support.steps import evaluate
+from assets_tests.support.steps import evaluate, partition
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core import hashing
-from wildlife_assets.stages import inputs
+from wildlife_assets.stages import evaluation, inputs
 
 GOLDEN = {"kind": "golden", "path": "golden"}
 CHANGES = {
@@ -57,3 +57,24 @@ def test_only_a_changed_file_is_hashed_again(judged, monkeypatch):
     monkeypatch.setattr(inputs, "sha256_file", lambda path: hashed.append(path.name) or hashing.sha256_file(path))
     write("golden/audio/03.wav", sounds.level(90, seconds=0.2))
     assert version() != judged and hashed == ["03.wav"]
+
+
+def test_a_model_named_by_a_variable_its_extractor_and_a_training_folder_are_inputs(judged):
+    suite("s", dataset=GOLDEN, extractor="answer")
+    changes = [
+        lambda: model("better", model_env="NAME"),
+        lambda: os.environ.update(NAME="successor"),
+        lambda: write("configs/extractors/answer.yaml", "model: other"),
+        lambda: model(
+            "better", adapter="onnx", path="models/better.onnx", train=str(sounds.golden(folder="train").parent)
+        ),
+        lambda: sounds.golden(sounds.TRUTHS[::-1], folder="train"),
+    ]
+    assert len({(change(), version())[1] for change in changes}) == len(changes)
+
+
+def test_an_edit_while_the_verdict_reads_its_tasks_leaves_it_out_of_date(judged, monkeypatch):
+    load = evaluation.load_tasks
+    monkeypatch.setattr(evaluation, "load_tasks", lambda *given: (load(*given), CHANGES["policy"]())[0])
+    partition("s/better").regression_verdicts()
+    assert partition("s/better").verdict()["inputs"] == judged != version()

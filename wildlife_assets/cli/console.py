@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import re
@@ -63,6 +64,9 @@ def command() -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The work already has a thread on each core, and OpenBLAS's own would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A large set is millions of small records, and the default would walk them all again and again.
+    collections = gc.get_threshold()
+    gc.set_threshold(100_000, 50, 100)
     try:
         yield
     except typer.Exit:
@@ -77,5 +81,6 @@ def command() -> Iterator[None]:
         say(f"error: {explain(error)}", error=True)
         raise typer.Exit(BAD_INPUT) from None
     finally:
+        gc.set_threshold(*collections)
         progress.tracker.reset(token)
         progress.log.removeHandler(handler)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from wildlife_assets.config.model import ModelConfig
@@ -90,14 +90,17 @@ class Detection(Grading):
         for task in self.tasks.tasks:
             judged = list(self._detection_rows(task, found.get(task.task_id, {})))
             wrong = {row["start_s"] for row in judged if row["in_set"] and row["outcome"] in ("miss", "false_alarm")}
-            heard = {name: grid.as_ranges(scores) for name, scores in sorted(found.get(task.task_id, {}).items())}
+            heard = {
+                name: grid.as_ranges(frozenset(scores)) for name, scores in sorted(found.get(task.task_id, {}).items())
+            }
             right = grid.of(task).count - len(wrong)
             rows.append(
                 {"task_id": task.task_id, "truth": task.truth, "correct": not wrong, "heard": heard, "right": right}
             )
             detections += judged
-        tally = self.tally(self.answers(rows))
-        counts, everything = totals(tally), pooled(each for unit in tally.values() for each in unit.values())
+        seen = Counter((row["species"], row["outcome"]) for row in detections)
+        by_class = {name: Counts(*(seen[name, each] for each in ("hit", "false_alarm", "miss"))) for name, _ in seen}
+        counts, everything = totals({"all": by_class}), pooled(by_class.values())
         hours = sum(grid.of(task).span(grid.of(task).count - 1)[1] for task in self.tasks.tasks) / 3600
         species = [
             {
@@ -147,11 +150,15 @@ class Detection(Grading):
 
     def _detection_rows(self, task: Task, found: Mapping[str, Mapping[int, float]]) -> Iterator[Row]:
         segments = grid.of(task)
+        span = cache(segments.span)
         for name in sorted({*found, *segments.present}):
             scores, in_set = found.get(name, {}), name in self.tasks.labels
-            present, wrong = segments.present.get(name, frozenset()), self._false_alarms(segments, name, set(scores))
+            present, wrong = (
+                segments.present.get(name, frozenset()),
+                self._false_alarms(segments, name, frozenset(scores)),
+            )
             for index in sorted({*scores, *present}):
-                start, end = segments.span(index)
+                start, end = span(index)
                 outcome = (
                     ("hit" if index in scores else "miss")
                     if index in present
@@ -170,10 +177,10 @@ class Detection(Grading):
                     "in_set": in_set,
                 }
 
-    def _false_alarms(self, segments: Segments, name: str, reported: set[int]) -> set[int]:
+    def _false_alarms(self, segments: Segments, name: str, reported: frozenset[int]) -> frozenset[int]:
         if (segments.unjudged or segments.only) and not segments.rules_out(self.matrix.keys_of(name)):
-            return set()
-        return reported - segments.unsure - segments.present.get(name, frozenset())
+            return frozenset()
+        return reported.difference(segments.unsure, segments.present.get(name, ()))
 
     def confusion(self, scores: list[Row]) -> list[Row]:
         return []
@@ -181,19 +188,15 @@ class Detection(Grading):
     def answers(self, scores: list[Row]) -> Answers:
         return {row["task_id"]: row["heard"] for row in scores}
 
-    def _outcomes(self, task: Task, heard: Mapping[str, str]) -> Iterator[tuple[str, set[int], set[int]]]:
-        """Yields each class that is annotated or reported in a recording, with its hits and its false alarms."""
-        segments = grid.of(task)
-        for name in {*heard, *segments.present}:
-            reported = grid.from_ranges(heard.get(name, ""))
-            yield name, reported & segments.present.get(name, frozenset()), self._false_alarms(segments, name, reported)
-
     def tally(self, answers: Answers) -> Tally:
         units: dict[str, dict[str, Counts]] = defaultdict(dict)
         for task in self.tasks.tasks:
-            unit, present = units[task.unit], grid.of(task).present
-            for name, hits, wrong in self._outcomes(task, answers[task.task_id]):
-                counts = Counts(len(hits), len(wrong), len(present.get(name, ())) - len(hits))
+            unit, segments, heard = units[task.unit], grid.of(task), answers[task.task_id]
+            for name in {*heard, *segments.present}:
+                reported, present = grid.from_ranges(heard.get(name, "")), segments.present.get(name, ())
+                hits = len(reported.intersection(present))
+                wrong = len(self._false_alarms(segments, name, reported)) if hits < len(reported) else 0
+                counts = Counts(hits, wrong, len(present) - hits)
                 unit[name] = pooled([unit[name], counts]) if name in unit else counts
         return units
 
@@ -201,7 +204,7 @@ class Detection(Grading):
         flips = []
         for id, task in sorted(self.tasks.by_id.items()):
             segments, changed = grid.of(task), []
-            for name in {*before[id], *after[id]}:
+            for name in {name for name, _ in before[id].items() ^ after[id].items()}:
                 old, new = (grid.from_ranges(run[id].get(name, "")) for run in (before, after))
                 present = segments.present.get(name, frozenset())
                 judged = (old ^ new) & present | self._false_alarms(segments, name, old ^ new)
@@ -229,9 +232,9 @@ class Detection(Grading):
     def outside(self, scores: list[Row]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = defaultdict(list)
         for row in scores:
-            others = {name: ranges for name, ranges in row["heard"].items() if name not in self.tasks.labels}
-            for name, _, wrong in self._outcomes(self.tasks.by_id[row["task_id"]], others):
-                if wrong:
+            segments = grid.of(self.tasks.by_id[row["task_id"]])
+            for name in row["heard"].keys() - self.tasks.labels.keys():
+                if wrong := self._false_alarms(segments, name, grid.from_ranges(row["heard"][name])):
                     found[self.display(name)] += [row["task_id"]] * len(wrong)
         return dict(sorted(found.items(), key=lambda entry: (-len(entry[1]), entry[0])))
 

@@ -124,8 +124,8 @@ class SegmentScores:
             own[:, list(segments.unsure)] = -1
             if segments.unjudged or segments.only:
                 own[[not segments.rules_out(self.keys_of(name)) for name in self._row]] = -1
-            for name, indices in segments.present.items():
-                own[self._row[name], list(indices)] = 1
+            cells = [(self._row[name], index) for name, indices in segments.present.items() for index in indices]
+            own[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
         return truth
 
     def sorted_scores(self, name: str, among: NDArray[np.bool_] | bool = True) -> tuple[Values, Values]:

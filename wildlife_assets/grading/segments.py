@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -134,7 +135,8 @@ def overlaps(segments: Segments, spans: NDArray[np.float64]) -> Iterator[tuple[N
             yield counts, index
 
 
-def as_ranges(indices: Iterable[int]) -> str:
+@lru_cache(maxsize=1 << 16)
+def as_ranges(indices: frozenset[int]) -> str:
     """Writes segment numbers as in `0-3 7`, which keeps a saved baseline small and readable."""
     runs = (
         [index for _, index in run] for _, run in groupby(enumerate(sorted(indices)), lambda pair: pair[1] - pair[0])
@@ -142,6 +144,7 @@ def as_ranges(indices: Iterable[int]) -> str:
     return " ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def from_ranges(text: str) -> set[int]:
+@lru_cache(maxsize=1 << 16)
+def from_ranges(text: str) -> frozenset[int]:
     ends = (part.partition("-") for part in text.split())
-    return {index for first, _, last in ends for index in range(int(first), int(last or first) + 1)}
+    return frozenset(index for first, _, last in ends for index in range(int(first), int(last or first) + 1))

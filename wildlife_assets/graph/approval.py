@@ -29,7 +29,7 @@ def approved_models(root: Path, partitions: dg.StaticPartitionsDefinition) -> dg
         """Green is a model that nothing blocks: it passed its gate, or its suite has none. Red is a blocked one."""
         store = VerdictStore(Workspace.open(root), context.partition_key)
         judged = store.verdict()
-        if not _lets_through(judged):
+        if not lets_through(judged):
             raise failure(f"{store.key} is not approved. {judged.get('reason') or f'Judge it: {store.command}.'}")
         if judged.get("inputs") != inputs_version(store.workspace, store.key):
             raise failure(f"The inputs of {store.key} have changed since its verdict. Judge it again: {store.command}.")
@@ -44,12 +44,12 @@ def follow_verdict(instance: dg.DagsterInstance, store: VerdictStore, *, may_gra
 
     It takes a run, because only a failed run can turn a green partition red.
     """
-    if may_grant if _lets_through(store.verdict()) else latest_version(instance, APPROVED, store.key):
+    if may_grant if lets_through(store.verdict()) else latest_version(instance, APPROVED, store.key):
         partitions = dg.StaticPartitionsDefinition([store.key])
         asset = approved_models(store.workspace.root, partitions)
         alone = dg.Definitions([asset], jobs=[dg.define_asset_job("approve")], resources={"tracebacks": tracebacks})
         alone.resolve_job_def("approve").execute_in_process(QUIET, instance, store.key, raise_on_error=False)
 
 
-def _lets_through(judged: Row) -> bool:
+def lets_through(judged: Row) -> bool:
     return EXIT_CODES.get(judged.get("verdict", "")) == 0

@@ -33,11 +33,11 @@ class Events:
         self._instance = instance
         self.step = ("", "")
         """The key and the asset of the running step, which reports its result itself."""
-        self._changed: dict[str, VerdictStore] = {}
+        self.changed: dict[str, VerdictStore] = {}
 
     def __call__(self, store: VerdictStore, stage: str) -> None:
         if stage == VERDICT:
-            self._changed[store.key] = store
+            self.changed[store.key] = store
         # Within a partition's own run, a verdict that was not reached is only observed, so that its step stays red.
         unreached = stage == VERDICT and store.judged["run_id"] is None
         is_result = not (unreached and (store.is_pending or store.key == self.step[0]))
@@ -48,7 +48,7 @@ class Events:
 
     def settle_approvals(self, but: str | None = None) -> None:
         """Brings `approved_models` in line with each verdict that has changed, apart from that of the key `but`."""
-        for key, store in self._changed.items():
+        for key, store in self.changed.items():
             if self._instance and key != but:
                 with _best_effort():
                     # A run that leaves out the approval can lose it, but does not gain it.
@@ -75,5 +75,5 @@ def _best_effort() -> Iterator[None]:
     try:
         with recording():
             yield
-    except WildlifeError as error:
+    except (WildlifeError, OSError) as error:
         log.warning("The UI will not show a change. %s", error)

@@ -45,9 +45,9 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
             finally:
                 restore_tracebacks()
                 if run and self._partition:
-                    approves = not run.asset_selection or dg.AssetKey(APPROVED) in run.asset_selection
-                    self._events.settle_approvals(but=self._partition.key if approves else None)
-                    catch_up(self.open(), store.sync)
+                    key = self._partition.key
+                    self._events.settle_approvals(but=key if _approves(run) else None)
+                    catch_up(self.open(), refresh if self._events.changed.keys() - {key} else store.sync)
 
     def open(self) -> Workspace:
         return Workspace.open(Path(self.root))
@@ -72,6 +72,12 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
         if first or asset == VERDICT:
             observe(context.instance, key, partition.judged.get("inputs") or inputs_version(partition.workspace, key))
         reread_parents(context, PARENTS[asset])
+
+
+def _approves(run: dg.DagsterRun) -> bool:
+    """Tells whether `approved_models` is among the run's steps. A re-execution names steps, and not assets."""
+    selected = not run.asset_selection or dg.AssetKey(APPROVED) in run.asset_selection
+    return selected and APPROVED in (run.step_keys_to_execute or [APPROVED])
 
 
 class _ToEventLog(logging.Handler):

@@ -12,8 +12,11 @@ from wildlife_assets.config.environment import env
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, listing, some
 from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.graph.approval import follow_verdict, lets_through
+from wildlife_assets.graph.compat.tags import green_keys
 from wildlife_assets.graph.events import observe
 from wildlife_assets.graph.liveness import busy_keys
+from wildlife_assets.graph.metadata import APPROVED
 from wildlife_assets.graph.reporting import report_job
 from wildlife_assets.graph.schedules import check_timing
 from wildlife_assets.reports.site import MEDIA_VARIABLE
@@ -40,6 +43,15 @@ def file_sensors(root: Path, keys: Sequence[str], judge: Any) -> list[dg.SensorD
             if observe(context.instance, store.key, suites(store.workspace, store.suite_id).version(store.model_id)):
                 changed.append(store.key)
         return dg.SkipReason(f"The inputs have changed for: {some(changed, 10) or 'no model'}.")
+
+    @_sensor()
+    def revoke_approvals(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        """Turns a model red if its verdict blocks it and it is still green, as after a run that was cancelled."""
+        green = green_keys(context.instance, APPROVED, keys) - busy_keys(context.instance)
+        blocked = [store for store in judged() if store.key in green and not lets_through(store.verdict())]
+        for store in blocked:
+            follow_verdict(context.instance, store, may_grant=False)
+        return dg.SkipReason(f"Approvals revoked: {len(blocked)}.")
 
     @_sensor(job=judge)
     def judge_after_baseline(context: dg.SensorEvaluationContext) -> dg.SensorResult:
@@ -69,7 +81,7 @@ def file_sensors(root: Path, keys: Sequence[str], judge: Any) -> list[dg.SensorD
             raise dg.Failure(listing("Mend these configs, then press Reload definitions:", problems))
         return dg.SkipReason("Every config can be read.")
 
-    return [watch_model_inputs, judge_after_baseline, report_after_runs, check_configs]
+    return [watch_model_inputs, revoke_approvals, judge_after_baseline, report_after_runs, check_configs]
 
 
 def config_problems(workspace: Workspace) -> list[str]:

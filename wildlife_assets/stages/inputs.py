@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from wildlife_assets.config.model import ClassifierConfig, ModelConfig, RecordedConfig
+from wildlife_assets.config.model import ClassifierConfig, HostedConfig, ModelConfig, RecordedConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json, write_atomic
@@ -25,10 +25,10 @@ from wildlife_assets.models.local.class_labels import find_labels
 _NO_BEARING = {"models", "schedule", "max_cost", "max_workers", "display_name", "notes"}
 
 
-def watch(suite_folder: Path, tasks: TaskSet) -> None:
-    """Notes which local files a suite's tasks were made from."""
+def watch(suite_folder: Path, tasks: TaskSet) -> bool:
+    """Notes which local files a suite's tasks were made from, and returns whether that list has changed."""
     files = [*map(str, tasks.sources), *(media.source for media in tasks.media if not media.remote)]
-    write_atomic(suite_folder / "_files.json", canonical({"files": files}), durable=False)
+    return write_atomic(suite_folder / "_files.json", canonical({"files": files}), durable=False)
 
 
 def inputs_version(workspace: Workspace, key: str) -> str:
@@ -52,6 +52,7 @@ class SuiteInputs:
             if suite.gate:
                 file = suite.gate.baseline_file(model_id)
                 parts.append(self._hash(str(self._workspace.path(file))) if file else self._model(suite.gate.baseline))
+            parts.append(suite.extractor and _settings(self._workspace.extractor(suite.extractor)))
         if self._learnt:
             write_atomic(self._memo_path, canonical(self._memo), durable=False)
             self._learnt = False
@@ -71,22 +72,30 @@ class SuiteInputs:
         with suppress(WildlifeError, OSError, ValueError):
             files += _companions(config, self._workspace)
         files += sorted((self._workspace.runs / self._suite_id / model_id).glob("*/reviews.csv"))
-        return [config.model_dump(exclude=_NO_BEARING), [self._hash(str(file)) for file in files]]
+        # Each content counts once, since a recorded run's reviews are copied into its folder.
+        return [_settings(config), list(dict.fromkeys(self._hash(str(file)) for file in files))]
 
     def _hash(self, name: str) -> str | None:
-        """Hashes a file, or the names of the media in a folder. It returns None for one that cannot be read."""
+        """Hashes a file, or the media and the tables in a folder. It returns None for one that cannot be read."""
         with suppress(OSError, ValueError):
             stamp, known = list(file_stamp(name)), self._memo.get(name)
             if known and known[0] == stamp:
                 return str(known[1])
             if (path := Path(name)).is_dir():
                 below = (Path(top, each) for top, _, names in os.walk(path, followlinks=True) for each in names)
-                return sha256_json(sorted(str(each.relative_to(path)) for each in below if _is_data(each)))
+                return sha256_json(
+                    {str(each.relative_to(path)): self._hash(str(each)) for each in below if _is_data(each)}
+                )
             digest = sha256_file(path)
             if is_settled(stamp):
                 self._memo[name], self._learnt = [stamp, digest], True
             return digest
         return None
+
+
+def _settings(config: ModelConfig) -> Row:
+    named = {"model": config.resolved().model} if isinstance(config, HostedConfig) else {}
+    return {**config.model_dump(exclude=_NO_BEARING), **named}
 
 
 def _companions(config: ModelConfig, workspace: Workspace) -> Iterator[Path]:

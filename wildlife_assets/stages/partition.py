@@ -15,7 +15,7 @@ from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.runs.baseline import AnswerSheet, saved_baseline
 from wildlife_assets.runs.run import Run
-from wildlife_assets.runs.tables import current_run, set_current_run, table_path, write_table
+from wildlife_assets.runs.tables import STAGES, current_run, set_current_run, table_path, write_table
 from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.compare import Gate, Verdict, judge
 from wildlife_assets.stages.evaluation import Evaluation
@@ -53,10 +53,12 @@ class Partition(VerdictStore):
         run = self.evaluation.start_run(options.fresh and self._is_worth_asking_afresh())
         self._make_current(run)
         try:
-            return self.evaluation.predict(run, options), run
+            progress = self.evaluation.predict(run, options)
         finally:
             with run.locked():
-                self._update(run, "predictions")
+                Chain(self.evaluation.grading(run)).update("predictions")
+        self.listener(self, "predictions")
+        return progress, run
 
     def resolutions(self) -> None:
         with self._run_with("predictions") as run:
@@ -72,8 +74,10 @@ class Partition(VerdictStore):
 
     def regression_verdicts(self) -> Verdict:
         """Judges the stored scores, once each link from today's inputs to them is up to date."""
-        watch(self.folder.parent, self.evaluation.tasks)
+        # Taken before anything is read, so that an edit made meanwhile leaves the verdict out of date.
         inputs = inputs_version(self.workspace, self.key)
+        if watch(self.folder.parent, self.evaluation.tasks):
+            inputs = inputs_version(self.workspace, self.key)
         self.evaluation.verify_media()
         with self._run_with("confusion_matrices") as run:
             self._update(run, "confusion_matrices")
@@ -87,9 +91,12 @@ class Partition(VerdictStore):
     def answer_sheet(self) -> AnswerSheet:
         """Returns the run's answers, for use as a baseline. It asks and pays for nothing."""
         with self._run_with("resolutions") as run:
+            returned = current_run(self.folder) != run.id  # as when earlier weights are put back
             remade = self._update(run, "confusion_matrices")
             sheet = self.evaluation.results(run).sheet
-        if remade and not self.is_pending:
+        for stage in STAGES if returned else ():
+            self.listener(self, stage)
+        if (remade or returned) and not self.is_pending:
             self.regression_verdicts()
         return sheet
 

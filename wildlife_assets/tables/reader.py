@@ -29,7 +29,7 @@ _FILE = re.compile(r"(?i)\.(wav|flac|ogg|mp3|m4a|webm|jpe?g|png)[,;\t|]")
 Aliases = Mapping[str, Iterable[str]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Record:
     """A record is one row. A column that it lacks reads as empty."""
 
@@ -120,6 +120,8 @@ def _readings(path: Path, pair: Sequence[str]) -> list[_Reading]:
 def _misfit(cells: list[str], width: int, delimiter: str) -> str | None:
     if any(cells[width:]):
         return f"more cells than columns. Put quotes around a value that holds {delimiter!r}."
+    if "\n" not in "".join(cells):
+        return None
     swallowed = (line for cell in cells for line in cell.split("\n")[1:])
     if any(line.count(delimiter) >= width - 1 > 0 or _END in line or _FILE.search(line) for line in swallowed):
         return "a quote is left open and swallows the next rows. Close or remove it."

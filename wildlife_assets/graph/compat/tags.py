@@ -1,6 +1,6 @@
 """This module knows the tags by which Dagster places runs, and tells what each materialization was made from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import dagster as dg
 from dagster._core.definitions import data_version as versions
@@ -39,3 +39,9 @@ def reread_parents(context: dg.AssetExecutionContext, parents: Iterable[str]) ->
     """Makes a step's result rest on the events that it reported itself. Dagster reads those as the step begins."""
     for parent in parents:
         context.get_step_execution_context().wipe_input_asset_version_info(dg.AssetKey(parent))
+
+
+def green_keys(instance: dg.DagsterInstance, asset: str, keys: Sequence[str]) -> set[str]:
+    """Returns the partitions that the UI shows as materialized."""
+    statuses = instance.get_status_by_partition(dg.AssetKey(asset), keys, dg.StaticPartitionsDefinition(keys)) or {}
+    return {key for key, status in statuses.items() if status and status.value == "MATERIALIZED"}

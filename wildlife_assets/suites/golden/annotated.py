@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from wildlife_assets.config.suite import SuiteConfig
@@ -166,23 +167,25 @@ def _from_rows(table: Table, place: GoldenLocation, dataset: Dataset, labels: di
         raise WildlifeError(f"{dataset.source} has a column start but none named end. Add each call's end, in seconds.")
     items: dict[str, Item] = {}
     found: dict[str, list[Annotation]] = defaultdict(list)
+    # A recording has many rows, so whatever repeats is worked out once.
+    ids: dict[tuple[str, str, str], str] = {}
+    split, band = cache(_split), ("low_hz", "high_hz") if "low_hz" in table.columns else ()
     for row, label in zip(table.records, names_in(table, str(dataset.source))):
-        if not row["path"]:
-            raise WildlifeError(f"{row.place}: the path is empty. Fill it in or delete the row.")
-        names = _split(label.name) if by_name else [name for column, name in flags.items() if _flag(row, column)]
+        names = split(label.name) if by_name else [name for column, name in flags.items() if _flag(row, column)]
         if names == [label.name]:
             labels[label.name] = label
         absent = [] if place.manifest else [name for name in names if name.startswith("-")]
-        item = item_of(row, "", place)
-        first = items.setdefault(item.id, item)
-        also_heard = first.also_heard | set(_split(cell(row, "secondary_labels")))
-        not_heard = frozenset(name[1:] for name in absent if absent == names)
-        items[item.id] = replace(first, also_heard=also_heard, not_heard=not_heard, group=first.group or item.group)
-        span = [number(row, column) for column in ("start", "end")] if cell(row, "start") or cell(row, "end") else []
-        found[item.id] += [
-            timed(row, name, span[0], span[1], ("low_hz", "high_hz")) if span else Annotation(name, place=row.place)
-            for name in [name for name in names if name not in absent] or [""]
-        ]
+        if (key := (row["path"], row["group"], row["secondary_labels"])) not in ids:
+            if not row["path"]:
+                raise WildlifeError(f"{row.place}: the path is empty. Fill it in or delete the row.")
+            item = item_of(row, "", place)
+            first, ids[key] = items.get(item.id, item), item.id
+            also_heard = first.also_heard | set(_split(cell(row, "secondary_labels")))
+            not_heard = frozenset(name[1:] for name in absent if absent == names)
+            items[item.id] = replace(first, also_heard=also_heard, not_heard=not_heard, group=first.group or item.group)
+        span = (number(row, "start"), number(row, "end")) if cell(row, "start") or cell(row, "end") else None
+        for name in [name for name in names if name not in absent] or [""]:
+            found[ids[key]].append(timed(row, name, *span, band) if span else Annotation(name, place=row.place))
     if flags and "start" in table.columns:
         lengths = Counter(round(number(row, "end") - number(row, "start"), 3) for row in table.records)
         dataset.grid_s = lengths.most_common(1)[0][0]
@@ -234,7 +237,10 @@ def _in_suite_names(
         replace(
             item,
             label=", ".join(sorted({today[each.label] for each in item.annotations or ()} - {""})) or "nocall",
-            annotations=tuple(each._replace(label=today[each.label]) for each in item.annotations or ()),
+            annotations=tuple(
+                each if (name := today[each.label]) == each.label else each._replace(label=name)
+                for each in item.annotations or ()
+            ),
             also_heard=frozenset(map(today.__getitem__, item.also_heard)),
             not_heard=frozenset(map(today.__getitem__, item.not_heard)),
         )

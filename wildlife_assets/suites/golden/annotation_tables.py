@@ -59,7 +59,8 @@ def read_annotations(path: Path, place: str) -> AnnotationTable | None:
 
 def number(row: Record, column: str) -> float:
     """Reads a number, with a decimal point or comma. A time may also be written as m:ss or h:mm:ss."""
-    text = row[column]
+    if (text := row[column]).replace(".", "", 1).isdecimal():
+        return float(text)
     if not re.fullmatch(r"(\d+:){0,2}(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
         raise WildlifeError(f"{row.place}: `{text}` under {column} is no number of 0 or more. Write it like 12.5.")
     return sum(float(part) * 60.0**power for power, part in enumerate(reversed(text.replace(",", ".").split(":"))))
@@ -69,11 +70,11 @@ def timed(row: Record, label: str, start: float, end: float, band: Sequence[str]
     """Makes a row's annotation. `band` names its columns of frequencies, which only draw its box."""
     if end < start:
         raise WildlifeError(f"{row.place}: it ends at {end:g} s, before its start at {start:g} s. Give the end time.")
-    hertz: list[float | None] = [None, None]
-    with suppress(WildlifeError, ValueError):
-        low, high = (number(row, column) for column in band)
-        hertz = [low, high]
-    return Annotation(label, start, end, hertz[0], hertz[1], row.place)
+    low = high = None
+    if band:
+        with suppress(WildlifeError):
+            low, high = number(row, band[0]), number(row, band[1])
+    return Annotation(label, start, end, low, high, row.place)
 
 
 def _raven(table: Table, place: str) -> AnnotationTable:

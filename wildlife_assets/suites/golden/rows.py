@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wildlife_assets.config.suite import SuiteConfig
@@ -62,8 +63,12 @@ def item_of(row: Record, label: str, place: GoldenLocation) -> Item:
 
 def names_in(table: Table, name: str) -> list[Label]:
     """Returns each row's species, with every name that the row gives it."""
-    columns = (_name_column(table, name), *_EXACT_COLUMNS)
-    return [label_of(*(cell(row, column) for column in columns)) for row in table.records]
+    present = [column for column in SPECIES_COLUMNS if column in table.columns]
+    spellings = [tuple(map(row.cells.get, present)) for row in table.records]
+    distinct = dict(zip(spellings, table.records))
+    columns = (_name_column(replace(table, records=list(distinct.values())), name), *_EXACT_COLUMNS)
+    labels = {key: label_of(*(cell(row, column) for column in columns)) for key, row in distinct.items()}
+    return [labels[key] for key in spellings]
 
 
 def unified_labels(
