@@ -7,7 +7,7 @@ import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
 from typing import Optional, Union
@@ -53,9 +53,15 @@ class SpeciesMetrics:
     p_value: Optional[float] = field(default=None, compare=False)
     """Where F1 fell: corrected across species."""
     confirmed: Optional[bool] = field(default=None, compare=False)
+
+
+@dataclass
+class _DetectionMetrics(SpeciesMetrics):
+    """These are a species' further figures in detection."""
+
     false_alarms_per_hour: Optional[float] = field(default=None, compare=False)
     cause: Optional[str] = field(default=None, compare=False)
-    """In detection, where F1 fell past the threshold: `lost skill`, `scores shifted` or `not reported`."""
+    """Where F1 fell past the threshold: `lost skill`, `scores shifted` or `not reported`."""
     restoring_cut_off: Optional[float] = field(default=None, compare=False)
 
 
@@ -269,17 +275,16 @@ class _Golden:
 def _report(verdict: Verdict, results: Results, threshold: float) -> EvaluationReport:
     comparison, scores = verdict.comparison, results.scores
     changes = comparison.changes if comparison else []
-    shown = SpeciesMetrics.__annotations__.keys()
-    per_species = {
-        row["species"]: SpeciesMetrics(**{key: row[key] for key in shown & row.keys()}) for row in scores.species
-    }
+    kind = _DetectionMetrics if results.grading.gates_precision else SpeciesMetrics
+    shown = {each.name for each in fields(kind)}
+    per_species = {row["species"]: kind(**{key: row[key] for key in shown & row.keys()}) for row in scores.species}
     for change in changes:
         metrics = per_species[change.species]
         metrics.baseline_f1 = float(change.baseline.f1)
         if change.delta < 0:
             metrics.p_value, metrics.confirmed = change.p_value, change.confirmed
-        found = verdict.explanations.get(change.species, {})
-        metrics.cause, metrics.restoring_cut_off = found.get("cause"), found.get("restoring_cut_off")
+        if isinstance(metrics, _DetectionMetrics) and (found := verdict.explanations.get(change.species)):
+            metrics.cause, metrics.restoring_cut_off = found["cause"], found.get("restoring_cut_off")
     matrix: dict[str, dict[str, int]] = {}
     for cell in results.grading.confusion(scores.rows):
         matrix.setdefault(cell["actual"], {})[cell["predicted"]] = cell["count"]

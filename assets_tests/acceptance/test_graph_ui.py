@@ -83,7 +83,9 @@ def test_a_backfill_and_a_schedule_give_verdicts_and_the_history_lasts(providers
                 {"failed"},
             ]
             page.goto(f"{url}/runs")
-            page.get_by_role("row").filter(has_text="Backfill").get_by_text(re.compile("^Fail(ed|ure)$")).wait_for()
+            page.locator('a[href^="/runs/b/"]').first.click()
+            page.wait_for_url("**/runs/b/*")
+            page.get_by_text(re.compile("^Fail(ed|ure)$")).first.wait_for()
             assert labels(page, url, "regression_verdicts", "s/better") == {"Materialized"}
             sounds.classifier("better", sounds.crow_answers(16, 5))
             eventually(lambda: "Unsynced" in labels(page, url, "regression_verdicts", "s/better"))

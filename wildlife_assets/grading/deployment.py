@@ -40,7 +40,12 @@ class Deployment:
     @cached_property
     def _rows(self) -> list[Record]:
         pair = ("species", "min_confidence")
-        return read_table(self._table, pair, _ALIASES, pair=pair).records if self._table else []
+        rows = read_table(self._table, pair, _ALIASES, pair=pair).records if self._table else []
+        if self._table and not rows:
+            raise WildlifeError(
+                f"{self._table} has no rows. Add one for each species, or give a number as the cut-off."
+            )
+        return rows
 
     @cached_property
     def _listed(self) -> list[Label]:

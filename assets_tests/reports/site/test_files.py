@@ -22,6 +22,15 @@ from wildlife_assets.warehouse import marts
 PASSED = 'class="verdict passed"'
 
 
+@pytest.fixture
+def own_demo(own_demo):
+    """With one gated suite, so that each `passed` on the first page is one of `demo`."""
+    for name in ("demo-clips", "demo-soundscapes"):
+        shutil.rmtree(own_demo.runs / name)
+    marts.write_report(own_demo)
+    return own_demo
+
+
 def files(pattern="**/*"):
     root = Path("data/reports")
     return {path.relative_to(root).as_posix(): path.stat().st_ino for path in root.glob(pattern) if path.is_file()}

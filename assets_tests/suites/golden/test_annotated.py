@@ -176,3 +176,16 @@ def test_birdclefs_real_rows_of_five_seconds(real_data):
     }
     birds = ((row, code) for row in rows for code in row["birds"].split() if code != "nocall")
     assert len(found) == 20 and ours == {(row["audio_id"], code, int(row["seconds"])) for row, code in birds}
+
+
+def test_species_folders_with_unlabelled_selections_and_notes_stay_naming():
+    silence("clips/Rook/a.wav", 1), silence("clips/Jay/b.wav", 2)
+    write("clips/Rook/a.Table.1.selections.txt", "Selection\tBegin Time (s)\tEnd Time (s)\n1\t0\t1\n")
+    write("clips/notes.txt", "We noted the begin time of each call.")
+    assert {task.truth for task in load({"kind": "golden", "path": "clips"}).tasks} == {"Rook", "Jay"}
+
+
+def test_a_doubted_label_is_an_unidentified_call():
+    write("set/a.txt", "5e-1\t1\tRook\n4\t5\tJay?\n"), write("set/b.txt", "")
+    segments = load(SET, task="detection").by_id["a.wav"].segments
+    assert (segments.present, segments.unsure) == ({"Rook": {0}}, {1})

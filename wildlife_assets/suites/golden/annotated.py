@@ -17,7 +17,7 @@ from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.records import UNIDENTIFIED, Annotation, Label
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.suites.dataset import Dataset, Item
-from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, number, timed
+from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, NoLabels, number, timed
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell, item_of, names_in, unified_labels
 from wildlife_assets.suites.golden.species_labels import label_of
@@ -26,7 +26,7 @@ from wildlife_assets.taxonomy.keys import name_key
 
 NO_SPECIES = {"", "nocall", "noise", "other", "background", "silence", "empty", "none", "nobird"}
 """The name keys of the labels and folders that stand for no species."""
-_UNIDENTIFIED = re.compile(r"(?i)\?+|unk(n|nown)?|unid(entified)?")
+_UNIDENTIFIED = re.compile(r"(?i).*\?|unk(n|nown)?|unid(entified)?")
 _SEVERAL = re.compile(r"""[,;|\[\]"]|(?<=[\[ ,])'|'(?=[\],])""")
 _NO_CLASSES = {"path", "start", "end", "group", "sha256", "credit", "licence", "source", "label_source", ""}
 _FLAGS = {"0": False, "0.0": False, "0,0": False, "false": False, "1": True, "1.0": True, "1,0": True, "true": True}
@@ -36,7 +36,10 @@ _ENDING = re.compile(r"(?i)[-_ ](labels?|annotations?|selections?|raven|audacity
 def why_not_naming(place: GoldenLocation, table: Table | None) -> str | None:
     """Says what in a set cannot be one species for each recording. `table` is None if there is no manifest to read."""
     if table is None:
-        return "has annotation tables" if _tables(place) else None
+        try:
+            return "has annotation tables" if _tables(place) else None
+        except NoLabels:  # they only mark where the calls of a folder's species are
+            return None
     if not place.manifest:
         folders = {row["label"] for row in table.records if row["label"].startswith("-") or "," in row["label"]}
         return f"has the folder {min(folders)}" if folders else None

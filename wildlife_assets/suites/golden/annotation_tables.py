@@ -25,9 +25,13 @@ _RAVEN = {
     ],
 }
 _BIRDCLEF_STEP_S = 5.0
-_IS_RAVEN = re.compile(r"(?i)begin[ ._]?time")
-_IS_AUDACITY = re.compile(r"""\s*"?\d[\d.,]*"?\t"?\d[\d.,]*"?(\t[^\t\n]*)?\t*(\n|$)""")
+_IS_RAVEN = re.compile(r"(?im)^(?=.*(selection|view))(?=.*begin[ ._]?time)(?=.*end[ ._]?time)")
+_IS_AUDACITY = re.compile(r"""\s*"?\d[\d.,eE+-]*"?\t"?\d[\d.,eE+-]*"?(\t[^\t\n]*)?\t*(\n|$)""")
 _IS_BIRDCLEF = re.compile(r"(?im)^(?=.*audio[ _]?id)(?=.*seconds)(?=.*birds)")
+
+
+class NoLabels(WildlifeError):
+    """A Raven table has selections, but does not say what they are of."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ def timed(row: Record, label: str, start: float, end: float, band: Sequence[str]
 
 def _raven(table: Table, place: str) -> AnnotationTable:
     if table.records and "species" not in table.columns:
-        raise WildlifeError(f"{place} has no column of labels. Name it Species or Annotation.")
+        raise NoLabels(f"{place} has no column of labels. Name it Species or Annotation.")
     # A selection is listed once for each view, and its label may stand in only one of them.
     selections = defaultdict(list)
     for row in table.records:
@@ -111,6 +115,9 @@ def _audacity(table: Table, place: str) -> AnnotationTable:
 def _birdclef(table: Table, place: str) -> AnnotationTable:
     found: dict[str, list[Annotation]] = defaultdict(list)
     for row in table.records:
-        end, recording = number(row, "seconds"), "_".join(filter(None, (row["audio_id"], row["site"])))
+        end, recording = (
+            number(row, "seconds"),
+            "_".join(filter(None, (row["audio_id"].removesuffix(".0"), row["site"]))),
+        )
         found[recording] += [timed(row, code, end - _BIRDCLEF_STEP_S, end) for code in row["birds"].split() or [""]]
     return AnnotationTable(place, found, _BIRDCLEF_STEP_S)

@@ -42,7 +42,7 @@ _ALIASES = {
     "species_code": ["ebird_code"],
     "credit": ["author", "recordist", "photographer", "attribution"],
     "licence": ["license"],
-    "start": ["start_time", "start_s", "start_time_s", "start_seconds", "begin", "onset", "onset_s"],
+    "start": ["start_time", "start_s", "start_time_s", "start_seconds", "begin", "begin_time_s", "onset", "onset_s"],
     "end": ["end_time", "end_s", "end_time_s", "end_seconds", "stop", "offset_s"],
     "low_hz": ["low_freq_hz", "low_f", "low_freq"],
     "high_hz": ["high_freq_hz", "high_f", "high_freq"],
@@ -117,8 +117,9 @@ class GoldenLocation:
 
     def _is_manifest(self, place: str) -> bool:
         """Tells whether a table lists media. An unreadable one stops the run, or folders' names would overrule it."""
-        if self.annotation_table(place):
-            return False
+        with suppress(WildlifeError):  # a broken one is named when it is read for detection
+            if self.annotation_table(place):
+                return False
         try:
             rows = self._read(place).records
         except WildlifeError as error:
