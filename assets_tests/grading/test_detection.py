@@ -42,7 +42,7 @@ def test_the_figures_are_scikit_learns():
     figures = [summary("d/new")[name] for name in ("accuracy", "overall_precision", "false_alarms_per_hour")]
     assert figures == pytest.approx([(found == truth).all(axis=1).mean(), hits / (hits + wrong), wrong * 15])
     outcomes = Counter(row["outcome"] for row in table("d/new", "detections"))
-    assert outcomes == Counter(hit=hits, false_alarm=wrong, miss=(truth & ~found).sum())
+    assert outcomes == +Counter(hit=hits, false_alarm=wrong, miss=(truth & ~found).sum())
     assert "| Engine | 6 | 0.wav |" in partition("d/new").report_path.read_text(encoding="utf-8")
 
 

@@ -1,5 +1,7 @@
 """This module does the work of `wildlife thresholds`."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from wildlife_assets.config.defaults import DEFAULT_MIN_CONFIDENCE
