@@ -42,15 +42,21 @@ def _caveat(run: Row) -> str:
     return " †" if run["verdict"] == "incomplete" else " *" if run["provisional"] else ""
 
 
-def _macro_f1(runs: Sequence[Row]) -> Row:
-    bars = trace(
+def _bars(runs: Sequence[Row], column: str, results: Sequence[str], **more: object) -> Row:
+    """Draws a bar for each run in its verdict's colour. `results` are what hovering over the bars says."""
+    return trace(
         "bar",
-        [f"{text(run['model'])}: {run['macro_f1']:.3f}<br>{run['verdict']}" for run in runs],
-        x=[run["macro_f1"] for run in runs],
+        [f"{result}<br>{run['verdict']}" for result, run in zip(results, runs)],
+        x=[run[column] for run in runs],
         y=list(range(len(runs))),
         orientation="h",
         marker={"color": [colour(run["verdict"]) for run in runs], "opacity": 0.7},
+        **more,
     )
+
+
+def _macro_f1(runs: Sequence[Row]) -> Row:
+    bars = _bars(runs, "macro_f1", [f"{text(run['model'])}: {run['macro_f1']:.3f}" for run in runs])
     axis = share_axis("Macro F1", range=[0, 1.02], tickformat=".1f")
     return in_rows([bars], [run["model"] + _caveat(run) for run in runs], xaxis=axis)
 
@@ -60,15 +66,7 @@ def accuracy(suite: Suite) -> Row | None:
         return None
     if suite.detects:
         return _macro_f1(runs)
-    bars = trace(
-        "bar",
-        [f"{_result(run)}<br>{run['verdict']}" for run in runs],
-        x=[run["accuracy"] for run in runs],
-        y=list(range(len(runs))),
-        orientation="h",
-        marker={"color": [colour(run["verdict"]) for run in runs], "opacity": 0.7},
-        error_x=_intervals(runs),
-    )
+    bars = _bars(runs, "accuracy", [_result(run) for run in runs], error_x=_intervals(runs))
     chance = runs[0]["chance"]
     line = {"type": "line", "x0": chance, "x1": chance, "yref": "paper", "y0": 0, "y1": 1}
     note = {"x": chance, "yref": "paper", "y": 1, "yanchor": "bottom", "xanchor": "left", "showarrow": False}
