@@ -3,7 +3,7 @@ import os
 import pytest
 
 from assets_tests.support.files import model, suite, write
-from wildlife_assets.config.model import HostedConfig
+from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.csi.upstream import OFFICIAL_TASKS_HASH

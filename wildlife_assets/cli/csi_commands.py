@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from wildlife_assets.config.defaults import DEFAULT_WORKERS
 from wildlife_assets.config.environment import env
-from wildlife_assets.config.model import HostedConfig, load_hosted_config, load_model_config
+from wildlife_assets.config.hosted import HostedConfig
+from wildlife_assets.config.model import load_hosted_config, load_model_config
 from wildlife_assets.config.suite import Rules
 from wildlife_assets.config.workspace import BUNDLED, Registry
 from wildlife_assets.core.errors import WildlifeError, listing

@@ -1,21 +1,19 @@
-"""This module holds the keys of a model's YAML file. Those of hosted models are Wildlife CSI's, with a few more."""
+"""This module reads a model's YAML file, and holds the keys of the models that run on this machine."""
 
 from __future__ import annotations
 
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Optional, Union
 
 from pydantic import Field, field_validator, model_validator
 
-from wildlife_assets.config.environment import env
 from wildlife_assets.config.gate import share
-from wildlife_assets.config.loading import ID_PATTERN, Config, read_yaml, suggestion, validate
+from wildlife_assets.config.hosted import HostedConfig, hosted_config
+from wildlife_assets.config.loading import ID_PATTERN, read_yaml, suggestion, validate
+from wildlife_assets.config.named import Named
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.limits import LOWEST_CUT_OFF
-from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Modality
 
 
 def cut_off(given: object) -> float:
@@ -25,19 +23,7 @@ def cut_off(given: object) -> float:
     return value
 
 
-class _Named(Config):
-    id: str = Field(pattern=ID_PATTERN)
-    display_name: Optional[str] = None
-    notes: Optional[str] = None
-
-    @property
-    def files(self) -> dict[str, str]:
-        """The paths that it gives, by key."""
-        keys = ("path", "labels", "head", "train", "min_confidence", "species_list")
-        return {key: given for key in keys if isinstance(given := getattr(self, key, None), str) and given}
-
-
-class ClassifierConfig(_Named):
+class ClassifierConfig(Named):
     """These keys describe a TFLite or ONNX model that runs on this machine."""
 
     adapter: Literal["tflite", "onnx"]
@@ -78,7 +64,7 @@ class ClassifierConfig(_Named):
         return bool(self.head or self.train)
 
 
-class RecordedConfig(_Named):
+class RecordedConfig(Named):
     """These keys name a run that was made elsewhere."""
 
     adapter: Literal["recorded"]
@@ -92,62 +78,6 @@ class RecordedConfig(_Named):
         return self
 
 
-class HostedConfig(_Named):
-    """These keys describe a chat model behind an API: how to reach it, and what it costs."""
-
-    adapter: Literal["openai-compatible", "bedrock-converse"] = "openai-compatible"
-    model: Optional[str] = None
-    model_env: Optional[str] = None
-    base_url: Optional[str] = None
-    base_url_env: Optional[str] = None
-    region: str = "us-east-1"
-    region_env: Optional[str] = None
-    api_key_env: Optional[str] = None
-    max_output_tokens: int = Field(default=16_000, gt=0)
-    token_param: str = "max_tokens"
-    temperature: Optional[float] = None
-    reasoning_effort: Optional[str] = None
-    reasoning_api: str = "openai"
-    reasoning_style: Literal["flat", "nested"] = "flat"
-    timeout_s: float = Field(default=120.0, gt=0)
-    cost_source: Literal["estimate", "provider"] = "estimate"
-    price_per_1k_requests: float = Field(default=0.0, ge=0)
-    price_input_1k_tokens: float = Field(default=0.0, ge=0)
-    price_output_1k_tokens: float = Field(default=0.0, ge=0)
-    price_cached_1k_tokens: Optional[float] = Field(default=None, ge=0)
-    inputs: list[Modality] = Field(default=["image", "audio"])
-    retries: int = Field(default=10, ge=0)
-    backoff_s: float = Field(default=1.0, ge=0)
-    delay_s: float = Field(default=0.0, ge=0)
-    wait_out_rate_limits: bool = False
-    normalize_audio: bool = False
-    max_audio_s: Optional[float] = Field(default=None, gt=0)
-
-    @field_validator("model_env", "base_url_env", "region_env", "api_key_env")
-    @classmethod
-    def _names_a_variable(cls, name: str | None) -> str | None:
-        # The name appears in messages, so whatever looks like a pasted key must not pass for one.
-        looks_like_a_key = name and len(name) >= 20 and not name.isupper() and re.search(r"\d", name)
-        if looks_like_a_key or (name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name)):
-            raise ValueError("must be the name of an environment variable, not its value")
-        return name
-
-    def resolved(self) -> HostedConfig:
-        """Returns a copy in which non-empty environment variables override their settings."""
-        variables = {"model": self.model_env, "base_url": self.base_url_env, "region": self.region_env}
-        return self.model_copy(update={key: env(name) for key, name in variables.items() if env(name)})
-
-    @property
-    def priced(self) -> bool:
-        """Whether its calls report a cost, so that a cap can hold."""
-        prices = (self.price_per_1k_requests, self.price_input_1k_tokens, self.price_output_1k_tokens)
-        return self.cost_source == "provider" or any(prices)
-
-    @property
-    def cached_price(self) -> float:
-        return self.price_input_1k_tokens if self.price_cached_1k_tokens is None else self.price_cached_1k_tokens
-
-
 ModelConfig = Union[ClassifierConfig, RecordedConfig, HostedConfig]
 
 _ADAPTERS: dict[str, type[ModelConfig]] = {
@@ -157,7 +87,6 @@ _ADAPTERS: dict[str, type[ModelConfig]] = {
     "openai-compatible": HostedConfig,
     "bedrock-converse": HostedConfig,
 }
-_WITHOUT_EFFECT = {"structured_output", "api_version"}
 
 
 def load_model_config(path: Path) -> ModelConfig:
@@ -168,11 +97,7 @@ def load_model_config(path: Path) -> ModelConfig:
     if "path" in values and not values.get("adapter"):
         raise WildlifeError(f"{path} has a `path` but no `adapter`. Add `adapter: tflite`, `onnx` or `recorded`.")
     kind = _ADAPTERS[adapter]
-    if kind is HostedConfig:
-        for key in sorted(map(str, values.keys() - kind.model_fields.keys() - _WITHOUT_EFFECT)):
-            _warn_once(f"{path}: unknown key `{key}` is ignored. {suggestion(key, list(kind.model_fields))}")
-        values = {key: value for key, value in values.items() if key in kind.model_fields and value is not None}
-    return validate(kind, values, path)
+    return hosted_config(values, path) if kind is HostedConfig else validate(kind, values, path)
 
 
 def load_hosted_config(path: Path) -> HostedConfig:
@@ -180,8 +105,3 @@ def load_hosted_config(path: Path) -> HostedConfig:
     if not isinstance(config, HostedConfig):
         raise WildlifeError(f"{path} must describe a hosted model, not `adapter: {config.adapter}`.")
     return config
-
-
-@cache
-def _warn_once(message: str) -> None:
-    log.warning("%s", message)

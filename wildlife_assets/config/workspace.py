@@ -10,8 +10,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from wildlife_assets.config.environment import load_env
+from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.loading import read_yaml, suggestion
-from wildlife_assets.config.model import HostedConfig, ModelConfig, load_hosted_config, load_model_config
+from wildlife_assets.config.model import ModelConfig, load_hosted_config, load_model_config
 from wildlife_assets.config.suite import SuiteConfig, load_suite_config
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file

@@ -10,7 +10,8 @@ from typing import Any
 
 import yaml
 
-from wildlife_assets.config.model import HostedConfig, load_hosted_config
+from wildlife_assets.config.hosted import HostedConfig
+from wildlife_assets.config.model import load_hosted_config
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import canonical, sha256, sha256_json
 from wildlife_assets.core.progress import log

@@ -10,7 +10,7 @@ import random
 from collections import defaultdict
 from dataclasses import asdict, replace
 
-from wildlife_assets.config.model import HostedConfig
+from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row, jsonl_text, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_file

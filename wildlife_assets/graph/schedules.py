@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dagster as dg
 
-from wildlife_assets.config.model import HostedConfig
+from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.suite import ScheduleConfig, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, listing

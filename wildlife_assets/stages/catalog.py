@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Callable
 
+from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.loading import suggestion
-from wildlife_assets.config.model import ClassifierConfig, HostedConfig, ModelConfig
+from wildlife_assets.config.model import ClassifierConfig, ModelConfig
 from wildlife_assets.config.suite import DatasetConfig, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import HashMismatch, WildlifeError

@@ -11,7 +11,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from wildlife_assets.config.model import ClassifierConfig, HostedConfig, ModelConfig, RecordedConfig
+from wildlife_assets.config.hosted import HostedConfig
+from wildlife_assets.config.model import ClassifierConfig, ModelConfig, RecordedConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json, write_atomic

@@ -9,7 +9,7 @@ from email.utils import formatdate
 import pytest
 
 from assets_tests.support.providers import HANG_UP, USAGE, Reply, aws_error, chat, converse, error
-from wildlife_assets.config.model import HostedConfig
+from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.models.base import Stopped
 from wildlife_assets.models.hosted.calls import Hosted

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wildlife_assets.config.model import HostedConfig
+from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import ANSWERED, FAILED, tokens

@@ -1,0 +1,21 @@
+"""This module holds the keys that every model's YAML file has."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from pydantic import Field
+
+from wildlife_assets.config.loading import ID_PATTERN, Config
+
+
+class Named(Config):
+    id: str = Field(pattern=ID_PATTERN)
+    display_name: Optional[str] = None
+    notes: Optional[str] = None
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The paths that it gives, by key."""
+        keys = ("path", "labels", "head", "train", "min_confidence", "species_list")
+        return {key: given for key in keys if isinstance(given := getattr(self, key, None), str) and given}
