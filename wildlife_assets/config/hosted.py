@@ -10,7 +10,7 @@ from typing import Literal, Optional
 from pydantic import Field, field_validator
 
 from wildlife_assets.config.environment import env
-from wildlife_assets.config.loading import suggestion
+from wildlife_assets.config.loading import suggestion, validate
 from wildlife_assets.config.named import Named
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
