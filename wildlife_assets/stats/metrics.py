@@ -53,7 +53,7 @@ def totals(tally: Tally) -> dict[str, Counts]:
     return {species: counts for species, counts in summed.items() if counts.sample_count}
 
 
-def wilson(successes: int, trials: int) -> tuple[float, float]:
+def wilson(successes: float, trials: float) -> tuple[float, float]:
     """Returns the 95% Wilson score interval of a proportion."""
     z = NormalDist().inv_cdf(0.975)
     centre = (successes + z * z / 2) / (trials + z * z)
