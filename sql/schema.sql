@@ -4,7 +4,8 @@
 create or replace table task_manifest (
     suite varchar, tasks_hash varchar, task_id varchar, task varchar, media varchar[], media_sha256 varchar[],
     truth varchar, common_name varchar, options varchar[], system_prompt varchar, prompt varchar,
-    clue_type varchar, location_basis varchar, truth_id varchar, modality varchar, credits varchar[]
+    clue_type varchar, location_basis varchar, truth_id varchar, modality varchar, credits varchar[],
+    repeat_of varchar
 );
 
 create or replace table cached_media (suite varchar, name varchar, sha256 varchar, source varchar, bytes bigint);
@@ -49,7 +50,10 @@ create or replace table run_summaries (
     label_source varchar, notes varchar, created_at varchar,
     top3_accuracy double, mean_average_precision double, mean_auroc double,
     recordings bigint, hours double, min_confidence varchar, overall_precision double, overall_recall double,
-    false_alarms_per_hour double
+    false_alarms_per_hour double,
+    repeats bigint, accuracy_sd double, accuracy_min double, accuracy_max double,
+    unmetered_calls bigint, unmetered_cost_usd double, reused_replies bigint, reused_cost_usd double,
+    extractor_unmetered_calls bigint, extractor_unmetered_usd double
 );
 
 create or replace table confusion_matrices (

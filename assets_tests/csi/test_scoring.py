@@ -201,7 +201,8 @@ def test_a_failed_extractor_call_is_repeated_and_a_new_timeout_costs_nothing(twe
     write("configs/extractors/answer.yaml", yaml.safe_dump(providers.config(model="extractor", timeout_s=9)))
     evaluate(KEY)
     evaluate(KEY)
-    assert read_json(run_folder(KEY) / "score/summary.json")["score_complete"] and len(providers.extractions) == 6
+    assert read_json(run_folder(KEY) / "score/summary.json")["score_complete"]
+    assert len(providers.extractions) == 3 * 11 + 3
 
 
 def test_own_photos_are_sent_without_metadata_or_names_and_graded_by_lineage(providers):
@@ -224,10 +225,11 @@ def test_own_photos_are_sent_without_metadata_or_names_and_graded_by_lineage(pro
         assert "secret" not in json.dumps(call.body) and "Canis" not in json.dumps(call.body)
 
 
-def test_a_misnamed_extractor_can_be_mended(twelve, providers, caplog):
+def test_a_misnamed_extractor_can_be_mended(twelve, providers):
     extract, providers.extract = providers.extract, lambda reply: error(404, "DeploymentNotFound")
-    evaluate(KEY)
-    assert "extractor failed" in caplog.text
+    with pytest.raises(WildlifeError, match=r"the extractor stopped.*DeploymentNotFound"):
+        evaluate(KEY)
+    assert not table(KEY, "run_summaries")
     providers.extract = extract
     write("configs/extractors/answer.yaml", yaml.safe_dump(providers.config(model="the-right-name")))
     evaluate(KEY)

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wildlife_assets.core.records import Label, Task, TaskSet
+from wildlife_assets.grading.final_answer import final_answer
 from wildlife_assets.grading.reading import confidence_share
 from wildlife_assets.stages.catalog import grading_of
 
@@ -22,7 +23,9 @@ OPTIONS = {
 def read(kind, reply, options=None):
     task = Task("t", (), "", "", "", OPTIONS[kind] if options is None else options)
     labels = BIRDS if kind in ("naming", "choice") else {name: Label(name) for name in OPTIONS[kind]}
-    return grading_of(kind, "audio")(TaskSet((task,), "", kind, "audio", labels, 0, 0), None).parse(task, reply)
+    return grading_of(kind, "audio")(TaskSet((task,), "", kind, "audio", labels, 0, 0), None).parse(
+        task, final_answer(reply)
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,12 @@ import pytest
 
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, read_json, read_jsonl
-from assets_tests.support.providers import USAGE, Reply, chat, decision, error
+from assets_tests.support.providers import Reply, chat, decision, error, usage
 from assets_tests.support.steps import evaluate, partition, run_folder, summary, table
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.models.budget import Budget
+from wildlife_assets.runs.bill import Bill
 from wildlife_assets.runs.run import Run
-from wildlife_assets.stages.budget import Budget
 
 KEY = "csi/m"
 
@@ -28,7 +29,7 @@ def test_the_cap_holds_across_resumes_and_is_used_up(providers, workers):
 
     def slow_and_uneven(call):
         time.sleep(0.01)
-        return chat(traces.right(call), usage={**USAGE, "completion_tokens": [20, 100, 180][traces.number(call) % 3]})
+        return chat(traces.right(call), usage=usage([20, 100, 180][traces.number(call) % 3]))
 
     providers.answer = slow_and_uneven
     for cap in (0.3, 0.3, 0.75):
@@ -187,11 +188,12 @@ def test_a_block_on_the_whole_account_is_no_refusal_of_the_model(providers, bloc
 
 def test_more_is_reserved_for_a_call_that_outlasts_all_before_it(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr("wildlife_assets.stages.budget.time.monotonic", lambda: clock[0])
-    budget, stop = Budget(1.0, 0.0, [0.1] * 9), threading.Event()
+    monkeypatch.setattr("wildlife_assets.models.budget.time.monotonic", lambda: clock[0])
+    budget, stop = Budget(2.0, Bill([{"estimated_cost_usd": 0.1}] * 9)), threading.Event()
     budget.admit(stop)
     clock[0] = 1
-    budget.release(0.1, answered=True, metered=True)
+    budget.charge({"estimated_cost_usd": 0.1})
+    budget.release()
     budget.admit(stop)
     assert budget._has_room()
     clock[0] = 2.5

@@ -157,9 +157,8 @@ def test_a_fresh_run_is_neither_passed_on_old_replies_nor_paid_for_when_it_canno
     providers.answer = lambda call: "ANIMAL: Canis latrans"
     assert evaluate("csi/m", fresh=True).outcome == "regressed" and len(providers.calls) == 12
     Traces(5)
-    assert [evaluate("csi/m", fresh=True).outcome for _ in range(2)] == ["incomplete"] * 2 and len(
-        providers.calls
-    ) == 17
+    assert [evaluate("csi/m", fresh=True).outcome for _ in range(2)] == ["incomplete"] * 2
+    assert len(providers.calls) == 13
 
 
 @pytest.mark.parametrize("id", ["index.html", "a...b"])

@@ -15,6 +15,7 @@ from wildlife_assets.config.suite import Rules
 from wildlife_assets.config.workspace import BUNDLED, Registry
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.files import Row, read_json
+from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.csi import suite as wildlife_csi
 from wildlife_assets.csi import upstream
@@ -28,8 +29,9 @@ from wildlife_assets.models.external.recorded import find_predictions
 from wildlife_assets.models.hosted.bedrock import SHARED_TOKEN
 from wildlife_assets.models.hosted.calls import Hosted
 from wildlife_assets.models.hosted.chat import ChatModel
+from wildlife_assets.runs.bill import in_words
 from wildlife_assets.runs.run import Run
-from wildlife_assets.stages.predict import Progress, RunOptions, predict
+from wildlife_assets.stages.predict import Progress, RunOptions, predict, stopped_at_cap
 
 
 def _or_bundled(path: Path, default: Path) -> Path:
@@ -67,7 +69,12 @@ def _scoring(tasks: Path, extractor: Extractor, grading: str, workers: int = DEF
 
 def _predict(run: Run, tasks: TaskSet, config: HostedConfig, options: RunOptions) -> Progress:
     media = MediaStore(IMAGE_CACHE)
-    return predict(run, tasks, ChatModel(config, tasks, media), options, lambda: media.prepare(tasks))
+    progress = predict(run, tasks, ChatModel(config, tasks, media), options, lambda: media.prepare(tasks))
+    if progress.stopped_at_max_cost:
+        log.warning("%s", stopped_at_cap(run, tasks, config.id))
+    elif caveats := in_words(run.bill(run.replies(tasks)).caveats()):
+        log.warning("%s: %s", config.id, caveats)
+    return progress
 
 
 def _score(run: Run, tasks: TaskSet, scoring: Scoring, online: bool) -> Row:

@@ -3,8 +3,9 @@
 import os
 import re
 import sys
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Optional
+from typing import TYPE_CHECKING, Annotated, Optional
 
 import typer
 
@@ -14,6 +15,7 @@ from wildlife_assets.core.errors import WildlifeError
 # Everything else is imported by the command that needs it, so that --help answers at once.
 if TYPE_CHECKING:
     from wildlife_assets.config.workspace import Workspace
+    from wildlife_assets.stages.predict import RunOptions
 
 app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
 
@@ -68,32 +70,34 @@ def _one_key(workspace: "Workspace", target: str, command: str) -> str:
     return _keys(workspace, target)[0]
 
 
-def _evaluate(workspace: "Workspace", keys: list[str], options: dict[str, Any]) -> list[str]:
+def _evaluate(workspace: "Workspace", keys: list[str], options: "RunOptions") -> list[str]:
     """Returns each verdict."""
+    from wildlife_assets.cli.experiments import figures
     from wildlife_assets.graph.launch import Launcher
+    from wildlife_assets.runs.cap import keep_cap
     from wildlife_assets.runs.tables import stored_rows
+    from wildlife_assets.stages.fresh import Round
     from wildlife_assets.warehouse.marts import refresh
 
     launcher, verdicts = Launcher(workspace), []
     partitions = [launcher.partition(key) for key in keys]
+    for partition in partitions:
+        keep_cap(partition.folder, options.max_cost)
+    fresh_round = Round(partitions[0].folder.parent, [partition.model_id for partition in partitions])
+    if options.fresh:
+        fresh_round.begin()
     # All at once, or a kill would leave the later models' old verdicts standing.
     if [partition for partition in partitions if partition.was_judged and partition.withdraw_verdict()]:
         refresh(workspace)
     for key, partition in zip(keys, partitions):
-        verdict = launcher.evaluate(key, options)
+        verdict = launcher.evaluate(key, asdict(partition.within(fresh_round, options)))
         verdicts.append(verdict["verdict"])
         say(f"{key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")
         for summary in stored_rows(partition.folder / verdict["run_id"], "run_summaries") if verdict["run_id"] else []:
-            figures = "Accuracy {accuracy:.1%} ({correct} of {tasks}; "
-            figures += "95% interval {accuracy_low:.1%} to {accuracy_high:.1%})."
-            if "hours" in summary:
-                figures = "Macro F1 {macro_f1:.3f}, precision {overall_precision:.3f}, "
-                figures += "{false_alarms_per_hour:.1f} false alarms an hour."
-            if summary["cost_usd"] or summary["failed_calls"]:
-                figures += " Cost ${cost_usd:.4f}, extractor ${extractor_cost_usd:.4f}. Failed calls: {failed_calls}."
-            say("  " + figures.format(**summary))
+            say(f"  {figures(summary)}")
         say(f"  Report: {partition.report_path}")
     launcher.report()
+    fresh_round.end(fresh=options.fresh)
     say(f"All results: {workspace.reports / 'index.html'}")
     return verdicts
 
@@ -107,14 +111,26 @@ def run(
     max_workers: Annotated[Optional[int], typer.Option(min=1, help="Calls in flight to a hosted model.")] = None,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Ask failed calls again.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start a new run and keep the old one.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would be asked and what it would cost, and call no model.")
+    ] = False,
+    limit: Annotated[
+        Optional[int], typer.Option(min=1, help="Try so many tasks and show their replies, with no verdict.")
+    ] = None,
 ) -> None:
     """Run a suite's models, or one. Exits 0 if passed or ungated, 1 if regressed, 2 if incomplete."""
+    from wildlife_assets.cli.experiments import preview
     from wildlife_assets.stages.compare import EXIT_CODES
+    from wildlife_assets.stages.predict import RunOptions
 
     with command():
+        options = RunOptions(max_cost, max_workers, retry_failed, fresh)
+        if dry_run or limit:
+            workspace = _workspace(graph=False)
+            workspace.suite(target.partition("/")[0])  # a broken suite has no verdicts to replace here
+            raise typer.Exit(preview(workspace, _keys(workspace, target), options.checked(), limit, dry=dry_run))
         workspace = _workspace()
-        options = {"max_cost": max_cost, "max_workers": max_workers, "retry_failed": retry_failed, "fresh": fresh}
-        verdicts = _evaluate(workspace, _keys(workspace, target), {k: v for k, v in options.items() if v is not None})
+        verdicts = _evaluate(workspace, _keys(workspace, target), options)
         raise typer.Exit(max(EXIT_CODES[verdict] for verdict in verdicts))
 
 
@@ -124,12 +140,13 @@ def demo() -> None:
     with command():
         workspace = _workspace()
         from wildlife_assets.demo import STORY, gate, write_demo
+        from wildlife_assets.stages.predict import RunOptions
 
         say("All of the demo's data is synthetic, and so are its costs.")
         for name, story in {**STORY, **{model: story for model, (_, story) in gate.MODELS.items()}}.items():
             say(f"  {name}: {story}")
         expected = write_demo(workspace)
-        if _evaluate(_workspace(), list(expected), {}) != list(expected.values()):
+        if _evaluate(_workspace(), list(expected), RunOptions()) != list(expected.values()):
             raise WildlifeError(
                 "The demo's verdicts are not the expected ones. Check that no config of yours is named like the demo's."
             )

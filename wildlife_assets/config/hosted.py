@@ -12,9 +12,12 @@ from pydantic import Field, field_validator
 from wildlife_assets.config.environment import env
 from wildlife_assets.config.loading import suggestion, validate
 from wildlife_assets.config.named import Named
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Modality
+
+_CACHE_WRITE_FACTOR = 1.25
 
 
 class HostedConfig(Named):
@@ -40,6 +43,7 @@ class HostedConfig(Named):
     price_input_1k_tokens: float = Field(default=0.0, ge=0)
     price_output_1k_tokens: float = Field(default=0.0, ge=0)
     price_cached_1k_tokens: Optional[float] = Field(default=None, ge=0)
+    price_cache_write_1k_tokens: Optional[float] = Field(default=None, ge=0)
     inputs: list[Modality] = Field(default=["image", "audio"])
     retries: int = Field(default=10, ge=0)
     backoff_s: float = Field(default=1.0, ge=0)
@@ -72,8 +76,14 @@ class HostedConfig(Named):
     def cached_price(self) -> float:
         return self.price_input_1k_tokens if self.price_cached_1k_tokens is None else self.price_cached_1k_tokens
 
+    @property
+    def cache_write_price(self) -> float:
+        given = self.price_cache_write_1k_tokens
+        return _CACHE_WRITE_FACTOR * self.price_input_1k_tokens if given is None else given
+
 
 _WITHOUT_EFFECT = {"structured_output", "api_version"}
+_OF_A_SUITE = re.compile(r"(?i)\w*prompts?(_\w+)?|system(_message)?|messages|instructions?|repeats?|epochs")
 
 
 @cache
@@ -82,9 +92,17 @@ def _warn_once(message: str) -> None:
 
 
 def hosted_config(values: Row, path: Path) -> HostedConfig:
-    """Makes the config from a file's values. An unknown key gets only a warning, as in Wildlife CSI."""
+    """Makes the config from a file's values. An unknown key gets only a warning, as in Wildlife CSI.
+
+    One that tries to set up an experiment is refused, or a whole run would be paid for without it.
+    """
     known = HostedConfig.model_fields
     for key in sorted(map(str, values.keys() - known.keys() - _WITHOUT_EFFECT)):
+        if _OF_A_SUITE.fullmatch(key) and not key.startswith(("price", "max")):
+            raise WildlifeError(
+                f"{path}: a model's YAML takes no `{key}`, since all models of a suite are asked alike. Remove it, "
+                "and set `prompt`, `system_prompt` or `repeats` in the suite's YAML; see docs/experiments.md."
+            )
         _warn_once(f"{path}: unknown key `{key}` is ignored. {suggestion(key, list(known))}")
     return validate(
         HostedConfig, {key: value for key, value in values.items() if key in known and value is not None}, path

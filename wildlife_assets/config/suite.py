@@ -102,6 +102,9 @@ class SuiteConfig(Config):
     min_overlap_share: Optional[float] = Field(default=0.5, gt=0, le=1)
     annotated_species: list[str] = Field(default_factory=list)
     ignore: list[str] = Field(default_factory=list)
+    prompt: Optional[str] = None
+    system_prompt: Optional[str] = None
+    repeats: int = Field(default=1, ge=1, le=100)
     grading: Rules = "published"
     extractor: Optional[str] = None
     max_cost: Optional[float] = Field(default=None, ge=0, allow_inf_nan=False)
@@ -135,6 +138,10 @@ class SuiteConfig(Config):
             raise ValueError("`label` is only for `task: pairs`. Remove it")
         if self.task != "detection" and (stray := sorted(self.model_fields_set & _DETECTION_KEYS)):
             raise ValueError(f"`{stray[0]}` is only for `task: detection`. Set that task, or remove the key")
+        if self.task == "detection" and self.is_varied:
+            raise ValueError("`prompt`, `system_prompt` and `repeats` are for chat models, not detection. Remove them")
+        if "prompt" in self.model_fields_set and not (self.prompt or "").strip():
+            raise ValueError("`prompt` is empty. Write one, or remove the line")
         if self.dataset.kind == "wildlife-csi" and (self.task != "naming" or self.model_fields_set & {*_SAMPLING_KEYS}):
             raise ValueError("a wildlife-csi suite is frozen: its task is `naming`, and it takes no sampling keys")
         if self.schedule and self.schedule.fresh and not (self.gate and "{model}" in self.gate.baseline):
@@ -143,6 +150,11 @@ class SuiteConfig(Config):
                 f'Add `gate: {{baseline: "baselines/{self.id}/{{model}}.json"}}`'
             )
         return self
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether the suite has prompts or repeats of its own."""
+        return (self.prompt, self.system_prompt, self.repeats) != (None, None, 1)
 
     @property
     def attribute(self) -> str | None:

@@ -19,6 +19,9 @@ Synonym = tuple[str, str]
 ANSWERED = "answered"
 FAILED = "transport_error"
 """The published status of a call that brought no reply. Every other status is the model's own answer."""
+COST_FIELDS = ("estimated_cost_usd", "failed_attempts_cost_usd", "unmetered", "reused_from")
+"""The fields of a row that say what its reply and its failed attempts cost, and which run paid."""
+_MOST_TOKENS = 10**9
 LETTERS = "ABCD"
 UNIDENTIFIED = "?"
 """The label of a call that its annotator could not name."""
@@ -130,6 +133,11 @@ class Task:
     """Shared by tasks that are not independent, such as cuts of one recording."""
     segments: Segments | None = None
     """Set where the truth is given segment by segment."""
+    country: str = ""
+    repeat: int = 1
+    """Which asking of the question this is, in a suite with `repeats`."""
+    repeat_of: str = ""
+    """The id of the first asking, for each later one."""
 
     @property
     def name(self) -> str:
@@ -137,8 +145,8 @@ class Task:
 
     @property
     def unit(self) -> str:
-        """What the noise test moves as one: the task's group, or else the task alone."""
-        return f"group {self.group}" if self.group else f"task {self.task_id}"
+        """What the noise test moves as one: the task's group, or else the task with its repeats."""
+        return f"group {self.group}" if self.group else f"task {self.repeat_of or self.task_id}"
 
 
 @dataclass(frozen=True)
@@ -171,6 +179,8 @@ class TaskSet:
     ignored: tuple[Label, ...] = ()
     annotated: tuple[Label, ...] = ()
     """If there are any, the only species that were annotated."""
+    repeats: int = 1
+    """How often each question is asked. Every asking is a task of its own."""
 
     @cached_property
     def by_id(self) -> dict[str, Task]:
@@ -216,6 +226,8 @@ class Prediction:
     cost_usd: float
     prompt_tokens: int | None
     completion_tokens: int | None
+    billing: Row | None = None
+    """The row's cost fields, unless it is just one metered reply."""
 
     @classmethod
     def from_row(cls, row: Row) -> Prediction:
@@ -235,7 +247,8 @@ class Prediction:
             latency_s=None if row.get("latency_s") is None else float(row["latency_s"]),
             cost_usd=cost_of(row),
             prompt_tokens=tokens(usage, "prompt_tokens"),
-            completion_tokens=tokens(usage, "completion_tokens"),
+            completion_tokens=output_tokens(usage),
+            billing={key: row[key] for key in COST_FIELDS if key in row} if row.keys() & COST_FIELDS[1:] else None,
         )
 
 
@@ -244,5 +257,12 @@ def cost_of(row: Row) -> float:
 
 
 def tokens(usage: Any, key: str) -> int | None:
-    count = usage.get(key) if isinstance(usage, dict) else None
-    return int(count) if isinstance(count, (int, float)) else None
+    """Returns a count from a provider's usage, or None if it is missing or cannot be one."""
+    count: Any = usage.get(key) if isinstance(usage, dict) else None
+    return int(count) if type(count) in (int, float) and 0 <= count < _MOST_TOKENS else None
+
+
+def output_tokens(usage: Any) -> int | None:
+    """Returns the tokens that are billed as output. Gemini and xAI count their thinking only in the total."""
+    sent, stated, total = (tokens(usage, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
+    return max(total - sent, stated or 0) if sent is not None and total is not None else stated

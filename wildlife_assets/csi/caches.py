@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from dataclasses import asdict
 from pathlib import Path
 from typing import Callable, Optional
@@ -52,9 +51,13 @@ class _Cache:
             f"{self._journal.path} has no {what}, and offline nothing is asked. Score the run once online."
         )
 
-    def _append(self, row: Row) -> None:
-        self._journal.append({**row, **self._binding})
+    def _append(self, row: Row, *, sync: bool = True) -> int:
+        size = self._journal.append({**row, **self._binding}, sync=sync)
         self.rows.append(row)
+        return size
+
+    def sync(self) -> None:
+        self._journal.sync()
 
 
 class ResolutionCache(_Cache):
@@ -108,11 +111,11 @@ class ExtractionCache(_Cache):
     def lacks(self, task_id: str) -> bool:
         return task_id not in self._by_task or self._by_task[task_id]["extraction"]["status"] == PROVIDER_ERROR
 
-    def extract(self, task_id: str, reply: str, stop: threading.Event) -> None:
-        extraction = self._extractor.extract(reply, stop)
+    def add(self, task_id: str, reply: str, extraction: Row) -> int:
+        """Appends an extraction and returns the size of its row. The caller syncs."""
         row = {"task_id": task_id, "raw_answer_sha256": sha256(reply), "extractor_identity": self._extractor.identity}
         self._by_task[task_id] = {**row, "extraction": extraction}
-        self._append(self._by_task[task_id])
+        return self._append(self._by_task[task_id], sync=False)
 
     def get(self, task_id: str, reply: str) -> Row:
         if task_id not in self._by_task:

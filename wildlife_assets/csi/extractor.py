@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,10 @@ from wildlife_assets.config.model import load_hosted_config
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import canonical, sha256, sha256_json
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import FAILED
+from wildlife_assets.core.records import COST_FIELDS, FAILED
 from wildlife_assets.csi.parser import is_name
+from wildlife_assets.grading.final_answer import final_answer
+from wildlife_assets.models.base import Answer, Meter
 from wildlife_assets.models.hosted.calls import Hosted
 from wildlife_assets.models.hosted.wire import Prompt
 
@@ -40,9 +43,7 @@ class Extractor:
     """The extractor is a hosted model with a fixed prompt. Its identity binds each cached decision."""
 
     def __init__(self, config: HostedConfig) -> None:
-        # One attempt unless its config asks for more: a failed call is repeated at the next scoring.
-        retries = config.retries if "retries" in config.model_fields_set else 0
-        self.hosted = Hosted(config.model_copy(update={"reasoning_style": "flat", "retries": retries}))
+        self.hosted = Hosted(config.model_copy(update={"reasoning_style": "flat"}))
         self.described: Row = {
             "prompt_version": PROMPT_VERSION,
             "system_prompt_sha256": sha256(SYSTEM_PROMPT),
@@ -68,25 +69,32 @@ class Extractor:
             continued.described = earlier.described
         return continued
 
-    def extract(self, reply: str, stop: threading.Event) -> Row:
+    def ask(self, reply: str, stop: threading.Event, meter: Meter) -> Answer:
         prompt = Prompt(SYSTEM_PROMPT, canonical({"assistant_reply": reply}))
-        call = self.hosted.call(prompt, {"prompt_version": PROMPT_VERSION, "raw_answer": reply}, stop).fields
-        if call["status"] == FAILED:
-            log.warning("A call to the extractor failed (%s). The next scoring repeats it.", call["error"])
-            billed = (
-                {"estimated_cost_usd": call["failed_attempts_cost_usd"]} if "failed_attempts_cost_usd" in call else {}
-            )
-            return {"status": PROVIDER_ERROR, "error": call["error"], "provider": call["provider"], **billed}
-        paid = {key: call[key] for key in ("provider", "usage", "finish_reason", "estimated_cost_usd")}
-        try:
-            decision = json.loads(call["predictions"][0]["taxon"])
-        except (ValueError, RecursionError):
-            decision = None
-        # A filter's refusal would come again, so it is final like a failed check.
-        if fault := call["error"] or fault_of(decision, reply):
-            return {"status": "invalid", "error": fault, **paid}
-        decision = {key: decision[key] for key in ("decision", "source_span", "uncertain", "reason")}
-        return {"status": "ok", "decision": decision, "model": call["provider"]["model"], **paid}
+        return self.hosted.call(prompt, {"prompt_version": PROMPT_VERSION, "raw_answer": reply}, stop, meter)
+
+
+def extraction_of(call: Row, reply: str) -> Row:
+    """Checks the extractor's call about a reply, and returns it as the cache keeps it."""
+    paid = {key: call[key] for key in ("provider", *COST_FIELDS) if key in call}
+    if call["status"] == FAILED:
+        log.warning("A call to the extractor failed (%s). The next scoring repeats it.", call["error"])
+        return {"status": PROVIDER_ERROR, "error": call["error"], **paid}
+    paid.update(usage=call["usage"], finish_reason=call["finish_reason"])
+    decision = _json_in(call["predictions"][0]["taxon"])
+    # A filter's refusal would come again, so it is final like a failed check.
+    if fault := call["error"] or fault_of(decision, reply):
+        return {"status": "invalid", "error": fault, **paid}
+    decision = {key: decision[key] for key in ("decision", "source_span", "uncertain", "reason")}
+    return {"status": "ok", "decision": decision, "model": call["provider"]["model"], **paid}
+
+
+def _json_in(text: str) -> Any:
+    """Parses the text as it stands first, since a decision may quote the markers of the reply that it is about."""
+    for candidate in (text, final_answer(text)):
+        with suppress(ValueError, RecursionError):
+            return json.loads(candidate)
+    return None
 
 
 def _answering(described: Row) -> Row:

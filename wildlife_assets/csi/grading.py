@@ -10,13 +10,15 @@ from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import TaskSet
+from wildlife_assets.csi.extraction import extractions_path, extractor_bill
 from wildlife_assets.csi.extractor import PROVIDER_ERROR, Extractor
-from wildlife_assets.csi.resolver import Resolver, Scoring, extractions_path, score_folder
+from wildlife_assets.csi.resolver import Resolver, Scoring, score_folder
 from wildlife_assets.csi.score_files import NOT_COMPARABLE, SCORE_FILES, ScoredRun, write_score_files
 from wildlife_assets.grading.levels import Graded, higher_ranks
 from wildlife_assets.grading.naming import Naming
 from wildlife_assets.grading.protocol import Grading, Scores
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
+from wildlife_assets.runs.cap import kept_cap
 from wildlife_assets.runs.journal import Journal
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats.metrics import Counts
@@ -43,8 +45,9 @@ class CsiNaming(Naming):
         extractor = stored if recorded else None
         if suite.extractor and not extractor:
             extractor = Extractor(workspace.extractor(suite.extractor)).continue_as(stored)
-        cache = workspace.cache / "taxon-cache.sqlite3"
-        return cls(tasks, run, Scoring(cache, suite.grading, extractor, suite.max_workers, recorded))
+        cache, own_cap = workspace.cache / "taxon-cache.sqlite3", kept_cap(run.folder.parent)
+        cap = suite.max_cost if own_cap is None else own_cap
+        return cls(tasks, run, Scoring(cache, suite.grading, extractor, suite.max_workers, recorded, cap))
 
     @staticmethod
     def _prompts(item: Item) -> tuple[str, str]:
@@ -66,6 +69,9 @@ class CsiNaming(Naming):
         if self.scoring.extractor:
             self.scoring.extractor.hosted.check()
 
+    def spent_usd(self) -> float:
+        return extractor_bill(self.run).paid_usd
+
     def has_calls_to_repeat(self) -> bool:
         rows = Journal(extractions_path(self.run)).rows()
         last = {row.get("task_id"): row.get("extraction", {}).get("status") for row in rows}
@@ -83,12 +89,15 @@ class CsiNaming(Naming):
 
     def _figures(self, graded: list[Graded], counts: Mapping[str, Counts]) -> Row:
         calls = [each.resolved.extraction for each in graded if each.resolved.extraction]
+        bill, notes = extractor_bill(self.run), [*self.tasks.notes, *[NOT_COMPARABLE] * self.scoring.improved]
+        unmetered = {"extractor_unmetered_calls": bill.unmetered_calls, "extractor_unmetered_usd": bill.unmetered_usd}
         return {
             **higher_ranks(graded),
             "grading": self.scoring.grading,
             "extractor_errors": sum(call["status"] == PROVIDER_ERROR for call in calls),
-            "extractor_cost_usd": round(sum(call["estimated_cost_usd"] or 0.0 for call in calls), 8),
-            "notes": NOT_COMPARABLE if self.scoring.improved else None,
+            "extractor_cost_usd": round(bill.total_usd, 8),
+            **(unmetered if bill.unmetered_calls else {}),
+            "notes": " ".join(notes) or None,
         }
 
     def own_names(self, scores: list[Row]) -> dict[str, str]:

@@ -26,6 +26,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Taxon
+from wildlife_assets.models.hosted.proxy import client_for
 from wildlife_assets.models.hosted.retry_after import retry_after_s
 from wildlife_assets.taxonomy.keys import fold
 
@@ -33,6 +34,7 @@ GENUS_PREFIX = "genus:"
 """Before a name, asks for the genus of that name alone, though a subgenus may share it."""
 
 _PUBLIC_URL = "https://api.inaturalist.org/v1"
+_HEADERS = {"User-Agent": "wildlife-assets"}
 _INTERVAL_S = 1.1
 _RATE_LIMIT_WAIT_S = 60.0
 _RATE_LIMIT_ATTEMPTS = 8
@@ -120,7 +122,7 @@ class INaturalist:
             ) from None
 
     def _request(self, path: str, params: dict[str, str]) -> httpx.Response:
-        self._client = self._client or httpx.Client(timeout=30, headers={"User-Agent": "wildlife-assets"})
+        self._client = self._client or client_for(self._base, "iNaturalist", timeout=30, headers=_HEADERS)
         self._keep_pace()
         return self._client.get(self._base + path, params=params)
 

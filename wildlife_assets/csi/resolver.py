@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wildlife_assets.config.defaults import DEFAULT_WORKERS
 from wildlife_assets.config.suite import Rules
 from wildlife_assets.core.files import write_atomic
-from wildlife_assets.core.pool import each
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Prediction, Task, TaskSet, Taxon
 from wildlife_assets.csi import improved_parser
 from wildlife_assets.csi import parser as csi_parser
 from wildlife_assets.csi.caches import ExtractionCache, ResolutionCache
+from wildlife_assets.csi.extraction import extract_all, extractions_path
 from wildlife_assets.csi.extractor import Extractor, replay_yaml
 from wildlife_assets.csi.inaturalist import GENUS_PREFIX, INaturalist
+from wildlife_assets.grading.final_answer import final_answer
 from wildlife_assets.grading.levels import Resolved
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.taxonomy.keys import fold
@@ -34,6 +34,8 @@ class Scoring:
     workers: int = DEFAULT_WORKERS
     recorded: bool = False
     """Whether the run was made elsewhere, and brings its look-ups and extractions with it."""
+    max_cost: float | None = None
+    """The cap that the extractor shares with the model."""
 
     @property
     def improved(self) -> bool:
@@ -45,16 +47,12 @@ def score_folder(run: Run, grading: Rules) -> Path:
     return run.folder / ("score" if grading == "published" else "score-improved")
 
 
-def extractions_path(run: Run) -> Path:
-    """Returns the extractor's cache. Both gradings share it, since an extraction depends on the reply alone."""
-    return score_folder(run, "published") / "extractions.jsonl"
-
-
 class Resolver:
     """A resolver finds the taxon that each reply of one run names. Offline it reads only the run's caches."""
 
     def __init__(self, run: Run, tasks: TaskSet, replies: Replies, scoring: Scoring, online: bool) -> None:
         self._run, self._tasks, self._scoring, self._improved = run, tasks, scoring, scoring.improved
+        self._replies = replies
         self._may_pay = online and not scoring.recorded
         self._binding = {"tasks_hash": tasks.tasks_hash, "predictions_sha256": replies.sha256}
         self._cache = self._resolutions(scoring.grading)
@@ -72,8 +70,15 @@ class Resolver:
     def _resolutions(self, grading: Rules) -> ResolutionCache:
         return ResolutionCache(score_folder(self._run, grading) / "resolutions.jsonl", self._run, self._binding)
 
+    def _answer_in(self, prediction: Prediction) -> tuple[str, str]:
+        """Returns the text to grade, and its key in the caches. The published grading takes a reply as it stands."""
+        text = prediction.reply if self._tasks.frozen_media and not self._improved else final_answer(prediction.reply)
+        # The caches may already hold what was made of the whole reply.
+        return text, prediction.task_id if text == prediction.reply else f"{prediction.task_id}:final"
+
     def read(self, task: Task, prediction: Prediction) -> Resolved:
-        reading = (improved_parser if self._improved else csi_parser).parse(prediction.reply)
+        text, key = self._answer_in(prediction)
+        reading = (improved_parser if self._improved else csi_parser).parse(text)
         unresolved = Resolved(task, prediction, reading, reading.name)
         if not reading.answered:
             return unresolved
@@ -81,7 +86,7 @@ class Resolver:
         for number, name in enumerate(reading.names):
             if fold(name) in (fold(label.name), fold(label.common)):
                 return replace(unresolved, answer=task.truth, is_class=True)
-            if taxon := self._resolve(f"{task.task_id}:{number}" if number else task.task_id, name):
+            if taxon := self._resolve(f"{key}:{number}" if number else key, name):
                 found.append(replace(unresolved, answer=name, taxon=taxon))
                 if fold(taxon.taxon) == fold(name):
                     return found[-1]
@@ -109,31 +114,26 @@ class Resolver:
         if not (extractor := self._scoring.extractor):
             return answers
         cache = ExtractionCache(extractions_path(self._run), self._run, self._binding, extractor)
-        replies = {
-            a.task.task_id: a.prediction.reply
-            for a in answers
-            if a.unread and a.prediction and a.prediction.reply.strip()
+        unread = {a.task.task_id: self._answer_in(a.prediction) for a in answers if a.unread and a.prediction}
+        # A recorded run brings no decisions on final answers, and nothing is paid for it.
+        unread = {
+            id: (text, key)
+            for id, (text, key) in unread.items()
+            if text.strip() and not (self._scoring.recorded and key != id and cache.lacks(key))
         }
-        if self._may_pay and all(cache.lacks(row["task_id"]) for row in cache.rows):
-            write_atomic(self._run.folder / "extractor.yaml", replay_yaml(extractor.described))
-        if self._may_pay and (todo := [task_id for task_id in replies if cache.lacks(task_id)]):
-            stop = threading.Event()
-            with extractor.hosted.session():
-                each(
-                    "Extracting names",
-                    todo,
-                    lambda task_id: cache.extract(task_id, replies[task_id], stop),
-                    self._scoring.workers,
-                    stop,
-                )
-        return [self._assisted(a, cache, replies[a.task.task_id]) if a.task.task_id in replies else a for a in answers]
+        if self._may_pay:
+            if all(cache.lacks(row["task_id"]) for row in cache.rows):
+                write_atomic(self._run.folder / "extractor.yaml", replay_yaml(extractor.described))
+            texts, spent = {key: text for text, key in unread.values()}, self._run.bill(self._replies).paid_usd
+            extract_all(self._run, cache, extractor, texts, self._scoring.workers, self._scoring.max_cost, spent)
+        return [self._assisted(a, cache, *unread[a.task.task_id]) if a.task.task_id in unread else a for a in answers]
 
-    def _assisted(self, answer: Resolved, cache: ExtractionCache, reply: str) -> Resolved:
-        extraction = cache.get(answer.task.task_id, reply)
+    def _assisted(self, answer: Resolved, cache: ExtractionCache, text: str, key: str) -> Resolved:
+        extraction = cache.get(key, text)
         answer = replace(answer, extraction=extraction)
         if extraction["status"] == "ok" and extraction["decision"]["decision"] == "single":
             span = extraction["decision"]["source_span"]
-            if taxon := self._resolve(f"{answer.task.task_id}:extractor", span):
+            if taxon := self._resolve(f"{key}:extractor", span):
                 return replace(answer, answer=span, taxon=taxon, assisted=True)
         return answer
 

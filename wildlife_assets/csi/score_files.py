@@ -13,14 +13,16 @@ from wildlife_assets.core.hashing import code_sha256, sha256, sha256_if_present
 from wildlife_assets.core.records import ANSWERED, TaskSet, tokens
 from wildlife_assets.csi import improved_parser
 from wildlife_assets.csi.confusion_file import write_confusion
-from wildlife_assets.csi.resolver import Scoring, extractions_path, score_folder
-from wildlife_assets.grading.levels import CREDITS, NAMED_LEVELS, Graded, credited
+from wildlife_assets.csi.extraction import extractions_path
+from wildlife_assets.csi.resolver import Scoring, score_folder
+from wildlife_assets.grading.levels import CREDITS, NAMED_LEVELS, Graded
+from wildlife_assets.grading.repeats import interval
 from wildlife_assets.runs.run import Replies, Run
-from wildlife_assets.stats.metrics import wilson
 
 SCORER_VERSION = "wildlife-csi-country-scorer"
 SCORE_FILES = ("scores.jsonl", "review_queue.jsonl", "summary.json", "confusion_matrix.json")
 NOT_COMPARABLE = "Graded with `grading: improved`: not comparable with the published Wildlife CSI results."
+_CAVEATS = ("unmetered_", "extractor_unmetered_", "reused_")
 
 
 @dataclass(frozen=True)
@@ -182,11 +184,13 @@ def _provenance(scores: ScoredRun, folder: Path) -> Row:
 def _additions(scores: ScoredRun) -> Row:
     """Returns the keys that the published summaries lack."""
     summary = scores.summary
+    right = {name: {each.task.task_id: each.level in CREDITS[name] for each in scores.graded} for name in CREDITS}
     return {
-        "wilson_95": {name: wilson(credited(scores.graded, name), len(scores.graded)) for name in CREDITS},
+        "wilson_95": {name: interval(scores.tasks, right[name]) for name in CREDITS},
+        **{key: value for key, value in summary.items() if key.startswith(_CAVEATS)},
         "estimated_cost_usd": summary["cost_usd"],
         "latency_s": {name: summary[f"latency_{name}_s"] for name in ("mean", "p50", "p95")},
         "grading": scores.scoring.grading,
         "reviewed": sum(each.review is not None for each in scores.graded),
-        **({"note": NOT_COMPARABLE} if scores.scoring.improved else {}),
+        **({"note": summary["notes"]} if summary["notes"] else {}),
     }

@@ -16,6 +16,7 @@ from wildlife_assets.core.records import Label, Media, Task, TaskSet, Taxon
 from wildlife_assets.csi import paths, upstream
 from wildlife_assets.runs.journal import read_rows
 from wildlife_assets.suites.dataset import credit_line
+from wildlife_assets.suites.experiment import as_configured
 
 # Protocol strings: the official tasks hash fixes them.
 SUITE = "wildlife-csi-country-v1"
@@ -59,11 +60,11 @@ def read_official(root: Path, images: Path | None, pinned: str | None) -> TaskSe
 def from_config(suite: SuiteConfig, workspace: Workspace) -> TaskSet:
     config = suite.dataset
     images = workspace.path(config.images) if config.images else None
-    return (
-        read(workspace.path(config.path), images)
-        if config.path
-        else read_official(workspace.root, images, config.tasks_hash)
-    )
+    if config.path:
+        return as_configured(read(workspace.path(config.path), images), suite)
+    # A suite with prompts or repeats of its own pins the hash of those, which the download cannot have.
+    pinned = upstream.OFFICIAL_TASKS_HASH if suite.is_varied else config.tasks_hash
+    return as_configured(read_official(workspace.root, images, pinned), suite)
 
 
 def read(path: Path, images: Path | None = None) -> TaskSet:
@@ -111,6 +112,7 @@ def _task(row: Row, images: Path | None) -> Task:
         lineage=Taxon(species, truth, "species", species, row["correct_genus_id"], row["correct_family_id"]),
         clue_type=row["clue_type"],
         location_basis=row["location"]["basis"],
+        country=row["location"]["country"],
     )
 
 

@@ -13,7 +13,7 @@ from wildlife_assets.grading.json_parser import parse_class
 from wildlife_assets.grading.levels import Graded
 from wildlife_assets.grading.one_answer import OneAnswer
 from wildlife_assets.grading.reading import Reading
-from wildlife_assets.stats.metrics import Counts
+from wildlife_assets.stats.metrics import NOTHING, Counts
 from wildlife_assets.suites import prompts
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.suites.tasks import Sample
@@ -48,7 +48,7 @@ class Worrying(_Cough):
         return parse_class(reply, {"answer", "worrying"}, "worrying", set(task.options))
 
     def _figures(self, graded: list[Graded], counts: Mapping[str, Counts]) -> Row:
-        return {name: float(getattr(counts["yes"], name)) for name in ("precision", "recall", "f1")}
+        return {name: float(getattr(counts.get("yes", NOTHING), name)) for name in ("precision", "recall", "f1")}
 
 
 class CoughType(_Cough):

@@ -27,8 +27,8 @@ class _Object(list[tuple[str, Any]]):
 
 
 def split_reply(reply: str) -> tuple[list[Field], str]:
-    """Returns the fields of every object in the reply, and the text around them. A reasoning block is neither."""
-    text = re.sub(r"(?s)<think>.*?(?:</think>|\Z)|```\w*", "", reply)
+    """Returns the fields of every object in the reply, and the text around them."""
+    text = re.sub(r"```\w*", "", reply)
     decoder = json.JSONDecoder(object_pairs_hook=_Object, strict=False)
     fields: list[Field] = []
     prose, end = "", 0

@@ -9,9 +9,11 @@ from typing import Callable
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import ANSWERED, Prediction, Task
+from wildlife_assets.grading.final_answer import final_answer
 from wildlife_assets.grading.levels import EXACT, NAMED_LEVELS, Graded, Resolved, grade
 from wildlife_assets.grading.protocol import Flip, Grading, Scores
 from wildlife_assets.grading.reading import Reading
+from wildlife_assets.grading.repeats import over_repeats
 from wildlife_assets.grading.reviews import read_reviews
 from wildlife_assets.grading.run_facts import mean_of, run_facts, species_row
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
@@ -29,12 +31,12 @@ class OneAnswer(Grading):
 
     @abstractmethod
     def parse(self, task: Task, reply: str) -> Reading:
-        """Finds the answer in a chat model's reply."""
+        """Finds the answer in a chat model's reply, from which its reasoning has been taken."""
 
     def read(self, task: Task, prediction: Prediction) -> Resolved:
         """Resolves one reply. By default its answer is a class as it stands."""
         reply = prediction.reply
-        reading = Reading(ANSWERED, "label", (reply,)) if prediction.is_label else self.parse(task, reply)
+        reading = Reading(ANSWERED, "label", (reply,)) if prediction.is_label else self.parse(task, final_answer(reply))
         return Resolved(task, prediction, reading, reading.name, is_class=reading.answered)
 
     def resolve(self, replies: Replies, online: bool) -> list[Row]:
@@ -67,6 +69,7 @@ class OneAnswer(Grading):
         species = [{**species_row(self.tasks, name, each), **ranked.get(name, {})} for name, each in counts.items()]
         summary = {
             **run_facts(self.run, self.tasks, replies, counts, levels[EXACT], len(graded)),
+            **over_repeats(self.tasks, {row["task_id"]: row["correct"] for row in rows}),
             "top3_accuracy": ranking.get("top3_accuracy"),
             "mean_average_precision": mean_of(species, "average_precision"),
             "mean_auroc": mean_of(species, "auroc"),

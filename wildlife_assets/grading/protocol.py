@@ -131,6 +131,10 @@ class Grading(ABC):
         """Fails if grading will lack a key. It is called before any of the model's calls is paid for."""
         return None
 
+    def spent_usd(self) -> float:
+        """Returns what grading this run has cost so far. It counts toward the run's cap."""
+        return 0.0
+
     def has_calls_to_repeat(self) -> bool:
         """Tells whether resolving online again could fill a gap that a failed call left."""
         return False

@@ -17,7 +17,7 @@ def run_facts(
 ) -> Row:
     """Describes a run of which `correct` cases of `total` were right. Figures that need every score may be None."""
     low, high = metrics.wilson(correct, total)
-    calls = replies.by_task.values()
+    calls, bill = replies.by_task.values(), run.bill(replies)
     latencies = [call.latency_s for call in calls if call.latency_s is not None and call.status != FAILED]
     return {
         "tasks_hash": tasks.tasks_hash,
@@ -36,7 +36,8 @@ def run_facts(
         "species_available": tasks.classes_available,
         "species_coverage": len(tasks.labels) / tasks.classes_available,
         "left_out": dict(tasks.left_out),
-        "cost_usd": run.cost_usd(replies),
+        "cost_usd": bill.total_usd,
+        **bill.caveats(),
         "latency_mean_s": fmean(latencies) if latencies else None,
         "latency_p50_s": metrics.quantile(latencies, 0.5),
         "latency_p95_s": metrics.quantile(latencies, 0.95),

@@ -1,6 +1,5 @@
 """This module defines the assets that are partitioned by `<suite>/<model>`. Each calls one step of `Partition`."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any, Callable
@@ -39,11 +38,7 @@ class PredictionsConfig(dg.Config):
 
     def options(self) -> RunOptions:
         """Checks the options. The fields do not, so that a fault is the verdict's reason and not a stack trace."""
-        if self.max_cost is not None and not 0 <= self.max_cost < math.inf:
-            raise WildlifeError(f"max_cost is {self.max_cost}. Give an amount in USD of 0 or more.")
-        if self.max_workers is not None and self.max_workers < 1:
-            raise WildlifeError(f"max_workers is {self.max_workers}. Give 1 or more.")
-        return RunOptions(**self.model_dump())
+        return RunOptions(**self.model_dump()).checked()
 
 
 def _result(version: str, metadata: Row, **more: Any) -> Result:

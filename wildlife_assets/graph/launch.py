@@ -13,6 +13,7 @@ from wildlife_assets.graph.compat.storage import recording
 from wildlife_assets.graph.compat.tags import LOCATION_TAGS
 from wildlife_assets.graph.events import Events
 from wildlife_assets.graph.history import open_history
+from wildlife_assets.graph.metadata import present
 from wildlife_assets.graph.outcome import attempt
 from wildlife_assets.graph.reporting import report_job
 from wildlife_assets.stages.partition import Partition
@@ -46,7 +47,7 @@ class Launcher:
         # Withdraws the old verdict even if Dagster then fails before the first step.
         with attempt(self.partition(key)):
             pass
-        result = self._execute(EVALUATE_JOB, {"ops": {"predictions": {"config": options}}}, key)
+        result = self._execute(EVALUATE_JOB, {"ops": {"predictions": {"config": present(options)}}}, key)
         for judged in result.asset_materializations_for_node("regression_verdicts"):
             return {name: judged.metadata[name].value for name in ("verdict", "reason", "run_id")}
         return {"verdict": "incomplete", "reason": _cause(result), "run_id": None}

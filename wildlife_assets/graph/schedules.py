@@ -118,6 +118,11 @@ def _why_no_cap_holds(workspace: Workspace, suite: SuiteConfig) -> list[str]:
         for model, config in hosted.items()
         if not config.priced
     ]
+    with suppress(WildlifeError):  # an extractor with a broken config is never called
+        if hosted and suite.extractor and not workspace.extractor(suite.extractor).priced:
+            faults.append(
+                f"The extractor {suite.extractor} has no prices, so no cap can limit it. Add them to its YAML."
+            )
     if hosted and _cap(suite) is None:
         faults.append(f"It has no cap. Set `schedule.max_cost` in {workspace.suites.path(suite.id)}.")
     return faults

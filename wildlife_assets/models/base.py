@@ -11,14 +11,11 @@ from typing import Protocol, runtime_checkable
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import Task
+from wildlife_assets.runs.bill import Charge
 
 
 class Stopped(WildlifeError):
     """A call ended for a reason that is no fault of the model: a bad key, no quota, or the run's own stop."""
-
-    def __init__(self, message: str, billed_usd: float = 0.0) -> None:
-        super().__init__(message)
-        self.billed_usd = billed_usd
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,24 @@ class Model(Protocol):
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
         """Answers one task. It is called from many threads, within a session."""
+
+
+class Meter(Protocol):
+    """A meter is told of each attempt at a paid call, and keeps it within the cap."""
+
+    def begin(self, if_lost: Charge) -> bool:
+        """Waits until an attempt may be sent, or returns False. `if_lost` counts if no more is heard of it."""
+
+    def failed(self, charge: Charge) -> None: ...
+
+    def replied(self, charge: Charge) -> None: ...
+
+
+@runtime_checkable
+class PaidModel(Protocol):
+    """A paid model reports its attempts to a meter. Its `ask` is for a call outside any run."""
+
+    def ask_metered(self, task: Task, stop: threading.Event, meter: Meter | None) -> Answer: ...
 
 
 @runtime_checkable

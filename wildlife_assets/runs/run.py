@@ -13,8 +13,10 @@ from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, jsonl_text, locked, now, read_bytes, read_json, write_atomic, write_json
 from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Prediction, Task, TaskSet, cost_of
+from wildlife_assets.core.records import Prediction, Task, TaskSet
+from wildlife_assets.runs.bill import Bill
 from wildlife_assets.runs.journal import Journal, parse_rows
+from wildlife_assets.runs.ledger import Ledger
 
 FORMAT_VERSION = 1
 CAPTURE_SCHEMA = 2
@@ -80,6 +82,7 @@ class Run:
         self.retries = Journal(self.folder / "predictions.retried.jsonl")
         """New rows for failed calls, until `settle` puts them in place of the old ones."""
         self.archive = Journal(self.folder / "predictions.replaced.jsonl")
+        self.ledger = Ledger(self.archive)
 
     @property
     def id(self) -> str:
@@ -190,12 +193,27 @@ class Run:
             earlier.append(replies.sha256)
             write_json(self.manifest_path, manifest)
 
+    def bill(self, replies: Replies) -> Bill:
+        """Adds up the model's calls, with those whose rows were replaced and those that a stop cut short."""
+        billed = (p for p in replies.by_task.values() if p.billing or p.cost_usd)
+        return Bill([*(p.billing or {"estimated_cost_usd": p.cost_usd} for p in billed), *self.ledger.rows()])
+
     def cost_usd(self, replies: Replies) -> float:
-        """Returns everything that the model's calls were billed, replaced rows included."""
-        return sum(p.cost_usd for p in replies.by_task.values()) + sum(map(cost_of, self.archive.rows()))
+        return self.bill(replies).total_usd
+
+    def endpoints(self) -> set[str | None]:
+        """Returns the endpoints that gave the run's rows."""
+        manifest = self.manifest()
+        first = manifest.get("adapter_config", {}).get("endpoint")
+        return {each.get("endpoint", first) for each in manifest.get("sessions", []) if each.get("written", 1)}
+
+    def journal_for(self, task_id: str, before: Replies) -> Journal:
+        """Returns where a task's new row goes, given the rows that there were when the lock was taken."""
+        return self.retries if task_id in before.by_task else self.journal
 
     def settle(self) -> None:
         """Puts retried rows in place of the failed ones. It is safe to repeat after a kill at any point."""
+        self.ledger.settle()
         if not self.retries.path.exists():
             return
         newer = {row["task_id"]: row for row in self.retries.rows()}
@@ -216,7 +234,7 @@ def _read(path: Path, _content: str) -> tuple[str, list[tuple[Prediction, Row]]]
     data = read_bytes(path)
     try:
         return sha256(data), [(Prediction.from_row(r), {k: r.get(k) for k in _HEADING}) for r in parse_rows(data, path)]
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
+    except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise WildlifeError(
             f"{path} has a row that is no prediction ({error!r}). Check the path, or restore the file."
         ) from None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable
@@ -14,24 +13,29 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, locked, write_json
 from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.media.store import BadMedia, MediaStore
 from wildlife_assets.models.base import Model, Ranker
 from wildlife_assets.models.external.recorded import RecordedRun
 from wildlife_assets.runs.baseline import SETTINGS, AnswerSheet
+from wildlife_assets.runs.cap import RAISE_THE_CAP, keep_cap
 from wildlife_assets.runs.run import Run, identity_of
-from wildlife_assets.runs.tables import read_stamp, table_path, write_stamp
+from wildlife_assets.runs.tables import read_stamp, write_stamp
 from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
 from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.compare import Results
-from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay
-
-_STILL_FRESH = timedelta(hours=12)
+from wildlife_assets.stages.fresh import is_unfinished, let_go
+from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap
+from wildlife_assets.stages.reuse import EarlierReplies
 
 
 class Evaluation:
     """An evaluation is one model on one suite, as their configs are now. `folder` holds its runs."""
+
+    is_trial = False
+    """Whether its tasks are only a few of the suite's, which are too few to rank a classifier's scores."""
 
     def __init__(
         self,
@@ -79,25 +83,27 @@ class Evaluation:
         manifests = sorted(self.folder.glob(f"{self._identity}-[0-9][0-9][0-9][0-9]/run_manifest.json"))
         return Run(manifests[-1].with_name("predictions.jsonl")) if manifests else None
 
+    def run_to_resume(self, fresh: bool) -> Run | None:
+        """Returns the run that a start would go on with. Under `fresh`, that is only an unfinished fresh one."""
+        latest, endpoint = self.latest_run(), self.model.settings.get("endpoint")
+        return latest if latest and (not fresh or is_unfinished(latest, self.unasked(latest), endpoint)) else None
+
     def start_run(self, fresh: bool = False) -> Run:
         """Returns the run to go on with, which is a new one if there is none or if `fresh` asks for it."""
         with locked(self.folder / ".lock"):
-            latest = self.latest_run()
-            # A fresh run that has no verdict yet is resumed by the same command, not paid for again.
-            if latest and (not fresh or self._is_unfinished_fresh(latest)):
-                return latest
-            number = int(latest.id[-4:]) + 1 if latest else 1
+            if resumed := self.run_to_resume(fresh):
+                if fresh:
+                    log.info("The fresh run %s of %s is unfinished, and goes on.", resumed.id, self.config.id)
+                else:
+                    let_go(resumed)
+                return resumed
+            number = int(latest.id[-4:]) + 1 if (latest := self.latest_run()) else 1
             run = Run(self.folder / f"{self._identity}-{number:04d}" / "predictions.jsonl")
             run.open(self.tasks, self.model.settings, fresh=fresh)
             return run
 
-    def _is_unfinished_fresh(self, run: Run) -> bool:
-        manifest = run.manifest()
-        if not manifest.get("fresh") or table_path(run.folder, "regression_verdicts").exists():
-            return False
-        # Old replies say nothing of today's model, so a whole run that was never judged goes stale.
-        began = [manifest["created_at_utc"], *(session["started_at_utc"] for session in manifest["sessions"])][-1]
-        return bool(self.unasked(run)) or datetime.now(timezone.utc) - datetime.fromisoformat(began) < _STILL_FRESH
+    def earlier_replies(self) -> EarlierReplies | None:
+        return EarlierReplies(self.workspace, self.tasks, self.model.settings) if self.model.paid else None
 
     def unasked(self, run: Run) -> int:
         return run.replies(self.tasks).unasked(self.tasks)
@@ -108,19 +114,18 @@ class Evaluation:
             progress = replay(run, self.tasks, self.model)
         else:
             progress = self._ask(run, self.model, options)
-        if progress.stopped_at_max_cost and (unasked := self.unasked(run)):
-            raise WildlifeError(
-                f"The spending cap stopped {self.config.id} at ${progress.estimated_cost_usd:.4f}, with "
-                f"{plural(unasked, 'task')} of {len(self.tasks.tasks):,} unasked. The replies are saved. Raise "
-                "`max_cost` in the suite or its schedule, or pass a higher --max-cost, and run again."
-            )
+        if progress.stopped_at_max_cost and self.unasked(run):
+            raise WildlifeError(f"{stopped_at_cap(run, self.tasks, self.config.id)} {RAISE_THE_CAP}")
         run.replies(self.tasks).require_whole(self.tasks)
         return progress
 
     def _ask(self, run: Run, model: Model, options: RunOptions) -> Progress:
+        keep_cap(self.folder, options.max_cost if model.paid else None)
         max_cost = self.suite.max_cost if options.max_cost is None else options.max_cost
         options = replace(options, max_cost=max_cost, max_workers=options.max_workers or self.suite.max_workers)
-        grading = self.grading(run)
+        grading, earlier = self.grading(run), None if run.manifest().get("fresh") else self.earlier_replies()
+        # `--fresh` on a run that it began goes on with that run, failed calls included.
+        options = replace(options, retry_failed=options.retry_failed or (options.fresh and not earlier))
 
         def prepare() -> None:
             grading.check()
@@ -128,11 +133,11 @@ class Evaluation:
             self.verify_media(decode=model.paid)
 
         try:
-            progress = predict(run, self.tasks, model, options, prepare)
+            progress = predict(run, self.tasks, model, options, prepare, earlier, grading.spent_usd)
         except BadMedia:
             self.verify_media(again=True)  # to list every bad file, not only the first
             raise
-        if isinstance(model, Ranker) and grading.ranks and not (run.ranking() or self.unasked(run)):
+        if isinstance(model, Ranker) and grading.ranks and not (self.is_trial or run.ranking() or self.unasked(run)):
             self.verify_media(decode=False)
             write_json(run.ranking_path, model.ranking())
         return progress
@@ -144,9 +149,7 @@ class Evaluation:
         lacking = {"failed call": "failed_calls", "failed extractor call": "extractor_errors"}
         gaps = [plural(scores.summary[column], noun) for noun, column in lacking.items() if scores.summary[column]]
         # The endpoint is no part of a run's identity, so that a run can be resumed on another host.
-        sessions = run.manifest().get("sessions", [])
-        asked = {each.get("endpoint", stored.get("endpoint")) for each in sessions if each.get("written", 1)}
-        endpoint = self.model.settings.get("endpoint")
+        asked, endpoint = run.endpoints(), self.model.settings.get("endpoint")
         sheet = AnswerSheet(
             model=self.config.id,
             run_id=run.id,

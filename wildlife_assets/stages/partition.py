@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Callable
 
+from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.runs.baseline import AnswerSheet, saved_baseline
+from wildlife_assets.runs.cap import run_command
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import STAGES, current_run, set_current_run, table_path, write_table
 from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.compare import Gate, Verdict, judge
 from wildlife_assets.stages.evaluation import Evaluation
+from wildlife_assets.stages.fresh import Round
 from wildlife_assets.stages.inputs import inputs_version, watch
 from wildlife_assets.stages.predict import Progress, RunOptions
 from wildlife_assets.stages.verdicts import VerdictStore
@@ -48,6 +52,16 @@ class Partition(VerdictStore):
         if (files := self.evaluation.verify_media(again=True)) is not None:
             write_table(self.folder.parent, "cached_media", files)
         return files
+
+    def within(self, fresh_round: Round, options: RunOptions) -> RunOptions:
+        """Returns this model's options. Those of a run that the round has paid for go on with it."""
+        with suppress(WildlifeError, OSError):  # the steps report a broken config
+            if options.fresh and isinstance(self.evaluation.config, HostedConfig):
+                run, endpoint = self.evaluation.latest_run(), self.evaluation.model.settings.get("endpoint")
+                if run and fresh_round.has_paid_for(run, endpoint):
+                    log.info("%s keeps the fresh run that this command began earlier.", self.key)
+                    return replace(options, fresh=False, retry_failed=True)
+        return options
 
     def predictions(self, options: RunOptions) -> tuple[Progress, Run]:
         run = self.evaluation.start_run(options.fresh and self._is_worth_asking_afresh())
@@ -130,7 +144,7 @@ class Partition(VerdictStore):
 
     @property
     def _retry(self) -> str:
-        return f"Ask again with `wildlife run {self.key} --retry-failed`."
+        return f"Ask again with {run_command(self.folder, self.key, '--retry-failed')}."
 
     def _sibling(self, model_id: str) -> Partition:
         other = Partition(self.workspace, f"{self.suite_id}/{model_id}", self.listener)
@@ -199,7 +213,7 @@ class Partition(VerdictStore):
         if config.baseline == self.model_id:
             return Gate(config, lambda: own, config.baseline, "", self._retry)
         other = self._sibling(config.baseline)
-        mend = f"Complete the baseline with `wildlife run {other.key} --retry-failed`."
+        mend = f"Complete the baseline with {run_command(self.folder, other.key, '--retry-failed')}."
         return Gate(config, partial(other._as_baseline, self.evaluation.tasks), config.baseline, mend, self._retry)
 
     def _as_baseline(self, tasks: TaskSet) -> AnswerSheet:
@@ -235,6 +249,7 @@ def _task_rows(tasks: TaskSet) -> list[Row]:
             "location_basis": task.location_basis,
             "truth_id": task.lineage and str(task.lineage.taxon_id),
             "modality": tasks.modality,
+            "repeat_of": task.repeat_of or None,
             "credits": [media.credit for media in task.media],
         }
         for task in tasks.tasks

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import math
+import threading
 from dataclasses import dataclass
 from typing import Callable
 
 from wildlife_assets.config.defaults import DEFAULT_WORKERS
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, now, read_bytes, write_atomic, write_json
-from wildlife_assets.core.hashing import code_sha256
+from wildlife_assets.core.hashing import code_sha256, sha256
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import FAILED, Task, TaskSet
-from wildlife_assets.models.base import Model
+from wildlife_assets.models.base import Answer, Meter, Model, PaidModel
+from wildlife_assets.models.budget import Budget
 from wildlife_assets.models.external.recorded import RecordedRun
-from wildlife_assets.runs.run import Replies, Run
-from wildlife_assets.stages.budget import Budget
-from wildlife_assets.stages.runner import Runner
+from wildlife_assets.models.runner import Job, Runner
+from wildlife_assets.runs.bill import in_words
+from wildlife_assets.runs.run import Replies, Run, row_heading
+from wildlife_assets.stages.reuse import EarlierReplies
+
+_REPLIES_TO_PROJECT_FROM = 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,13 @@ class RunOptions:
     max_workers: int | None = None
     retry_failed: bool = False
     fresh: bool = False
+
+    def checked(self) -> RunOptions:
+        if self.max_cost is not None and not 0 <= self.max_cost < math.inf:
+            raise WildlifeError(f"max_cost is {self.max_cost}. Give an amount in USD of 0 or more.")
+        if self.max_workers is not None and self.max_workers < 1:
+            raise WildlifeError(f"max_workers is {self.max_workers}. Give 1 or more.")
+        return self
 
 
 @dataclass(frozen=True)
@@ -41,34 +54,77 @@ class Progress:
     estimated_cost_usd: float
 
 
+def left_to_ask(tasks: TaskSet, before: Replies, retry_failed: bool) -> list[Task]:
+    kept = {id for id, prediction in before.by_task.items() if not (retry_failed and prediction.status == FAILED)}
+    return [task for task in tasks.tasks if task.task_id not in kept]
+
+
 def predict(
-    run: Run, tasks: TaskSet, model: Model, options: RunOptions, prepare: Callable[[], object] = lambda: None
+    run: Run,
+    tasks: TaskSet,
+    model: Model,
+    options: RunOptions,
+    prepare: Callable[[], object] = lambda: None,
+    earlier: EarlierReplies | None = None,
+    grading_usd: Callable[[], float] = float,
 ) -> Progress:
-    """Asks what the run lacks. `prepare` is called only if there is any, once the credentials are checked."""
+    """Asks what the run lacks. `prepare` is called only if there is any, once the credentials are checked.
+
+    Replies that `earlier` has are not asked for. `grading_usd` gives what grading has spent under the same cap.
+    """
     with run.locked():
         run.open(tasks, model.settings)
         if run.journal.tail():
             run.own(run.replies(tasks))
             run.journal.mend()
         before = run.replies(tasks)
-        failed = {id for id, prediction in before.by_task.items() if prediction.status == FAILED}
-        retried = failed if options.retry_failed else set()
-        todo = [task for task in tasks.tasks if task.task_id not in before.by_task or task.task_id in retried]
+        todo = left_to_ask(tasks, before, options.retry_failed)
+        if todo and earlier and earlier.copy_into(run, todo, before):
+            before = run.replies(tasks)
+            todo = left_to_ask(tasks, before, options.retry_failed)
         written, capped = 0, False
         if todo:
             with model.session():
                 prepare()
-                written, capped = _ask(run, tasks, model, options, before, todo)
+                budget = Budget(_cap(model, options), run.bill(before), grading_usd())
+                written, capped = _ask(run, tasks, model, options, budget, before, todo), budget.exhausted
         cost = run.cost_usd(run.replies(tasks))
     return Progress(model.id, tasks.tasks_hash, len(tasks.tasks), len(before.by_task), written, capped, cost)
 
 
-def _ask(
-    run: Run, tasks: TaskSet, model: Model, options: RunOptions, before: Replies, todo: list[Task]
-) -> tuple[int, bool]:
+def stopped_at_cap(run: Run, tasks: TaskSet, model_id: str) -> str:
+    """Says where its cap left a run, and what the whole run would cost."""
+    replies = run.replies(tasks)
+    bill, unasked = run.bill(replies), replies.unasked(tasks)
+    sentences = [
+        f"The spending cap stopped {model_id} at ${bill.paid_usd:.4f}, with {plural(unasked, 'task')} of "
+        f"{len(tasks.tasks):,} unasked.",
+        in_words({key: value for key, value in bill.caveats().items() if key.startswith("unmetered")}),
+        f"The whole run will cost about ${bill.paid_usd + unasked * bill.mean_usd:.4f}." if bill.replies else "",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _cap(model: Model, options: RunOptions) -> float | None:
     cap = options.max_cost if model.priced or options.max_cost == 0 else None
     if model.paid and cap != options.max_cost:
         log.warning("%s has no prices in its YAML, so the spending cap cannot limit it.", model.id)
+    return cap
+
+
+def _project(model: Model, budget: Budget, left: int) -> None:
+    """Tells a capped run's user what the whole run will cost, while there is time to change the cap."""
+    if budget.cap_usd is not None and budget.bill.replies and left:
+        total = budget.spent_usd + left * budget.bill.mean_usd
+        fit = "over" if total > budget.cap_usd else "within"
+        message = "At $%.4f a reply, the whole run of %s will cost about $%.4f, which is %s the cap of $%g."
+        log.info(message, budget.bill.mean_usd, model.id, total, fit, budget.cap_usd)
+
+
+def _ask(
+    run: Run, tasks: TaskSet, model: Model, options: RunOptions, budget: Budget, before: Replies, todo: list[Task]
+) -> int:
+    """Asks the tasks as one session of the run, and returns how many rows that wrote."""
     workers = model.workers(options.max_workers or DEFAULT_WORKERS)
     run.own(before)
     manifest = run.manifest()
@@ -83,10 +139,31 @@ def _ask(
     }
     sessions.append(session)
     write_json(run.manifest_path, manifest)
-    budget = Budget(cap, run.cost_usd(before), [p.cost_usd for p in before.by_task.values() if p.cost_usd])
-    runner = Runner(run, tasks, model, budget, before, suspect)
+    metered = model if isinstance(model, PaidModel) else None
+
+    def ask(task: Task, stop: threading.Event, meter: Meter) -> Answer:
+        answer = metered.ask_metered(task, stop, meter) if metered else model.ask(task, stop)
+        if answer.attachment:
+            write_atomic(run.attachment(sha256(answer.attachment)), answer.attachment)
+        return answer
+
+    def write(task: Task, fields: Row) -> int:
+        row = {**fields, **row_heading(task, tasks, model.id)}
+        size = run.journal_for(task.task_id, before).append(row, sync=False)
+        if runner.written + 1 == _REPLIES_TO_PROJECT_FROM:
+            _project(model, budget, len(todo) - _REPLIES_TO_PROJECT_FROM)
+        return size
+
+    def sync() -> None:
+        for journal in (run.journal, run.retries) if before.by_task else (run.journal,):
+            journal.sync()
+
+    has_answers = any(prediction.status != FAILED for prediction in before.by_task.values())
+    advice = "run again with --retry-failed"
+    job = Job(model.id, ask, write, sync, run.folder, run.ledger, before.by_task, suspect, has_answers, advice)
+    runner = Runner(job, budget, paid=model.paid)
     try:
-        runner.ask_all(todo, workers)
+        runner.ask_all(model.in_order(todo), workers)
     finally:
         run.settle()
         cost = run.cost_usd(run.replies(tasks))
@@ -98,7 +175,7 @@ def _ask(
         write_json(run.manifest_path, manifest)
     if runner.stop_reason:
         raise WildlifeError(runner.stop_reason)
-    return runner.written, budget.exhausted
+    return runner.written
 
 
 def replay(run: Run, tasks: TaskSet, recorded: RecordedRun) -> Progress:

@@ -30,10 +30,13 @@ def _one_of(options: Sequence[str]) -> str:
     return _form(" or ".join(f'"{option}"' for option in options))
 
 
+def lettered(options: Sequence[Label]) -> str:
+    return "\n".join(f"{letter}. {option.display}" for letter, option in zip(LETTERS, options))
+
+
 def choice(options: Sequence[Label], modality: Modality) -> str:
-    lines = [f"{letter}. {option.display}" for letter, option in zip(LETTERS, options)]
     medium = "recording" if modality == "audio" else "photo"
-    return "\n".join([f"Which species is the main one in this {medium}?", *lines, _one_of(LETTERS)])
+    return "\n".join([f"Which species is the main one in this {medium}?", lettered(options), _one_of(LETTERS)])
 
 
 def pair(attribute: str) -> str:

@@ -12,6 +12,7 @@ from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.records import Task, TaskSet
 from wildlife_assets.suites import sampling
 from wildlife_assets.suites.dataset import Dataset, Item
+from wildlife_assets.suites.experiment import as_configured
 
 _SEED = 2025
 
@@ -22,6 +23,7 @@ class Sample:
     def __init__(self, dataset: Dataset, config: SuiteConfig, at_once: int = 1) -> None:
         given = config.model_dump(include={"limit", "per_species", "per_person", "seed"}, exclude_none=True)
         self._dataset, self._kind, self._settings = dataset, config.task, {**dataset.sampling, **given}
+        self._config = config
         self.items = _sample(dataset, _usable(dataset, config), self._settings, at_once)
         self.classes = sorted({item.label for item in self.items})
         self.seed: int = self._settings.get("seed", _SEED)
@@ -29,7 +31,8 @@ class Sample:
     def task(self, item: Item, system: str, prompt: str, options: Sequence[str] = ()) -> Task:
         """Makes the task that asks for one file's label."""
         lineage = self._dataset.lineages.get(item.label)
-        return Task(item.id, (item.media(),), item.label, system, prompt, tuple(options), lineage, group=item.group)
+        asked = (item.media(),), item.label, system, prompt, tuple(options)
+        return Task(item.id, *asked, lineage, group=item.group, country=item.country)
 
     def freeze(
         self,
@@ -44,7 +47,7 @@ class Sample:
             [t.task_id, [media.sha256 for media in t.media], hashed_truth(t), t.system_prompt, t.prompt, t.options]
             for t in sorted(tasks, key=lambda task: task.task_id)
         ]
-        return TaskSet(
+        usual = TaskSet(
             tasks=tuple(tasks),
             tasks_hash=sha256_json({"task": self._kind, "sampling": self._settings, "tasks": described}),
             kind=self._kind,
@@ -61,6 +64,7 @@ class Sample:
             synonyms=dataset.synonyms,
             sources=tuple(dataset.files),
         )
+        return as_configured(usual, self._config)
 
 
 def _usable(dataset: Dataset, config: SuiteConfig) -> list[Item]:

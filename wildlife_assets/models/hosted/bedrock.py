@@ -9,7 +9,9 @@ from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.limits import REPLY_BYTES
+from wildlife_assets.core.records import tokens
 from wildlife_assets.models.hosted.credentials import read_key
+from wildlife_assets.models.hosted.proxy import Proxy, proxy_for
 from wildlife_assets.models.hosted.wire import Exchange, Prompt, member
 
 SHARED_TOKEN = "AWS_BEARER_TOKEN_BEDROCK"
@@ -33,6 +35,7 @@ class Bedrock:
         self.endpoint = f"aws-bedrock:{config.region}"
         self.secrets: list[str] = []
         self._client: Any = None
+        self.proxy: Proxy | None = None
 
     def connect(self) -> None:
         import boto3
@@ -58,6 +61,9 @@ class Bedrock:
             self._client = session.client("bedrock-runtime", config=settings)
         except (BotoCoreError, ClientError, ValueError) as error:
             raise WildlifeError(f"{config.id} cannot use AWS ({error}). Check its region and credentials.") from None
+        self.proxy = proxy_for(self._client.meta.endpoint_url, falls_back=False)
+        if self.proxy and self.proxy.is_socks:
+            raise self.proxy.unusable(config.id)
         self._client.meta.events.register("before-parse.bedrock-runtime.Converse", _intercept)
         if token:
             self._use_token(token)
@@ -95,7 +101,7 @@ class Bedrock:
             content.append({"image": {"format": "jpeg", "source": {"bytes": prompt.image}}})
         request: Row = {
             "modelId": config.model,
-            "system": [{"text": prompt.system}],
+            **({"system": [{"text": prompt.system}]} if prompt.system else {}),
             "messages": [{"role": "user", "content": content}],
             "inferenceConfig": {"maxTokens": config.max_output_tokens},
         }
@@ -128,15 +134,20 @@ def _read(exchange: Exchange, response: Row) -> Exchange:
         detail = f"{kind}: {member(body, 'message') or member(body, 'Message') or 'no message'}"
         return exchange.fail(kind, f"HTTP {status} {detail}", exchange.remedy_for(status, detail), status)
     if isinstance(usage := member(body, "usage"), dict):
+        # Bedrock leaves cached tokens out of its input; the chat format counts them in.
+        kinds = ("input", "output", "cacheReadInput", "cacheWriteInput")
+        sent, received, read, written = (tokens(usage, f"{kind}Tokens") for kind in kinds)
         exchange.usage = {
-            "prompt_tokens": usage.get("inputTokens", 0),
-            "completion_tokens": usage.get("outputTokens", 0),
-            "prompt_tokens_details": {"cached_tokens": usage.get("cacheReadInputTokens", 0)},
+            "prompt_tokens": None if sent is None else sent + (read or 0) + (written or 0),
+            "completion_tokens": received,
+            "prompt_tokens_details": {
+                "cached_tokens": read or 0,
+                **({"cache_write_tokens": written} if written else {}),
+            },
             "provider_usage": usage,
         }
     blocks, stop_reason = member(body, "output", "message", "content"), member(body, "stopReason")
     if not isinstance(blocks, list) and not stop_reason:
         return exchange.fail("MalformedResponse", f"HTTP {status} without a Converse reply", "retry")
-    exchange.text = "\n".join(block["text"] for block in blocks or [] if isinstance(member(block, "text"), str))
-    exchange.finish_reason = stop_reason and str(stop_reason)
-    return exchange
+    texts = [member(block, "text") for block in blocks] if isinstance(blocks, list) else []
+    return exchange.end("\n".join(text for text in texts if isinstance(text, str)), stop_reason)

@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-import math
 import random
+import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import ANSWERED, FAILED, tokens
-from wildlife_assets.models.base import Answer, Stopped
+from wildlife_assets.core.records import FAILED, tokens
+from wildlife_assets.models.base import Answer, Meter, Stopped
+from wildlife_assets.models.hosted import pricing
 from wildlife_assets.models.hosted.bedrock import Bedrock
 from wildlife_assets.models.hosted.credentials import scrub
-from wildlife_assets.models.hosted.wire import Exchange, Prompt, Wire, member
+from wildlife_assets.models.hosted.endings import status_of
+from wildlife_assets.models.hosted.wire import Exchange, Prompt, Wire
+from wildlife_assets.runs.bill import Charge
 
 _LONGEST_BACKOFF_S = 30.0
 _LONGEST_RETRY_AFTER_S = 900.0
 _RETRIES_IF_BILLED = 2
 _LONGEST_ERROR = 500
-_TRUNCATED = {"length", "max_tokens", "model_context_window_exceeded"}
-_REFUSED = {"content_filter", "refusal", "content_filtered", "guardrail_intervened"}
 
 
 class Hosted:
@@ -40,7 +42,6 @@ class Hosted:
             config = config.model_copy(update={"reasoning_effort": None})
         self.config = config
         self.wire: Wire = OpenAIChat(config) if is_chat else Bedrock(config)
-        self._reached = False
         self._pace = threading.Lock()
         self._next_call = 0.0
 
@@ -56,37 +57,42 @@ class Hosted:
         with self.session():
             pass
 
-    def call(self, prompt: Prompt, described: Row, stop: threading.Event) -> Answer:
+    def call(self, prompt: Prompt, described: Row, stop: threading.Event, meter: Meter | None = None) -> Answer:
         """Asks, and retries while that can help.
 
         `described` is what the record says of the request, in place of its media.
         """
         started, clock = now(), time.perf_counter()
         attempts: list[Row] = []
-        billed, retries, maybe_billed = 0.0, 0, 0
+        failed, reply, retries, maybe_billed, lost = Charge(), None, 0, 0, self._unmetered(prompt)
         while True:
-            if not self._take_turn(stop):
-                raise Stopped("The run was stopped.", billed)
+            if not self._take_turn(stop) or (meter and not meter.begin(lost)):
+                raise Stopped("The run was stopped.")
             exchange, attempt = self._attempt(prompt, described, len(attempts) + 1)
             attempts.append(attempt)
+            charge = self._charge(exchange, lost)
+            if meter:
+                # A filter's error that came with no usage says nothing of what replies cost.
+                is_reply = exchange.error is None or (exchange.remedy == "refused" and exchange.usage)
+                (meter.replied if is_reply else meter.failed)(charge)
             if exchange.error is None or exchange.remedy == "refused":
+                reply = charge
                 break
-            billed += self._cost(exchange.usage)[0] if exchange.usage else 0.0
+            failed += charge
             unlimited = exchange.status == 429 and self.config.wait_out_rate_limits
             retries += not unlimited
             maybe_billed += exchange.maybe_billed
             again = exchange.remedy == "retry" and retries <= self.config.retries and maybe_billed <= _RETRIES_IF_BILLED
             if reason := self._reason_to_stop(exchange, again=again, unlimited=unlimited):
-                raise Stopped(reason, billed)
+                raise Stopped(reason)
             if not again:
                 break
             attempt["backoff_s"] = wait = self._backoff_s(exchange, len(attempts))
             log.warning("%s: %s; trying again in %.1f s.", self.config.id, exchange.error, wait)
             stop.wait(wait)
         timing = {"started_at_utc": started, "ended_at_utc": now(), "latency_s": round(time.perf_counter() - clock, 6)}
-        fields = {**self._outcome(exchange), **timing, "attempts": len(attempts), "attempts_detail": attempts}
-        if billed:
-            fields["failed_attempts_cost_usd"] = billed
+        fields = {**self._outcome(exchange, reply), **failed.fields(reply), **timing}
+        fields.update(attempts=len(attempts), attempts_detail=attempts)
         # A daily quota looks like any rate limit, until the retries run out.
         denied = exchange.remedy == "denied" or exchange.status in (402, 429)
         return Answer(fields, self._stop_message(exchange) if denied else None)
@@ -101,10 +107,9 @@ class Hosted:
         started, clock = now(), time.perf_counter()
         exchange = self.wire.send(prompt)
         times, duration = {"started_at_utc": started, "ended_at_utc": now()}, round(time.perf_counter() - clock, 6)
-        self._reached |= not exchange.unreachable
         exchange.provider["request"].update(described, model=self.config.model, system_prompt=prompt.system)
         exchange.provider = scrub({**exchange.provider, **times, "api_latency_s": duration}, self.wire.secrets)
-        exchange.text = scrub(exchange.text, self.wire.secrets)
+        exchange.text, exchange.model = scrub([exchange.text, exchange.model], self.wire.secrets)
         attempt: Row = {"attempt": number, **times, "duration_s": duration, "outcome": "response"}
         if exchange.error is not None:
             exchange.error = " ".join(scrub(exchange.error, self.wire.secrets).split())[:_LONGEST_ERROR]
@@ -118,13 +123,29 @@ class Hosted:
         return exchange, attempt
 
     def _reason_to_stop(self, exchange: Exchange, *, again: bool, unlimited: bool) -> str | None:
+        if reason := self._proxy_fault(exchange, again=again):
+            return reason
         if exchange.remedy == "stop":
             return self._stop_message(exchange)
-        if not again and not self._reached:
+        if not again and exchange.unreachable:
             return f"{self.config.id} cannot be reached ({exchange.error}). Check its base URL and the network."
         if again and not unlimited and (wait := exchange.retry_after_s or 0) > _LONGEST_RETRY_AFTER_S:
             return f"The provider of {self.config.id} asks for a wait of {wait / 60:.0f} minutes. Run again after that."
         return None
+
+    def _proxy_fault(self, exchange: Exchange, *, again: bool) -> str | None:
+        """Says why the run stops, if a failure is the proxy's: at once for a refusal, else when no retry is left."""
+        proxy = self.wire.proxy
+        is_its_page = proxy and proxy.reads_calls and exchange.is_page
+        if not (exchange.status == 407 or is_its_page or (proxy and exchange.unreachable)):
+            return None
+        if exchange.status == 413 or (again and not re.match(r"ProxyError: 4\d\d", exchange.error or "")):
+            return None
+        return (
+            f"The proxy{f' in {proxy.variable}' if proxy else ''} did not get the call to {self.config.id} through "
+            f"({exchange.error}). Check its address, password and rules, or list the provider's host in NO_PROXY. "
+            "Nothing was counted against the model."
+        )
 
     def _stop_message(self, exchange: Exchange) -> str:
         key = self.config.api_key_env or "its credentials"
@@ -140,8 +161,8 @@ class Hosted:
         ceiling = min(_LONGEST_BACKOFF_S, self.config.backoff_s * 2.0 ** min(failures - 1, 20))
         return round(ceiling * random.uniform(0.5, 1), 3)
 
-    def _outcome(self, exchange: Exchange) -> Row:
-        if exchange.error and exchange.remedy != "refused":
+    def _outcome(self, exchange: Exchange, reply: Charge | None) -> Row:
+        if reply is None:
             return {
                 "status": FAILED,
                 "error": exchange.error,
@@ -150,38 +171,32 @@ class Hosted:
                 "provider": exchange.provider,
             }
         finish_reason = "content_filter" if exchange.error else exchange.finish_reason
-        cost, source = self._cost(exchange.usage)
-        shared = {"usage": exchange.usage, "finish_reason": finish_reason, "estimated_cost_usd": cost}
+        shared = {"usage": exchange.usage, "finish_reason": finish_reason, "estimated_cost_usd": reply.usd}
         return {
             **shared,
-            "status": _status(finish_reason, exchange.text),
+            "status": status_of(finish_reason, exchange.text, exchange.usage),
             "error": exchange.error,
             "predictions": [{"score": 1.0, "taxon": exchange.text}],
             "provider": {
                 **exchange.provider,
                 **shared,
                 "model": exchange.model or self.config.model,
-                "cost_source": source,
+                "cost_source": pricing.price(self.config, exchange.usage)[1],
             },
         }
 
-    def _cost(self, usage: Row) -> tuple[float, str]:
-        config, charge = self.config, usage.get("cost")
-        if config.cost_source == "provider" and type(charge) in (int, float) and 0 <= usage["cost"] < math.inf:
-            return float(usage["cost"]), "provider"
-        cached = tokens(member(usage, "prompt_tokens_details"), "cached_tokens") or 0
-        total = (
-            config.price_per_1k_requests
-            + max((tokens(usage, "prompt_tokens") or 0) - cached, 0) * config.price_input_1k_tokens
-            + cached * config.cached_price
-            + (tokens(usage, "completion_tokens") or 0) * config.price_output_1k_tokens
-        )
-        return total / 1000, "estimate"
+    def _unmetered(self, prompt: Prompt) -> Charge:
+        """Returns the charge for an attempt that may be billed and reports no usage."""
+        sent = pricing.input_tokens(prompt.system + prompt.text, bool(prompt.image or prompt.audio))
+        return Charge(unmetered=1, guess_usd=pricing.guess_usd(self.config, sent)) if self.config.priced else Charge()
 
-
-def _status(finish_reason: str | None, text: str) -> str:
-    if finish_reason in _TRUNCATED:
-        return "truncated"
-    if finish_reason in _REFUSED:
-        return "refused"
-    return ANSWERED if text.strip() else "empty"
+    def _charge(self, exchange: Exchange, unmetered: Charge) -> Charge:
+        may_be_billed = exchange.error is None or exchange.maybe_billed
+        if (exchange.usage or not exchange.error) and (
+            cost := pricing.price(self.config, exchange.usage)[0]
+        ) is not None:
+            return Charge(cost)
+        # A server that gives no text and counts no tokens has said that it did no work.
+        if not may_be_billed or (tokens(exchange.usage, "prompt_tokens") == 0 and not exchange.text):
+            return Charge()
+        return replace(unmetered, timed_out=unmetered.unmetered * exchange.timed_out)

@@ -12,7 +12,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.records import Task, TaskSet
 from wildlife_assets.media.store import MediaStore, blamed
-from wildlife_assets.models.base import Answer, revision
+from wildlife_assets.models.base import Answer, Meter, revision
 from wildlife_assets.models.hosted.calls import Hosted
 from wildlife_assets.models.hosted.wire import Prompt
 
@@ -71,6 +71,9 @@ class ChatModel:
         return self._hosted.session()
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
+        return self.ask_metered(task, stop, None)
+
+    def ask_metered(self, task: Task, stop: threading.Event, meter: Meter | None) -> Answer:
         if (kind := self._tasks.modality) == "audio":
             data = self._wav(task)
             prompt, mime = Prompt(task.system_prompt, task.prompt, audio=data), "audio/wav"
@@ -80,8 +83,10 @@ class ChatModel:
         # A frozen photo is sent as it is, and has just been verified.
         digest = task.media[0].sha256 if self._tasks.frozen_media else sha256(data)
         sent = {"prompt": task.prompt, f"{kind}_sha256": digest, f"{kind}_bytes": len(data)}
-        answer = self._hosted.call(prompt, {**sent, f"{kind}_mime": mime}, stop)
+        answer = self._hosted.call(prompt, {**sent, f"{kind}_mime": mime}, stop, meter)
         answer.fields["input"] = {**sent, "system_prompt": task.system_prompt}
+        if task.repeat > 1:
+            answer.fields["input"]["repeat"] = task.repeat
         return answer
 
     def _wav(self, task: Task) -> bytes:

@@ -18,6 +18,8 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.limits import REPLY_BYTES
 from wildlife_assets.models.hosted.credentials import read_key
+from wildlife_assets.models.hosted.endings import is_filter
+from wildlife_assets.models.hosted.proxy import Proxy, client_for, proxy_for
 from wildlife_assets.models.hosted.wire import Exchange, Prompt, member
 
 _PATH = "/chat/completions"
@@ -25,6 +27,8 @@ _TRICKLE = 10
 """Gateways send blanks while a model reasons, which keeps the read timeout from ever firing."""
 _MEDIA = uuid.uuid4().hex
 _STATUS_OF_CODE = {"invalid_api_key": 401, "content_filter": 400, "content_policy_violation": 400}
+_UNREACHABLE = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+_UNSENT = (httpx.WriteError, httpx.WriteTimeout, httpx.LocalProtocolError, httpx.InvalidURL)
 
 
 class OpenAIChat:
@@ -41,6 +45,7 @@ class OpenAIChat:
         self.secrets.append(self._url.password or "")
         self._headers = {"Content-Type": "application/json"}
         self._clients: dict[int, httpx.Client] = {}
+        self.proxy: Proxy | None = None
 
     def connect(self) -> None:
         config, key = self._config, read_key(self._config.api_key_env)
@@ -56,7 +61,8 @@ class OpenAIChat:
         if key:
             self._headers["Authorization"] = f"Bearer {key}"
             self.secrets.append(key)
-        self._tls = httpx.create_ssl_context()
+        self._tls, self.proxy = httpx.create_ssl_context(), proxy_for(self.endpoint)
+        self._client()  # so that a proxy setting that cannot be used is found now
 
     def close(self) -> None:
         while self._clients:
@@ -64,7 +70,8 @@ class OpenAIChat:
 
     def send(self, prompt: Prompt) -> Exchange:
         parameters = self._parameters()
-        messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": _content(prompt)}]
+        system = [{"role": "system", "content": prompt.system}] if prompt.system else []
+        messages = [*system, {"role": "user", "content": _content(prompt)}]
         request = {"model": self._config.model, "messages": messages, **parameters}
         body = json.dumps(request, sort_keys=True, separators=(",", ":")).encode()
         if media := prompt.image or prompt.audio:
@@ -74,13 +81,14 @@ class OpenAIChat:
         described = {"method": "POST", "endpoint": self.endpoint + _PATH, "request_json_sha256": sha256(body)}
         exchange = Exchange({"request": {**described, "parameters": parameters}})
         url = self._url._replace(path=self._url.path.rstrip("/") + _PATH).geturl()
+        accepted = True
         try:
             with self._client().stream("POST", url, content=body, headers=self._headers) as response:
+                accepted = response.is_success
                 content = self._content(response)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            return exchange.fail_in_transit(
-                error, unreachable=isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
-            )
+            sent = accepted and not isinstance(error, _UNSENT)
+            return exchange.fail_in_transit(error, unreachable=isinstance(error, _UNREACHABLE), sent=sent)
         # A response and its stream refer to each other, which would keep the photo in memory until a full collection.
         response.stream = httpx.ByteStream(b"")
         if len(content) > REPLY_BYTES:
@@ -101,7 +109,8 @@ class OpenAIChat:
         # One a thread: a shared client's pool becomes the bottleneck at high concurrency.
         thread = threading.get_ident()
         if thread not in self._clients:
-            self._clients[thread] = httpx.Client(verify=self._tls, timeout=self._config.timeout_s)
+            config = self._config
+            self._clients[thread] = client_for(self.endpoint, config.id, verify=self._tls, timeout=config.timeout_s)
         return self._clients[thread]
 
     def _parameters(self) -> Row:
@@ -130,23 +139,40 @@ def _read(exchange: Exchange, response: httpx.Response, text: str) -> Exchange:
     body = member(body, 0) if isinstance(body, list) else body  # Gemini wraps errors in an array
     if isinstance(usage := member(body, "usage"), dict):
         exchange.usage = usage
-    choice = member(body, "choices", 0)
-    error = member(body, "error") or member(choice, "error")
-    if not response.is_success or error or member(choice, "finish_reason") == "error":
+    choice, message = member(body, "choices", 0), member(body, "choices", 0, "message")
+    exchange.model = member(body, "model")
+    if response.is_success and (reason := _filtered(body, choice)):
+        return exchange.end(_text(member(message, "content")), reason)
+    error, finish_reason = member(body, "error") or member(choice, "error"), member(choice, "finish_reason")
+    if not response.is_success or error or finish_reason == "error":
         return _failed(exchange, response, error)
-    message = member(choice, "message")
-    finish_reason = member(choice, "finish_reason")
-    if not isinstance(message, dict) and finish_reason != "content_filter":
+    if not isinstance(message, dict) and not finish_reason:
         return exchange.fail("MalformedResponse", f"HTTP {response.status_code} without a chat completion", "retry")
     content = member(message, "content")
+    parts = content if isinstance(content, list) else []
+    refusal = next(filter(None, (member(part, "refusal") for part in [message, *parts])), None)
+    if refusal and not _text(content).strip():
+        return exchange.end(str(refusal), "refusal")
+    return exchange.end(_text(content), finish_reason)
+
+
+def _filtered(body: Any, choice: Any) -> str | None:
+    """Returns a finish reason if a filter ended the reply, wherever the provider or a gateway says so."""
+    for reason in (member(choice, "finish_reason"), member(choice, "native_finish_reason")):
+        if isinstance(reason, str) and is_filter(reason):
+            return reason
+    blocked = member(body, "promptFeedback", "blockReason") or member(body, "prompt_feedback", "block_reason")
+    return "content_filter" if blocked else None
+
+
+def _text(content: Any) -> str:
+    """Returns the text of a message's content, which may be a list of parts. Parts that hold thinking are left out."""
     if isinstance(content, list):
-        content = "\n".join(str(part.get("text") or "") for part in content if member(part, "type") == "text")
-    exchange.text = content if isinstance(content, str) else ""
-    exchange.finish_reason = finish_reason if isinstance(finish_reason, str) else None
-    if (refusal := member(message, "refusal")) and not exchange.text.strip():
-        exchange.text, exchange.finish_reason = str(refusal), "refusal"
-    exchange.model = member(body, "model")
-    return exchange
+        return "\n".join(filter(None, map(_text, content)))
+    if isinstance(content, dict):
+        is_text = content.get("type", "text") in ("text", "output_text") and not content.get("thought")
+        return _text(content.get("text")) if is_text else ""
+    return content if isinstance(content, str) else ""
 
 
 def _failed(exchange: Exchange, response: httpx.Response, error: Any) -> Exchange:

@@ -13,6 +13,6 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
 
     # The standard allows only whole seconds. Some gateways send a fraction, which is rounded up.
     whole, _, fraction = headers.get("retry-after", "").partition(".")
-    with suppress(InvalidHeader):
-        return Retry().parse_retry_after(whole) + bool(fraction.strip("0"))
+    with suppress(InvalidHeader, ValueError, OverflowError):
+        return float(Retry().parse_retry_after(whole)) + bool(fraction.strip("0"))
     return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,12 +9,23 @@ from typing import Any, Literal, Protocol
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.limits import REPLY_BYTES
+from wildlife_assets.core.records import FAILED
+from wildlife_assets.models.hosted import reply_json
+from wildlife_assets.models.hosted.endings import status_of
+from wildlife_assets.models.hosted.proxy import Proxy
 from wildlife_assets.models.hosted.retry_after import retry_after_s
 
 Remedy = Literal["retry", "final", "refused", "denied", "stop"]
 """`refused` is a filter's verdict on the input. `denied` may concern one task or the account; `stop`, the account."""
 
-_FILTERED = re.compile(r"content[_ ](filter|policy|management)|moderation|flagged|responsibleai")
+_FILTERED = re.compile(
+    r"content[_ -]?(filter|policy|management|exists risk)|moderation|flagged|responsibleai|prohibited[_ ]content"
+    r"|safety[_ ](system|filter|reason|polic|check)|blocked.{0,40}\bsafety\b|image_safety|guardrail[_ ]intervened"
+    r"|data_?inspection_?failed|(inappropriate|sensitive|unsafe) content"
+)
+_FILTER_BROKE = re.compile(r"filter_error|unavailable|timed? ?out")
+_TIMEOUTS = (408, 504, 524)
+"""A gateway that gives up has not stopped the model behind it."""
 _ACCOUNT = re.compile(r"account|suspend")
 _NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|billing_not_active|servicequotaexceeded|per[- ]?day")
 _NO_ACCESS = re.compile(
@@ -49,26 +59,27 @@ class Exchange:
     status: int | None = None
     """Of the error: the code inside the body if an HTTP 200 carried one."""
     unreachable: bool = False
+    """The request never got to the provider."""
+    lost: bool = False
+    """The whole request was sent, and no whole reply came."""
 
     def fail(self, error_type: str, error: str, remedy: Remedy, status: int | None = None) -> Exchange:
         self.error_type, self.error, self.remedy, self.status = error_type, error, remedy, status
         return self
 
-    def fail_in_transit(self, error: Exception, *, unreachable: bool) -> Exchange:
+    def fail_in_transit(self, error: Exception, *, unreachable: bool, sent: bool = True) -> Exchange:
         kind = type(error).__name__
         self.provider.update(transport_error_type=kind, transport_error=str(error))
-        self.unreachable = unreachable
+        self.unreachable, self.lost = unreachable, sent and not unreachable
         return self.fail(kind, f"{kind}: {error}", "retry")
 
     def fail_as_too_large(self) -> Exchange:
+        self.lost = True
         return self.fail("ReplyTooLarge", f"The reply is larger than the limit of {REPLY_BYTES // 10**6} MB.", "final")
 
     def receive(self, status: int, headers: Mapping[str, str], text: str) -> Any:
         """Keeps the response, and returns its JSON if it has any."""
-        try:
-            body = json.loads(text, parse_constant=lambda _: None)
-        except (ValueError, RecursionError):
-            body = None
+        body = reply_json.parse(text)
         self.provider.update(
             http_status=status,
             response_headers={k.lower(): v for k, v in headers.items() if not _PRIVATE_HEADER.search(k.lower())},
@@ -77,11 +88,28 @@ class Exchange:
         )
         return body
 
+    def end(self, text: str, finish_reason: Any) -> Exchange:
+        """Takes the reply of a 200, unless it shows that the server broke down."""
+        self.text, self.finish_reason = text, finish_reason if isinstance(finish_reason, str) else None
+        if status_of(self.finish_reason, text, self.usage) != FAILED:
+            return self
+        what = "a reply that was cut off" if text.strip() else "no reply"
+        return self.fail("ServerFault", f"HTTP 200 with {what} (finish reason: {self.finish_reason})", "retry")
+
+    @property
+    def timed_out(self) -> bool:
+        return self.error_type.startswith("ReadTimeout") or self.status in _TIMEOUTS
+
     @property
     def maybe_billed(self) -> bool:
         """Whether the provider may have done the work although the call failed."""
-        accepted = self.provider.get("http_status") == 200 and self.status != 429
-        return accepted or self.error_type.startswith("ReadTimeout")
+        accepted = 200 <= self.provider.get("http_status", 0) < 300 and not 400 <= (self.status or 0) < 500
+        return accepted or self.lost or self.status in _TIMEOUTS
+
+    @property
+    def is_page(self) -> bool:
+        """Whether an error came with no JSON, as those of proxies and gateways do."""
+        return self.provider.get("http_status", 0) >= 300 and self.provider.get("raw_response_json") is None
 
     @property
     def retry_after_s(self) -> float | None:
@@ -94,8 +122,10 @@ class Exchange:
         if status == 402:
             return "stop" if self.retry_after_s is None else "retry"
         # A proxy's page or a flagged account may use the same words, and is no verdict on the input.
-        is_json = self.provider.get("raw_response_json") is not None
-        if status in (400, 403) and is_json and _FILTERED.search(detail) and not _ACCOUNT.search(detail):
+        is_verdict = not (self.is_page or _ACCOUNT.search(detail) or _FILTER_BROKE.search(detail))
+        # Inside a 200, gateways pass a filter's verdict on under any code.
+        is_about_input = status in (400, 403, 422, 451) or (self.provider.get("http_status") == 200 and status != 429)
+        if is_about_input and is_verdict and _FILTERED.search(detail):
             return "refused"
         if status in (408, 409, 424, 429) or status >= 500:
             return "retry"
@@ -110,6 +140,8 @@ class Wire(Protocol):
     endpoint: str
     """Without a query or credentials."""
     secrets: list[str]
+    proxy: Proxy | None
+    """The proxy that its calls go through. It is known once the wire is connected."""
 
     def connect(self) -> None:
         """Checks the settings and credentials, without calling the provider."""

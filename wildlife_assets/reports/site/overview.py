@@ -58,7 +58,7 @@ def _gaps(suite: Suite) -> dict[str, dict[str, Row]]:
     for pair in suite.mart("model_pairs"):
         if pair["model"] in gaps:
             p = mcnemar(pair["only_model_right"], pair["only_other_right"])
-            points = 100 * (pair["only_model_right"] - pair["only_other_right"]) / pair["tasks"]
+            points = 100 * pair["accuracy_gap"]
             gaps[pair["model"]][pair["other_model"]] = {**pair, "points": points, "p": p, "real": p < _SIGNIFICANCE}
     return gaps
 
