@@ -134,6 +134,10 @@ class Providers:
                     )
                 )
 
+            def do_CONNECT(self):
+                """As a proxy, it opens no tunnel."""
+                self.send(Reply("", 403))
+
             def send(self, reply):
                 self.close_connection = reply is HANG_UP or "Content-Length" in reply.headers
                 data = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()

@@ -44,9 +44,11 @@ def extract_all(
     cache: ExtractionCache,
     extractor: Extractor,
     replies: Mapping[str, str],
+    *,
     workers: int,
     cap_usd: float | None,
     model_usd: float,
+    as_published: bool,
 ) -> None:
     """Fills the cache with a decision on each reply. The model's own calls took `model_usd` of the cap."""
     if any(map(cache.lacks, replies)):
@@ -64,7 +66,9 @@ def extract_all(
     job = Job(
         name,
         lambda task, stop, meter: extractor.ask(task.prompt, stop, meter),
-        lambda task, call: cache.add(task.task_id, task.prompt, extraction_of(call, task.prompt)),
+        lambda task, call: cache.add(
+            task.task_id, task.prompt, extraction_of(call, task.prompt, as_published=as_published)
+        ),
         cache.sync,
         run.folder,
         ledger,

@@ -74,14 +74,19 @@ class Extractor:
         return self.hosted.call(prompt, {"prompt_version": PROMPT_VERSION, "raw_answer": reply}, stop, meter)
 
 
-def extraction_of(call: Row, reply: str) -> Row:
-    """Checks the extractor's call about a reply, and returns it as the cache keeps it."""
+def extraction_of(call: Row, reply: str, *, as_published: bool) -> Row:
+    """Checks the extractor's call about a reply, and returns it as the cache keeps it.
+
+    The published protocol takes bare JSON alone. Otherwise the extractor may reason first, as any model may.
+    """
     paid = {key: call[key] for key in ("provider", *COST_FIELDS) if key in call}
     if call["status"] == FAILED:
         log.warning("A call to the extractor failed (%s). The next scoring repeats it.", call["error"])
         return {"status": PROVIDER_ERROR, "error": call["error"], **paid}
     paid.update(usage=call["usage"], finish_reason=call["finish_reason"])
-    decision = _json_in(call["predictions"][0]["taxon"])
+    text = call["predictions"][0]["taxon"]
+    # As it stands first, since a decision may quote the markers of the reply that it is about.
+    decision = _first_json([text] if as_published else [text, final_answer(text)])
     # A filter's refusal would come again, so it is final like a failed check.
     if fault := call["error"] or fault_of(decision, reply):
         return {"status": "invalid", "error": fault, **paid}
@@ -89,11 +94,10 @@ def extraction_of(call: Row, reply: str) -> Row:
     return {"status": "ok", "decision": decision, "model": call["provider"]["model"], **paid}
 
 
-def _json_in(text: str) -> Any:
-    """Parses the text as it stands first, since a decision may quote the markers of the reply that it is about."""
-    for candidate in (text, final_answer(text)):
+def _first_json(texts: list[str]) -> Any:
+    for text in texts:
         with suppress(ValueError, RecursionError):
-            return json.loads(candidate)
+            return json.loads(text)
     return None
 
 

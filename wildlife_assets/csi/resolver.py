@@ -124,8 +124,16 @@ class Resolver:
         if self._may_pay:
             if all(cache.lacks(row["task_id"]) for row in cache.rows):
                 write_atomic(self._run.folder / "extractor.yaml", replay_yaml(extractor.described))
-            texts, spent = {key: text for text, key in unread.values()}, self._run.bill(self._replies).paid_usd
-            extract_all(self._run, cache, extractor, texts, self._scoring.workers, self._scoring.max_cost, spent)
+            extract_all(
+                self._run,
+                cache,
+                extractor,
+                {key: text for text, key in unread.values()},
+                workers=self._scoring.workers,
+                cap_usd=self._scoring.max_cost,
+                model_usd=self._run.bill(self._replies).paid_usd,
+                as_published=self._tasks.frozen_media,
+            )
         return [self._assisted(a, cache, *unread[a.task.task_id]) if a.task.task_id in unread else a for a in answers]
 
     def _assisted(self, answer: Resolved, cache: ExtractionCache, text: str, key: str) -> Resolved:

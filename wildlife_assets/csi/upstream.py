@@ -11,6 +11,7 @@ from wildlife_assets.core.files import read_json, write_atomic
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.progress import log
 from wildlife_assets.models.external.recorded import COMPANIONS, PREDICTIONS
+from wildlife_assets.models.hosted.proxy import client_for
 
 COMMIT = "1ccd326ab8bfdfd86af9316c7db56720785d21a1"
 SOURCE = f"https://raw.githubusercontent.com/qforge-dev/wildlife-CSI-bench/{COMMIT}"
@@ -26,7 +27,8 @@ def download(name: str) -> bytes:
     try:
         if not source.startswith(("http://", "https://")):
             return (Path(source).expanduser() / name).read_bytes()
-        response = httpx.get(f"{source.rstrip('/')}/{name}", follow_redirects=True, timeout=120)
+        with client_for(source, "the benchmark's repository", follow_redirects=True, timeout=120) as client:
+            response = client.get(f"{source.rstrip('/')}/{name}")
         if response.is_success:
             return response.content
         cause = f"HTTP {response.status_code}"

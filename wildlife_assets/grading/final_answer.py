@@ -40,13 +40,15 @@ def final_answer(reply: str) -> str:
 
 
 def _without_thinking(reply: str) -> str:
-    """Returns the last text outside the thinking. A chat template may hold the opening tag, so it can be missing."""
-    pieces = _CLOSES.split(reply)
-    *earlier, last = (_OPENS.split(piece, maxsplit=1) for piece in pieces)
-    if last[0].strip() or len(last) > 1:
-        return last[0]
-    # The model explained itself after it had answered.
-    return next((parts[0] for parts in reversed(earlier) if len(parts) > 1 and parts[0].strip()), "")
+    """Returns the text outside the thinking. A chat template may hold the opening tag, so that can be missing."""
+    *closed, last = (_OPENS.split(piece, maxsplit=1) for piece in _CLOSES.split(reply))
+    outside: list[str] = []
+    for before, *thought in closed:
+        if thought:
+            outside.append(before)
+        else:
+            outside.clear()
+    return "\n".join([*outside, last[0]])
 
 
 def _framed(text: str, opening: str, closing: str) -> str:

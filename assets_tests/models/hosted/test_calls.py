@@ -14,6 +14,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.models.base import Stopped
 from wildlife_assets.models.hosted.calls import Hosted
 from wildlife_assets.models.hosted.wire import Prompt
+from wildlife_assets.runs.bill import Bill
 
 BEDROCK = {"adapter": "bedrock-converse"}
 PARTIAL = {"message": {"content": "ANIMAL: Can"}, "finish_reason": "error", "error": {"code": 502, "message": "Cut."}}
@@ -239,3 +240,5 @@ def test_a_timeout_may_be_billed_and_is_retried_only_twice(providers):
         3,
         "ReadTimeout",
     )
+    cheap, dear = ({"estimated_cost_usd": usd} for usd in (0.1, 0.3))
+    assert Bill([cheap, row, dear]).unmetered_usd == pytest.approx(3 * 0.3)
