@@ -47,6 +47,7 @@ create or replace table run_summaries (
     answered bigint, invalid bigint, failed_calls bigint, extractor_errors bigint, review_required bigint,
     species bigint, species_available bigint, species_coverage double, class_balance json, left_out json,
     cost_usd double, extractor_cost_usd double, latency_mean_s double, latency_p50_s double, latency_p95_s double,
+    latency_cached bigint,
     label_source varchar, notes varchar, created_at varchar,
     top3_accuracy double, mean_average_precision double, mean_auroc double,
     recordings bigint, hours double, min_confidence varchar, overall_precision double, overall_recall double,
@@ -70,7 +71,13 @@ create or replace table species_changes (
     status varchar, p_value double, confirmed boolean, sample_count bigint,
     baseline_precision double, baseline_recall double, "precision" double, recall double,
     cause varchar, advice varchar, restoring_cut_off double,
-    baseline_average_precision double, average_precision double, baseline_curve varchar, curve varchar
+    baseline_average_precision double, average_precision double, baseline_curve varchar, curve varchar,
+    can_fall boolean, more_needed bigint
+);
+
+create or replace table slice_changes (
+    suite varchar, model varchar, run_id varchar, dimension varchar, slice varchar, tasks bigint, metric varchar,
+    baseline_score double, score double, fell boolean, fell_alone boolean
 );
 
 create or replace table broken_segments (

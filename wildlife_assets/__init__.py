@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wildlife_assets.evaluator import EvaluationReport, ModelEvaluator, SpeciesMetrics
+    from wildlife_assets.evaluator import ModelEvaluator
+    from wildlife_assets.stages.evaluation_report import EvaluationReport, SpeciesMetrics
 
 __all__ = ["EvaluationReport", "ModelEvaluator", "SpeciesMetrics"]
 

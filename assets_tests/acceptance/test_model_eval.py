@@ -56,6 +56,7 @@ def test_american_crow_from_085_to_078_fails_and_is_highlighted(crows):
         "auroc": pytest.approx((0.8 + 25 / 30) / 2),
         "p_value": 1 / 8,
         "confirmed": False,
+        "more_needed": 130,
     }
     gate(crows["worse"], "--baseline", crows["base"], "--threshold", "7%", exits=0)
 

@@ -6,6 +6,7 @@ A change here voids users' runs or baselines, or moves a verdict. The literals a
 import hashlib
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from assets_tests.support.providers import chat, decision, error
 from assets_tests.support.sounds import COMMON, TRUTHS
 from assets_tests.support.steps import evaluate, partition, run_folder, summary, table
 from wildlife_assets import ModelEvaluator
+from wildlife_assets.runs.baseline_file import saved_baseline
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 COLUMNS = {
@@ -28,6 +30,10 @@ COLUMNS = {
 }
 VARYING = ("created_at", "latency", "code_sha256", "extractor_config", "extractor_identity")
 OF_FILES_WITH_TIMES = ("predictions_sha256", "resolutions_sha256", "extractions_sha256", "summary_sha256")
+ADDED_SINCE = re.compile(
+    r" The baseline scores too low to protect [^.]*\.|(> Warning: The sample rate|What would settle it).*\n\n"
+    r"|## The models\n\n(\|.*\n)+\n"
+)
 
 
 def rounded(value):
@@ -46,7 +52,7 @@ def steady(row):
 def stored(key):
     """A digest of the run's tables, and one of its report."""
     tables = [[[row.get(c) for c in names.split()] for row in table(key, name)] for name, names in COLUMNS.items()]
-    report = partition(key).report_path.read_text(encoding="utf-8").split("\n")
+    report = ADDED_SINCE.sub("", partition(key).report_path.read_text(encoding="utf-8")).split("\n")
     return digest([*tables, steady(summary(key))]), digest(
         [line for line in report if not line.startswith(("- Latency", "- Task:"))]
     )
@@ -124,7 +130,8 @@ def test_a_classifiers_identity_cache_rows_and_baseline(home):
         "43bd9bac16ff",
     )
     run("orpheus-model-eval", "--model", "models/base.onnx", "--dataset", "golden", "--save-baseline", "b.json")
-    assert read_json("b.json").items() >= read_json(FIXTURES / "format-1/baseline.json").items()
+    saved = {**vars(saved_baseline(Path("b.json"))), "format_version": 1}
+    assert saved.items() >= read_json(FIXTURES / "format-1/baseline.json").items()
 
 
 def test_the_files_of_csi(providers):

@@ -155,7 +155,7 @@ def test_a_saved_baseline_keeps_its_own_cut_off_and_gives_the_verdict_of_its_wei
     saved, live = (ModelEvaluator(baseline=given).evaluate(NEW, "dawn") for given in ("b.json", OLD))
     assert (saved.task, saved.verdict, saved.markdown) == ("detection", "regressed", live.markdown)
     assert "min_confidence was 0.4 and is 0.25" in saved.reason
-    write("b.json", Path("b.json").read_text().replace('"0.wav": {', '"0.wav": {"x": "1-y",'))
+    write("b.json", Path("b.json").read_text().replace('"answer": {"', '"answer": {"x": "1-y", "'))
     assert "is not a saved baseline" in ModelEvaluator(baseline="b.json").evaluate(NEW, "dawn").reason
 
 

@@ -70,7 +70,7 @@ def test_a_review_regrades_the_stored_resolutions_and_the_verdict_alone_agrees_w
 
 def test_a_review_of_the_baseline_reaches_its_own_verdict_and_withdraws_the_others(photos):
     overrule("csi/old", photos)
-    partition("csi/old").answer_sheet()
+    partition("csi/old").results()
     assert partition("csi/old").verdict()["accuracy"] == summary("csi/old")["accuracy"] == 7 / 8
     assert "The baseline has changed" in partition("csi/m").verdict()["reason"]
 

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -42,21 +43,24 @@ def test_each_model_can_be_held_to_its_own_promoted_run():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda: sounds.golden(TRUTHS[:-1]), "is of other tasks"),
+        (
+            lambda: write("b.json", json.dumps({**read_json("b.json"), "scope": None, "tasks_hash": ""})),
+            "is of other tasks",
+        ),
         (
             lambda: write("b.json", Path("b.json").read_text().replace('"audio/07.wav"', '"x"')),
             "one answer for each task",
         ),
         (lambda: write("b.json", "<<<<<<< HEAD"), "not valid JSON"),
         (lambda: write("b.json", "{}"), "not a saved baseline"),
-        (lambda: write("b.json", '{"format_version": 2}'), "later release"),
+        (lambda: write("b.json", '{"format_version": 3}'), "later release"),
     ],
 )
 def test_an_unusable_baseline_is_incomplete(damage, cause):
     gated("b.json")
     evaluate("s/base")
     partition("s/base").promote()
-    assert read_json("b.json")["format_version"] == 1
+    assert read_json("b.json")["format_version"] == 2
     damage()
     verdict = evaluate("s/better")
     assert verdict.outcome == "incomplete" and cause in verdict.reason and "wildlife promote" in verdict.reason

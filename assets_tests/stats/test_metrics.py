@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
-from assets_tests.support.counts import graded
+from assets_tests.support.counts import tally
 from wildlife_assets.stats import metrics
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from([*"abcde", None])), min_size=1, max_size=40))
 def test_per_class_agrees_with_scikit_learn(pairs):
-    ours = metrics.totals(graded({n: truth for n, (truth, _) in enumerate(pairs)}).tally([given for _, given in pairs]))
+    ours = metrics.totals(tally(*zip(*pairs)))
     truths, answers = [truth for truth, _ in pairs], [str(answer) for _, answer in pairs]
     theirs = precision_recall_fscore_support(truths, answers, labels=sorted(set(truths)), zero_division=0)
     assert list(ours) == sorted(set(truths))

@@ -13,3 +13,8 @@ def graded(truths, groups=None):
 def compare(truths, before, after, policy, groups=None):
     grading = graded(truths, groups)
     return gate.compare(grading.tally(before), grading.tally(after), policy)
+
+
+def tally(truths, answers):
+    """Counts a list of answers against a list of truths."""
+    return graded(dict(enumerate(truths))).tally(dict(enumerate(answers)))

@@ -84,3 +84,9 @@ def command() -> Iterator[None]:
         gc.set_threshold(*collections)
         progress.tracker.reset(token)
         progress.log.removeHandler(handler)
+
+
+def columns(rows: list[list[str]]) -> str:
+    """Lines up rows of text."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

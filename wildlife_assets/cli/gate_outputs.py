@@ -8,15 +8,18 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.config.gate import share
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import json_text, never_stale, write_atomic
-from wildlife_assets.evaluator import EvaluationReport
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.reports import github
 from wildlife_assets.stages.compare import Verdict
+from wildlife_assets.stages.evaluation_report import EvaluationReport
 from wildlife_assets.stages.verdict_text import render
 from wildlife_assets.tables.reader import SUFFIXES
+
+_REPORT = re.compile(rb"(^# |<h1>)(PASSED|REGRESSED|UNGATED|INCOMPLETE): ")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,11 @@ class Outputs:
 
     def refuse_overwriting(self, dataset: str, inputs: Sequence[str | None]) -> None:
         folder = (Path(dataset) if Path(dataset).is_dir() else Path(dataset).parent).resolve()
-        taken = {Path(path).resolve() for path in [dataset, folder / "baseline.json", *inputs] if path}
+        taken = {
+            Path(path).resolve()
+            for path in [dataset, folder / "baseline.json", folder / ACCEPTED_FILE, *inputs]
+            if path
+        }
         for path in self._files:
             if path in taken or (path.is_relative_to(folder) and _may_belong_to_the_set(path)):
                 raise WildlifeError(f"{path} has another use, and a report would overwrite it. Choose another path.")
@@ -50,6 +57,15 @@ class Outputs:
         report, json = (None if _is_stream(path) else path for path in (self.report, self.json))
         files = replace(self, report=report, json=json)
         files.write(self.incomplete("The evaluation has not finished. Run the same command again."))
+
+    def withdraw_earlier(self, reason: str) -> None:
+        """Replaces only those of the files that hold an earlier report, whatever else the paths may be meant for."""
+        for path in (path for path in self._files if path.is_file()):
+            with suppress(OSError):
+                is_json = re.search(rb'^  "passed": (true|false),$', content := path.read_bytes(), re.MULTILINE)
+                if is_json or _REPORT.search(content):
+                    files = replace(self, report=None if is_json else path, json=path if is_json else None)
+                    files.write(self.incomplete(reason))
 
     def incomplete(self, reason: str) -> EvaluationReport:
         threshold = 0.0
@@ -74,6 +90,15 @@ class Outputs:
 
     def publish(self, report: EvaluationReport) -> None:
         github.publish(self.comment_key, report.markdown, comment=self.comment)
+
+
+def withdraw_named(arguments: Sequence[str], reason: str) -> None:
+    """Takes back every report that a command line names, after any option or a misspelling of one."""
+    for argument in arguments:
+        with suppress(OSError, ValueError):
+            path = Path(argument.partition("=")[2] if argument.startswith("--") else argument)
+            if path.suffix.lower() not in (".tflite", ".onnx"):
+                Outputs("orpheus-model-eval", "", path, None, "", False).withdraw_earlier(reason)
 
 
 def _is_stream(path: Path | None) -> bool:

@@ -1,11 +1,12 @@
 """This module declares `orpheus-model-eval`, the F1 gate on its own."""
 
 from pathlib import Path
-from typing import Annotated, Optional
+from typing import Annotated, Any, Optional
 
 import typer
+from typer.core import TyperCommand
 
-from wildlife_assets.cli.console import command, new_app, say
+from wildlife_assets.cli.console import BAD_INPUT, command, new_app, say
 from wildlife_assets.config.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.core.errors import WildlifeError, explain
 
@@ -13,13 +14,28 @@ app = new_app("")
 
 
 def _text(metavar: str, help: str) -> object:
-    # As text, since a usage error would leave the last report in place, and a Path mangles s3://.
+    # As text, since a Path mangles s3://, and the gate has better words for a wrong number.
     return typer.Option(metavar=metavar, help=help)
 
 
-@app.command()
+class _Command(TyperCommand):
+    """This command takes back its earlier reports even if its arguments cannot be parsed."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:
+            if getattr(error, "exit_code", None) == BAD_INPUT:
+                from wildlife_assets.cli.gate_outputs import withdraw_named
+
+                withdraw_named(given, f"The command could not be read: {error}")
+            raise
+
+
+@app.command(cls=_Command)
 def main(
-    model: Annotated[str, _text("PATH", "A .tflite or .onnx file, or a model's YAML.")],
+    model: Annotated[str, _text("PATH", "A .tflite or .onnx file, a file or folder of results, or a model's YAML.")],
     dataset: Annotated[str, _text("PATH", "A manifest or the golden set's folder, here or at s3://.")],
     threshold: Annotated[str, _text("FLOAT", "How far a species' F1 may fall: 0.05 or 5%.")] = str(DEFAULT_THRESHOLD),
     output: Annotated[
@@ -59,6 +75,19 @@ def main(
         Optional[str], _text("FLOAT|PATH", "Detection: the cut-off (0.25), or a table of one for each species.")
     ] = None,
     species_list: Annotated[Optional[str], _text("PATH", "Detection: the classes that may be reported.")] = None,
+    absent_is_silent: Annotated[
+        bool, typer.Option("--absent-is-silent", help="A recording that result files leave out had no detections.")
+    ] = False,
+    slices: Annotated[
+        Optional[list[str]],
+        typer.Option("--slice", metavar="COLUMN", help="Break the results down by a manifest column. May be repeated."),
+    ] = None,
+    accept: Annotated[
+        Optional[str], _text("REASON", "Accept this verdict's falls, for these weights and baseline.")
+    ] = None,
+    accepted: Annotated[
+        Optional[str], _text("PATH", "The file of accepted falls; by default accepted.json beside the manifest.")
+    ] = None,
 ) -> None:
     """Fails if any species' F1 is worse than the baseline's. Exits 0 if passed, 1 if regressed, 2 if it cannot tell."""
     with command():
@@ -68,8 +97,9 @@ def main(
         from wildlife_assets.stages.compare import EXIT_CODES
 
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
+        outputs.withdraw_earlier("The evaluation has not begun. Mend the command and run it again.")
         outputs.refuse_overwriting(
-            dataset, [model, baseline, save_baseline, synonyms, taxonomy, min_confidence, species_list]
+            dataset, [model, baseline, save_baseline, synonyms, taxonomy, min_confidence, species_list, accepted]
         )
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
         outputs.withdraw()
@@ -86,10 +116,15 @@ def main(
                 task=task,
                 min_confidence=min_confidence,
                 species_list=species_list,
+                absent_is_silent=absent_is_silent,
+                slices=[name.strip() for given in slices or [] for name in given.split(",")],
+                accepted=accepted,
                 **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
             )
             save_to = Path(save_baseline).expanduser() if save_baseline else None
-            report, evidence = evaluator._evaluate(model, dataset, save_to, with_media=outputs.is_page, fresh=fresh)
+            report, evidence = evaluator._evaluate(
+                model, dataset, save_to, with_media=outputs.is_page, fresh=fresh, reason=accept
+            )
             outputs.write(report, evidence)
         except (Exception, KeyboardInterrupt) as error:
             failed = outputs.incomplete(explain(error) if isinstance(error, Exception) else "It was interrupted.")
@@ -99,8 +134,9 @@ def main(
         outputs.publish(report)
         figure = f"Accuracy {report.overall_accuracy:.1%}."
         if report.overall_precision is not None:
-            figure = (
-                f"Precision {report.overall_precision:.3f}, {report.false_alarms_per_hour:.1f} false alarms an hour."
+            rate = report.false_alarms_per_hour
+            figure = f"Precision {report.overall_precision:.3f}" + (
+                "." if rate is None else f", {rate:.1f} false alarms an hour."
             )
         say(f"{report.verdict}: {report.reason}\n{figure} Report: {output}" if output else report.markdown)
         raise typer.Exit(EXIT_CODES[report.verdict])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from wildlife_assets.cli.console import columns
 from wildlife_assets.config.defaults import DEFAULT_MIN_CONFIDENCE
 from wildlife_assets.config.gate import share
 from wildlife_assets.config.workspace import Workspace
@@ -44,9 +45,7 @@ def write_thresholds(workspace: Workspace, key: str, precision: str | None, out:
         list(_SHOWN.values()),
         *(["" if row.get(name) is None else str(row[name]) for name in _SHOWN] for row in named),
     ]
-    widths = [max(map(len, column)) for column in zip(*cells)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-    return "\n".join(lines) + (
+    return columns(cells) + (
         f"\n\nPrecision and recall are of recordings left out of the fit. A species with no cut-off keeps "
         f"{DEFAULT_MIN_CONFIDENCE}.\nWrote {path}. Give that path as the model's `min_confidence`."
     )

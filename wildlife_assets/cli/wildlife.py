@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
 
 _GRAPH_PYTHON = (3, 11)
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Target = Annotated[str, typer.Argument(metavar="SUITE[/MODEL]")]
 
 
@@ -38,7 +39,7 @@ def _workspace(*, graph: bool = True) -> "Workspace":
     if graph and sys.version_info < _GRAPH_PYTHON:
         raise WildlifeError(
             f"This command needs Python {'.'.join(map(str, _GRAPH_PYTHON))} or later. `orpheus-model-eval`, `csi`, "
-            "and wildlife's `init`, `export` and `heatmap` run on this one."
+            "and wildlife's `init`, `status`, `compare`, `export` and `heatmap` run on this one."
         )
     return Workspace.open()
 
@@ -187,6 +188,52 @@ def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> No
             f"Nothing was saved, because the baseline is a model id. "
             f"In {config}, line {number}, set `baseline: {model}`."
         )
+
+
+@app.command()
+def accept(
+    target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")],
+    reason: Annotated[str, typer.Argument(help="Why these falls are acceptable, in quotes.")],
+) -> None:
+    """Accept the falls that block a model, for these weights, settings and baseline only."""
+    from wildlife_assets.stages.compare import EXIT_CODES
+
+    with command():
+        workspace = _workspace()
+        from wildlife_assets.graph.launch import Launcher
+
+        key = _one_key(workspace, target, "accept")
+        path, verdict = Launcher(workspace).accept(key, reason)
+        say(f"{key}: {verdict['verdict']}. {verdict['reason']}\nRecorded the falls in {path}. Commit that file.")
+        raise typer.Exit(EXIT_CODES[verdict["verdict"]])
+
+
+@app.command()
+def status(
+    suite: Annotated[Optional[str], typer.Argument(help="By default, every suite.")] = None, as_json: AsJson = False
+) -> None:
+    """List each suite's models with their verdict, score and cost, and whether that is out of date."""
+    from wildlife_assets.cli.stored_runs import status_text
+
+    with command():
+        say(status_text(_workspace(graph=False), suite, as_json=as_json))
+
+
+@app.command()
+def compare(
+    old: Annotated[
+        str, typer.Argument(metavar="BASELINE", help="SUITE/MODEL[/RUN], a run's folder or a saved baseline.")
+    ],
+    new: Annotated[str, typer.Argument(metavar="CANDIDATE", help="SUITE/MODEL[/RUN] or a run's folder.")],
+    as_json: AsJson = False,
+) -> None:
+    """Print the gate's report on any two stored runs, at no cost. Exits as `run` does, and stores no verdict."""
+    from wildlife_assets.cli.stored_runs import comparison_text
+
+    with command():
+        text, code = comparison_text(_workspace(graph=False), old, new, as_json=as_json)
+        say(text)
+        raise typer.Exit(code)
 
 
 @app.command()

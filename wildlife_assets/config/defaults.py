@@ -1,6 +1,7 @@
 """This module holds the defaults that a command's --help shows. It imports nothing, so that --help is quick."""
 
 DEFAULT_THRESHOLD = 0.05
+ACCEPTED_FILE = "accepted.json"
 DEFAULT_WORKERS = 2
 
 

@@ -56,7 +56,7 @@ class GateConfig(Policy):
     @field_validator("baseline")
     @classmethod
     def _is_no_model_file(cls, baseline: str) -> str:
-        if baseline.lower().endswith((".tflite", ".onnx", ".yaml", ".yml")):
+        if baseline.lower().endswith((".tflite", ".onnx", ".yaml", ".yml", ".csv", ".py")):
             raise ValueError("give the id of a model in configs/models, or the path of a saved baseline")
         return baseline
 

@@ -26,7 +26,15 @@ C = TypeVar("C", bound=Config)
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
+    """This loader leaves every value as it was typed, and refuses a repeated key, of which YAML would keep the last.
+
+    The config decides what is a number. YAML itself would read the id 2.10 as 2.1, and the code NO as false.
+    """
+
+    yaml_implicit_resolvers: dict[Any, Any] = {  # noqa: RUF012
+        start: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -47,6 +55,8 @@ def read_yaml(path: Path) -> Row:
             f"{path}{line}: not valid YAML ({error.problem}). "
             "Indent with spaces, and quote values that hold braces or a colon."
         ) from None
+    except (ValueError, KeyError, AttributeError):
+        raise WildlifeError(f"{path} has a value that does not fit its !!tag. Remove the tag.") from None
     except yaml.YAMLError:
         raise WildlifeError(f"{path} holds characters that YAML forbids. Save it as plain text.") from None
     if not isinstance(value, dict):

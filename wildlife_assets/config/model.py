@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Optional, Union
 
@@ -10,10 +11,13 @@ from pydantic import Field, field_validator, model_validator
 
 from wildlife_assets.config.gate import share
 from wildlife_assets.config.hosted import HostedConfig, hosted_config
+from wildlife_assets.config.image import ImageConfig
 from wildlife_assets.config.loading import ID_PATTERN, read_yaml, suggestion, validate
 from wildlife_assets.config.named import Named
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.limits import LOWEST_CUT_OFF
+
+_OF_SOUND = {"sample_rate", "window_s", "hop_s", "min_window_s"}
 
 
 def cut_off(given: object) -> float:
@@ -23,7 +27,21 @@ def cut_off(given: object) -> float:
     return value
 
 
-class ClassifierConfig(Named):
+class ScoringConfig(Named):
+    """These keys say how a model that gives scores is deployed."""
+
+    min_confidence: Union[float, str, None] = None
+    """A cut-off, or the path of a table with one for each species."""
+    species_list: Optional[str] = None
+
+    @field_validator("min_confidence", mode="before")
+    @classmethod
+    def _number_or_path(cls, given: Any) -> Any:
+        is_path = isinstance(given, str) and not re.fullmatch(r"[-+\d.,e\s]*%?", given)
+        return given if given is None or is_path else cut_off(given)
+
+
+class ClassifierConfig(ScoringConfig):
     """These keys describe a TFLite or ONNX model that runs on this machine."""
 
     adapter: Literal["tflite", "onnx"]
@@ -39,15 +57,7 @@ class ClassifierConfig(Named):
     restrict_to_suite: bool = False
     head: Optional[str] = None
     train: Optional[str] = None
-    min_confidence: Union[float, str, None] = None
-    """A cut-off, or the path of a table with one for each species."""
-    species_list: Optional[str] = None
-
-    @field_validator("min_confidence", mode="before")
-    @classmethod
-    def _number_or_path(cls, given: Any) -> Any:
-        is_path = isinstance(given, str) and not re.fullmatch(r"[-+\d.,e\s]*%?", given)
-        return given if given is None or is_path else cut_off(given)
+    image: Optional[ImageConfig] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -56,12 +66,57 @@ class ClassifierConfig(Named):
             raise ValueError(
                 "give either `train` (a manifest to fit a head from) or `head` (a saved one) with its labels"
             )
-        aves = {"sample_rate": 16_000, "pooling": "mean", "activation": "softmax"}
+        if "image" in values and (stray := sorted(values.keys() & _OF_SOUND)):
+            raise ValueError(f"an image classifier takes no `{stray[0]}`. Remove it")
+        aves = {"pooling": "mean", "activation": "softmax"}
         return {**aves, **values} if values.get("head") or values.get("train") else values
 
     @property
     def is_encoder(self) -> bool:
         return bool(self.head or self.train)
+
+
+class ResultsConfig(ScoringConfig):
+    """These keys name another tool's result file, or a folder of them."""
+
+    adapter: Literal["results"]
+    path: str
+    absent_is_silent: bool = False
+    """Whether a recording that the files do not name was analysed, and had no detections."""
+    activation: Optional[Literal["sigmoid", "none"]] = None
+    """By default, scores are taken for logits if any is negative."""
+
+
+class PythonConfig(ScoringConfig):
+    """These keys name a function that scores a file. Whoever can edit them can run code."""
+
+    adapter: Literal["python"]
+    entry: str
+    files: list[str] = Field(default_factory=list)
+    """Further files and folders that its answers depend on."""
+
+    @field_validator("entry")
+    @classmethod
+    def _file_and_function(cls, entry: str) -> str:
+        if not re.fullmatch(r".+\.py:\w+", entry):
+            raise ValueError("give the file and the function in it, as in mine.py:predict")
+        return entry
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given or []
+
+    @property
+    def paths(self) -> dict[str, str]:
+        listed = {f"files.{number}": path for number, path in enumerate(self.files)}
+        return {**super().paths, "entry": self.entry.rpartition(":")[0], **listed}
+
+    def with_paths(self, paths: Mapping[str, str]) -> PythonConfig:
+        every = {**self.paths, **paths}
+        entry = f"{every.pop('entry')}:{self.entry.rpartition(':')[2]}"
+        files = [every.pop(f"files.{number}") for number in range(len(self.files))]
+        return self.model_copy(update={**every, "entry": entry, "files": files})
 
 
 class RecordedConfig(Named):
@@ -78,11 +133,13 @@ class RecordedConfig(Named):
         return self
 
 
-ModelConfig = Union[ClassifierConfig, RecordedConfig, HostedConfig]
+ModelConfig = Union[ClassifierConfig, ResultsConfig, PythonConfig, RecordedConfig, HostedConfig]
 
 _ADAPTERS: dict[str, type[ModelConfig]] = {
     "tflite": ClassifierConfig,
     "onnx": ClassifierConfig,
+    "results": ResultsConfig,
+    "python": PythonConfig,
     "recorded": RecordedConfig,
     "openai-compatible": HostedConfig,
     "bedrock-converse": HostedConfig,
@@ -94,8 +151,11 @@ def load_model_config(path: Path) -> ModelConfig:
     adapter = str(values.get("adapter") or "openai-compatible")
     if adapter not in _ADAPTERS:
         raise WildlifeError(f"{path}: unknown adapter {adapter}. {suggestion(adapter, list(_ADAPTERS))}")
-    if "path" in values and not values.get("adapter"):
-        raise WildlifeError(f"{path} has a `path` but no `adapter`. Add `adapter: tflite`, `onnx` or `recorded`.")
+    if (local := sorted(values.keys() & {"path", "entry"})) and not values.get("adapter"):
+        raise WildlifeError(
+            f"{path} has a `{local[0]}` but no `adapter`. "
+            "Add `adapter: tflite`, `onnx`, `results`, `python` or `recorded`."
+        )
     kind = _ADAPTERS[adapter]
     return hosted_config(values, path) if kind is HostedConfig else validate(kind, values, path)
 

@@ -105,6 +105,7 @@ class SuiteConfig(Config):
     prompt: Optional[str] = None
     system_prompt: Optional[str] = None
     repeats: int = Field(default=1, ge=1, le=100)
+    slices: list[str] = Field(default_factory=list)
     grading: Rules = "published"
     extractor: Optional[str] = None
     max_cost: Optional[float] = Field(default=None, ge=0, allow_inf_nan=False)
@@ -134,6 +135,8 @@ class SuiteConfig(Config):
             raise ValueError("`gate` is empty. Give it a `baseline`, or remove the line")
         if not self.options and self.task != "type":
             raise ValueError("`options: false` is only for `task: type`. Remove it")
+        if self.slices and self.dataset.kind != "golden":
+            raise ValueError("`slices` are columns of a golden set's manifest. Remove the key")
         if self.label and self.task != "pairs":
             raise ValueError("`label` is only for `task: pairs`. Remove it")
         if self.task != "detection" and (stray := sorted(self.model_fields_set & _DETECTION_KEYS)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import json
 import os
+import re
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
@@ -74,7 +75,7 @@ def read_json(path: Path, read: Callable[[Path], bytes | str] = read_bytes) -> R
 
 def write_atomic(path: Path, content: bytes | str, *, durable: bool = True) -> bool:
     """Writes a file so that readers see the old one or the new one, never a part. Returns whether it changed."""
-    data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+    data = as_unicode(content).encode() if isinstance(content, str) else content
     if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -130,3 +131,14 @@ def locked(path: Path, what: str | None = None) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def as_unicode(text: str) -> str:
+    """Mends text that no file or database can hold.
+
+    A byte of a file name that is not UTF-8 is read as Latin-1, so that two such names stay apart. Half a surrogate
+    pair, which a truncated reply can hold, becomes a question mark.
+    """
+    if text.isascii():
+        return text
+    return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) & 0xFF), text).encode("utf-8", "replace").decode()

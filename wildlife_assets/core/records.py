@@ -144,6 +144,11 @@ class Task:
         return " + ".join(media.name for media in self.media)
 
     @property
+    def content(self) -> str:
+        """The hashes of its files."""
+        return "+".join(media.sha256 for media in self.media)
+
+    @property
     def unit(self) -> str:
         """What the noise test moves as one: the task's group, or else the task with its repeats."""
         return f"group {self.group}" if self.group else f"task {self.repeat_of or self.task_id}"
@@ -179,6 +184,12 @@ class TaskSet:
     ignored: tuple[Label, ...] = ()
     annotated: tuple[Label, ...] = ()
     """If there are any, the only species that were annotated."""
+    slices: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By column of the manifest, each file's value."""
+    is_open: bool = False
+    """Whether each task is one file's alone, so that a saved answer holds when other files come or go."""
+    hashed: Mapping[str, object] = field(default_factory=dict, repr=False)
+    """What the tasks hash takes of each task."""
     repeats: int = 1
     """How often each question is asked. Every asking is a task of its own."""
 
@@ -228,6 +239,8 @@ class Prediction:
     completion_tokens: int | None
     billing: Row | None = None
     """The row's cost fields, unless it is just one metered reply."""
+    is_cached: bool = False
+    """Whether the answer, and so its latency, is an earlier run's."""
 
     @classmethod
     def from_row(cls, row: Row) -> Prediction:
@@ -247,6 +260,7 @@ class Prediction:
             latency_s=None if row.get("latency_s") is None else float(row["latency_s"]),
             cost_usd=cost_of(row),
             prompt_tokens=tokens(usage, "prompt_tokens"),
+            is_cached=bool(row.get("cached") or row.get("reused_from")),
             completion_tokens=output_tokens(usage),
             billing={key: row[key] for key in COST_FIELDS if key in row} if row.keys() & COST_FIELDS[1:] else None,
         )

@@ -14,7 +14,8 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.records import Label, TaskSet
 from wildlife_assets.tables.reader import Record, read_table
-from wildlife_assets.taxonomy.keys import keys_of, parse_label, read_labels
+from wildlife_assets.taxonomy.keys import keys_of, parse_label
+from wildlife_assets.taxonomy.label_files import read_labels
 
 FITTED_ON = "fitted_on"
 _ALIASES = {
@@ -64,8 +65,11 @@ class Deployment:
         marks = {mark for row in self._rows for mark in row[FITTED_ON].split("/")}
         return any(media.sha256[:_HASH_DIGITS] in marks for media in tasks.media)
 
-    def cut_offs(self, classes: Sequence[Collection[str]], known: Collection[str]) -> list[float]:
-        """Returns each class's cut-off. `known` has the keys of species that are no class, but may be in the table."""
+    def cut_offs(self, classes: Sequence[Collection[str]], known: Collection[str] | None) -> list[float]:
+        """Returns each class's cut-off. `known` has the keys of species that are no class, but may be in the table.
+
+        It is None for a model whose classes are not all known.
+        """
         given: dict[int, float] = {}
         problems, numbers = [], defaultdict(list)
         for number, keys in enumerate(classes):
@@ -78,7 +82,7 @@ class Deployment:
             except ValueError as error:
                 problems.append(f"{row.place}: {error}.")
                 continue
-            if not any(numbers[key] or key in known for key in keys):
+            if known is not None and not any(numbers[key] or key in known for key in keys):
                 problems.append(f"{row.place}: the model has no class `{row['species']}`. Mend or delete the row.")
             elif any(given.setdefault(number, value) != value for key in keys for number in numbers[key]):
                 problems.append(f"{row.place}: {row['species']} has two cut-offs. Delete one.")

@@ -6,12 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from wildlife_assets.config.model import ModelConfig
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import plural
+from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row
+from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.records import ANSWERED, Segments, Task, TaskSet
 from wildlife_assets.grading import segments as grid
 from wildlife_assets.grading.deployment import Deployment
@@ -26,7 +28,7 @@ from wildlife_assets.stats.gate import PAST_THRESHOLD, Comparison
 from wildlife_assets.stats.metrics import Counts, Tally, pooled, totals
 from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.suites.dataset import Dataset
-from wildlife_assets.taxonomy.keys import keys_of, parse_label
+from wildlife_assets.taxonomy.keys import NO_SPECIES, keys_of, name_key, parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
 
 
@@ -37,7 +39,6 @@ class Detection(Grading):
     """
 
     ranks = gates_precision = True
-    case = "segment"
 
     def __init__(self, tasks: TaskSet, run: Run, deployment: Deployment) -> None:
         super().__init__(tasks, run)
@@ -54,6 +55,10 @@ class Detection(Grading):
     @classmethod
     def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
         return grid.segmented_tasks(dataset, config)
+
+    @property
+    def case(self) -> str:
+        return "segment" if self.tasks.modality == "audio" else self.noun
 
     def check(self) -> None:
         self._deployment.described()
@@ -81,9 +86,7 @@ class Detection(Grading):
 
     def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
         matrix = self.matrix
-        known = [key for label in self.tasks.labels.values() for key in keys_of(label)]
-        cut_offs = dict(zip(matrix.names, self._deployment.cut_offs(matrix.keys, known)))
-        reported = self.reported()
+        cut_offs, reported = self._cut_offs, self.reported()
         found = matrix.detections({name: cut_offs[name] for name in reported})
         rows: list[Row] = []
         detections: list[Row] = []
@@ -101,18 +104,20 @@ class Detection(Grading):
         seen = Counter((row["species"], row["outcome"]) for row in detections)
         by_class = {name: Counts(*(seen[name, each] for each in ("hit", "false_alarm", "miss"))) for name, _ in seen}
         counts, everything = totals({"all": by_class}), pooled(by_class.values())
-        hours = sum(grid.of(task).span(grid.of(task).count - 1)[1] for task in self.tasks.tasks) / 3600
+        seconds = sum(grid.of(task).span(grid.of(task).count - 1)[1] for task in self.tasks.tasks)
+        hours = seconds / 3600 if self.tasks.modality == "audio" else None
         species = [
             {
                 **species_row(self.tasks, name, each),
                 **self._ranked(name, name in reported),
-                "false_alarms_per_hour": each.false_positives / hours,
+                "false_alarms_per_hour": hours and each.false_positives / hours,
                 "min_confidence": cut_offs.get(name),
             }
             for name, each in counts.items()
         ]
         right, total = sum(row["right"] for row in rows), sum(grid.of(task).count for task in self.tasks.tasks)
         fitted = "These cut-offs were fitted on recordings of this set, which flatters the model."
+        notes = [fitted] * self._deployment.was_fitted_on(self.tasks) + self._cut_too_high()
         summary = {
             **run_facts(self.run, self.tasks, replies, counts, right, total),
             "chance": None,
@@ -122,12 +127,32 @@ class Detection(Grading):
             "min_confidence": str(self.deployment()["min_confidence"]),
             "overall_precision": float(everything.precision),
             "overall_recall": float(everything.recall),
-            "false_alarms_per_hour": everything.false_positives / hours,
+            "false_alarms_per_hour": hours and everything.false_positives / hours,
             "mean_average_precision": mean_of(species, "average_precision"),
             "class_balance": {name: each.sample_count for name, each in counts.items()},
-            "notes": fitted if self._deployment.was_fitted_on(self.tasks) else None,
+            "notes": " ".join(notes) or None,
         }
         return Scores(rows, species, summary, detections)
+
+    @cached_property
+    def _cut_offs(self) -> dict[str, float]:
+        known = [key for label in self.tasks.labels.values() for key in keys_of(label)]
+        is_open = self.matrix.classes.get("has_other_classes")
+        return dict(zip(self.matrix.names, self._deployment.cut_offs(self.matrix.keys, None if is_open else known)))
+
+    def facts(self) -> Row:
+        return {"cut_off_warnings": warnings} if (warnings := self._cut_too_high()) else {}
+
+    def _cut_too_high(self) -> list[str]:
+        """Warns if the model's result files seem to lack scores that the cut-offs would count."""
+        if not (kept := self.matrix.classes.get("lowest_score")):
+            return []
+        needed = min(self._cut_offs.values())
+        warning = (
+            f"The results of {self.run.settings()['model_id']} have no score under {kept:g}, so they seem to have been "
+            f"cut off above the cut-off of {needed:g}, and detections may be missing. Export them with a lower one."
+        )
+        return [warning] if kept > needed else []
 
     def reported(self) -> set[str]:
         """Returns the classes that the model may report, and that the suite judges."""
@@ -138,7 +163,8 @@ class Detection(Grading):
         return {
             name
             for name, keys, allowed in zip(matrix.names, matrix.keys, self._deployment.reports(matrix.keys))
-            if allowed and ignored.isdisjoint(keys) and (name in self.tasks.labels or not annotated or annotated & keys)
+            if allowed and ignored.isdisjoint(keys) and name_key(parse_label(name).name) not in NO_SPECIES
+            if name in self.tasks.labels or not annotated or annotated & keys
         }
 
     def _ranked(self, name: str, is_reported: bool) -> Row:
@@ -190,8 +216,8 @@ class Detection(Grading):
 
     def tally(self, answers: Answers) -> Tally:
         units: dict[str, dict[str, Counts]] = defaultdict(dict)
-        for task in self.tasks.tasks:
-            unit, segments, heard = units[task.unit], grid.of(task), answers[task.task_id]
+        for task, heard in ((self.tasks.by_id[id], heard) for id, heard in answers.items()):
+            unit, segments = units[task.unit], grid.of(task)
             for name in {*heard, *segments.present}:
                 reported, present = grid.from_ranges(heard.get(name, "")), segments.present.get(name, ())
                 hits = len(reported.intersection(present))
@@ -202,8 +228,8 @@ class Detection(Grading):
 
     def flips(self, before: Answers, after: Answers) -> list[Flip]:
         flips = []
-        for id, task in sorted(self.tasks.by_id.items()):
-            segments, changed = grid.of(task), []
+        for id in sorted(after):
+            segments, changed = grid.of(self.tasks.by_id[id]), []
             for name in {name for name, _ in before[id].items() ^ after[id].items()}:
                 old, new = (grid.from_ranges(run[id].get(name, "")) for run in (before, after))
                 present = segments.present.get(name, frozenset())
@@ -212,26 +238,68 @@ class Detection(Grading):
                     (index, name, [name if index in each else None for each in (present, old, new)]) for index in judged
                 ]
             flips += [
-                Flip(id, truth, was, now, segments.span(index)) for index, _, (truth, was, now) in sorted(changed)
+                Flip(id, truth, was, now, segments.span(index) if self.case == "segment" else None)
+                for index, _, (truth, was, now) in sorted(changed)
             ]
         return flips
 
+    def describe(self, task: Task, answer: Any = None) -> Row:
+        segments = grid.of(task)
+        row = {
+            **super().describe(task),
+            "grid": grid.in_words(segments),
+            "marks": sha256_json(grid.marks(segments))[:8],
+        }
+        if answer is not None:
+            row["hits"] = sum(
+                len(grid.from_ranges(answer.get(name, "")) & each) for name, each in segments.present.items()
+            )
+        return row
+
+    def carried(self, sheet: AnswerSheet, earlier_id: str, task: Task) -> Any:
+        heard, segments = sheet.answers[earlier_id], grid.of(task)
+        if not heard or sheet.tasks[earlier_id].get("grid") == grid.in_words(segments):
+            return heard
+        if segments.count == 1:
+            return dict.fromkeys(heard, "0")
+        raise WildlifeError("its segments are not those that the baseline was saved with")
+
+    def own_names(self, scores: list[Row]) -> dict[str, str]:
+        pairs = zip(self.matrix.classes["own_labels"], self.matrix.classes["classes"])
+        return {own: name for own, name in pairs if name in self.tasks.labels and own != name}
+
     def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
-        """Matches a baseline's other classes again, since today's synonyms may make one a species of the set."""
-        if baseline.settings.get("synonyms") == synonyms and baseline.evidence.keys() <= self.tasks.labels.keys():
-            return baseline.answers
-        index, answers = LabelIndex(self.tasks.labels.values(), self.tasks.synonyms), {}
+        """Matches a baseline's classes again, since the set may have gained or lost a species or a name for one."""
+        today, answers = self._todays_names(baseline), {}
         for task_id, heard in baseline.answers.items():
-            merged: dict[str, str] = defaultdict(str)
+            merged: dict[str, frozenset[int]] = defaultdict(frozenset)
             for name, ranges in heard.items():
-                found = index.match(parse_label(name))
-                merged[found.name if found else name] += f" {ranges}"
-            answers[task_id] = merged
+                merged[today[name]] |= grid.from_ranges(ranges)
+            answers[task_id] = {name: grid.as_ranges(indices) for name, indices in merged.items()}
         return answers
+
+    def _todays_names(self, sheet: AnswerSheet) -> dict[str, str]:
+        """Returns the present name of each class in a sheet's answers: the set's, or else the model's own."""
+        own = {name: line for line, name in sheet.classes.items()}
+        names = sorted({name for heard in sheet.answers.values() for name in heard})
+        index = LabelIndex(self.tasks.labels.values(), self.tasks.synonyms)
+        matches = index.match_all([parse_label(own.get(name, name)) for name in names])
+        return {
+            name: found.name
+            if (found := self.tasks.labels.get(name) or match or index.find(name))
+            else own.get(name, name)
+            for name, match in zip(names, matches)
+        }
+
+    def named_as(self, sheet: AnswerSheet, answers: Answers) -> Counter[tuple[str, str]]:
+        """Counts each class once, since the reports of a species' several classes cannot be told apart."""
+        today = self._todays_names(sheet)
+        own = {**{name: name for name in today if name not in sheet.classes.values()}, **sheet.classes}
+        return Counter((line, today[name]) for line, name in own.items() if name in today)
 
     def outside(self, scores: list[Row]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = defaultdict(list)
-        for row in scores:
+        for row in (row for row in scores if row["task_id"] in self.tasks.by_id):
             segments = grid.of(self.tasks.by_id[row["task_id"]])
             for name in row["heard"].keys() - self.tasks.labels.keys():
                 if wrong := self._false_alarms(segments, name, grid.from_ranges(row["heard"][name])):
@@ -254,6 +322,6 @@ class Detection(Grading):
         }
 
     def remarks(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> list[str]:
-        few = f"With only {plural(comparison.units, 'independent recording')}, this set can confirm nothing."
+        few = f"With only {plural(comparison.units, f'independent {self.noun}')}, this set can confirm nothing."
         fitted = "Its cut-offs were fitted on this set, which flatters it."
         return [few] * (comparison.units < FEWEST_UNITS) + [fitted] * self._deployment.was_fitted_on(self.tasks)

@@ -112,7 +112,7 @@ class Naming(OneSpecies):
     def remarks(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> list[str]:
         """Says so if the scores of the answers that both runs gave have clearly moved one way."""
         shared = baseline.evidence.keys() & candidate.evidence.keys()
-        agreed = [task for task in shared if baseline.answers[task] == candidate.answers[task]]
+        agreed = [task for task in shared if baseline.answers.get(task) == candidate.answers.get(task)]
         pairs = [(float(baseline.evidence[task]), float(candidate.evidence[task])) for task in agreed]
         if len(pairs) < _FEWEST_SCORES or not all(0 <= score <= 1 for pair in pairs for score in pair):
             return []

@@ -5,8 +5,10 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import Callable
+from functools import cached_property
+from typing import Any, Callable
 
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import ANSWERED, Prediction, Task
 from wildlife_assets.grading.final_answer import final_answer
@@ -97,8 +99,8 @@ class OneAnswer(Grading):
 
     def tally(self, answers: Answers) -> Tally:
         units: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(lambda: [0, 0, 0]))
-        for task in self.tasks.tasks:
-            unit, answer = units[task.unit], answers[task.task_id]
+        for task, answer in ((self.tasks.by_id[id], answer) for id, answer in answers.items()):
+            unit = units[task.unit]
             unit[task.truth][0 if answer == task.truth else 2] += 1
             if answer not in (None, task.truth):
                 unit[answer][1] += 1
@@ -106,24 +108,33 @@ class OneAnswer(Grading):
 
     def flips(self, before: Answers, after: Answers) -> list[Flip]:
         by_id = self.tasks.by_id
-        return [Flip(id, by_id[id].truth, before[id], after[id]) for id in sorted(by_id) if before[id] != after[id]]
+        return [Flip(id, by_id[id].truth, before[id], after[id]) for id in sorted(after) if before[id] != after[id]]
 
 
 class OneSpecies(OneAnswer):
     """A task's one answer is a species, which a synonym file may know by other names."""
 
+    def carried(self, sheet: AnswerSheet, earlier_id: str, task: Task) -> Any:
+        answer = sheet.answers[earlier_id]
+        if sheet.settings.get("restrict_to_suite") and answer and not self._spelled.find(answer):
+            raise WildlifeError(f"the baseline chose among the set's species, and {answer} is no longer one")
+        return answer
+
+    @cached_property
+    def _spelled(self) -> LabelIndex:
+        return LabelIndex(self.tasks.labels.values())
+
     def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
         """Matches the baseline's answers again. A name that only today's synonyms resolve could else hide a fall."""
-        labels = self.tasks.labels
-        spelled = LabelIndex(labels.values())
-        same = baseline.settings.get("synonyms") == synonyms
+        labels, spelled = self.tasks.labels, self._spelled
+        same = baseline.settings.get("synonyms") == synonyms and baseline.tasks_hash == self.tasks.tasks_hash
         index = spelled if same else LabelIndex(labels.values(), self.tasks.synonyms)
 
         def today(task: str, answer: str | None) -> str | None:
             if answer in labels:
                 return answer
             own = parse_label(baseline.classes.get(task) or answer or "")
-            found = (answer and spelled.find(answer)) or (own.name and index.match(own))
+            found = (answer and spelled.find(answer)) or (own.name and index.match_all([own])[0])
             return found.name if found else answer
 
         return {task: today(task, answer) for task, answer in baseline.answers.items()}

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wildlife_assets.config.model import ModelConfig
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.records import Task, TaskSet
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats.gate import Comparison
 from wildlife_assets.stats.metrics import Tally
 from wildlife_assets.suites.dataset import Dataset
+from wildlife_assets.taxonomy.keys import name_key
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,10 @@ class Grading(ABC):
 
     @abstractmethod
     def tally(self, answers: Answers) -> Tally:
-        """Counts true positives, false positives and false negatives for each independent unit and species."""
+        """Counts true positives, false positives and false negatives for each independent unit and species.
+
+        The answers may be to only some of the tasks.
+        """
 
     @abstractmethod
     def flips(self, before: Answers, after: Answers) -> list[Flip]:
@@ -141,6 +148,31 @@ class Grading(ABC):
 
     def own_names(self, scores: list[Row]) -> dict[str, str]:
         """Returns the model's own name for each answer, where other synonyms could match it differently."""
+        return {}
+
+    def named_as(self, sheet: AnswerSheet, answers: Answers) -> Counter[tuple[str, str]]:
+        """Counts how often each of the model's own names stands for each of the suite's among the answers."""
+        return Counter((own, answers[id]) for id, own in sheet.classes.items() if id in answers)
+
+    @property
+    def scope(self) -> str | None:
+        """A hash of the species that are left out. It is None where saved answers hold only for the very same set."""
+        left_out = [
+            sorted(name_key(label.name) for label in each) for each in (self.tasks.ignored, self.tasks.annotated)
+        ]
+        return sha256_json(left_out)[:8] if self.tasks.is_open else None
+
+    def describe(self, task: Task, answer: Any = None) -> Row:
+        """Returns what a baseline keeps of a task, in order to know it again in a changed set."""
+        more = {"group": task.group, "options": task.options and sha256_json(task.options)[:8]}
+        return {"sha256": task.content, "truth": task.truth, **{key: value for key, value in more.items() if value}}
+
+    def carried(self, sheet: AnswerSheet, earlier_id: str, task: Task) -> Any:
+        """Returns a saved answer as the answer to a task of today's set. If it is none, the error says why."""
+        return sheet.answers[earlier_id]
+
+    def facts(self) -> Row:
+        """Returns what grading has learnt of the model, for its sheet's `facts`."""
         return {}
 
     def evidence(self, scores: Scores) -> dict[str, str]:

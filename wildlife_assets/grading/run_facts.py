@@ -19,6 +19,7 @@ def run_facts(
     low, high = metrics.wilson(correct, total)
     calls, bill = replies.by_task.values(), run.bill(replies)
     latencies = [call.latency_s for call in calls if call.latency_s is not None and call.status != FAILED]
+    cached = sum(call.is_cached for call in calls)
     return {
         "tasks_hash": tasks.tasks_hash,
         "created_at": run.manifest().get("created_at_utc"),
@@ -41,6 +42,7 @@ def run_facts(
         "latency_mean_s": fmean(latencies) if latencies else None,
         "latency_p50_s": metrics.quantile(latencies, 0.5),
         "latency_p95_s": metrics.quantile(latencies, 0.95),
+        **({"latency_cached": cached} if cached else {}),
         "label_source": tasks.label_source,
         "notes": " ".join(tasks.notes) or None,
         **dict.fromkeys(("grading", "genus_accuracy", "family_accuracy", "precision", "recall", "f1")),

@@ -33,7 +33,7 @@ class SegmentScores:
         self._start = dict(zip(tasks.by_id, self._starts.tolist()))
 
     @cached_property
-    def _classes(self) -> Row:
+    def classes(self) -> Row:
         if "classes" not in (classes := self._run.ranking()):
             raise WildlifeError(f"{self._run.ranking_path} is missing or damaged. Make the predictions again.")
         return classes
@@ -41,13 +41,13 @@ class SegmentScores:
     @cached_property
     def names(self) -> list[str]:
         """The model's classes, under the suite's name where it has one. Two outputs may be one class."""
-        return list(dict.fromkeys(self._classes["classes"]))
+        return list(dict.fromkeys(self.classes["classes"]))
 
     @cached_property
     def keys(self) -> list[set[str]]:
         """For each of `names`, the keys of every name that the model or the suite has for it."""
         keys = {name: set(keys_of(self._tasks.labels[name]) if name in self._row else ()) for name in self.names}
-        for name, own in zip(self._classes["classes"], self._classes["own_labels"]):
+        for name, own in zip(self.classes["classes"], self.classes["own_labels"]):
             keys[name].update(keys_of(parse_label(own)))
         return list(keys.values())
 
@@ -62,9 +62,14 @@ class SegmentScores:
     def build(self, replies: Replies) -> None:
         """Gives each segment the highest score among the windows that overlap it enough."""
         position = {name: number for number, name in enumerate(self.names)}
-        named = np.array([position[name] for name in self._classes["classes"]], np.uint32)
-        rows = np.array([self._row.get(name, -1) for name in self._classes["classes"]])
-        dense, others = np.zeros((len(self._row), self._starts[-1]), np.float32), defaultdict(list)
+        named = np.array([position[name] for name in self.classes["classes"]], np.uint32)
+        rows = np.array([self._row.get(name, -1) for name in self.classes["classes"]])
+        dense = np.zeros((len(self._row), self._starts[-1]), np.float32)
+        others: dict[str, list[NDArray[Any]]] = {
+            "segments": [named[:0]],
+            "classes": [named[:0]],
+            "scores": [np.zeros(0, np.float32)],
+        }
         for task in self._tasks.tasks:
             spans, windows, classes, scores = self._windows(replies.by_task[task.task_id])
             for counts, index in grid.overlaps(grid.of(task), spans):
@@ -77,16 +82,23 @@ class SegmentScores:
                 np.maximum.at(dense.reshape(-1), row[inside] * dense.shape[1] + at[inside], scores[inside])
                 for name, values in (("segments", at), ("classes", named[classes]), ("scores", scores)):
                     others[name].append(values[outside])
-        self._stored = {"dense": dense, **{name: np.concatenate(others[name]) for name in others}}
+        self._stored = {"dense": dense, **{name: np.concatenate(parts) for name, parts in others.items()}}
         with self.path.open("wb") as file:  # the stage's stamp vouches for it
             np.savez(file, **self._stored)
 
     def _windows(self, prediction: Prediction) -> list[NDArray[Any]]:
         path = self._run.attachment(prediction.reply)
         if sha256_if_present(path) != prediction.reply:
-            raise WildlifeError(f"{path} is missing or damaged. Run again with `--fresh`, which reuses cached scores.")
+            raise WildlifeError(f"{path} is missing or damaged. Run again with `--fresh`.")
         with np.load(path) as stored:
-            return [stored[name] for name in ("spans", "windows", "classes", "scores")]
+            spans, windows, classes, scores = (stored[name] for name in ("spans", "windows", "classes", "scores"))
+            if "labels" in stored:  # a model with no fixed classes numbers those of each recording
+                classes = np.array([self._numbers[line] for line in stored["labels"].tolist()], np.intp)[classes]
+        return [spans, windows, classes, scores]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {line: number for number, line in enumerate(self.classes["own_labels"])}
 
     @cached_property
     def _stored(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.records import UNIDENTIFIED, Annotation, Label, Segments, Task, TaskSet
+from wildlife_assets.media.kinds import PHOTO_S
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.suites.tasks import Sample, hashed_name
 from wildlife_assets.taxonomy.keys import keys_of, name_key, parse_label
@@ -41,7 +42,8 @@ def segmented_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
     sample = Sample(dataset, config)
     plain = [sample.task(item, "", "Which species are heard in each segment?") for item in sample.items]
     assert dataset.store, "load_tasks sets it"
-    durations = dataset.store.durations([task.media[0] for task in plain])
+    files = [task.media[0] for task in plain]
+    durations = dataset.store.durations(files) if dataset.modality == "audio" else dict.fromkeys(files, PHOTO_S)
     tasks, problems = [], []
     for item, task in zip(sample.items, plain):
         given, seconds = (
@@ -69,10 +71,7 @@ def segmented_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
         raise WildlifeError(f"{dataset.source} has no annotated species to judge. Add some, or check `ignore`.")
 
     def truth(task: Task) -> object:
-        each = of(task)
-        cells = {hashed_name(name): sorted(indices) for name, indices in each.present.items()}
-        step = each.step_s if each.count > 1 else None
-        return [step, each.count, cells, sorted(each.unsure), *map(sorted, (each.unjudged, each.only, dropped, wanted))]
+        return [*marks(of(task)), sorted(dropped), sorted(wanted)]
 
     frozen = sample.freeze(tasks, 0, truth, present)
     return replace(frozen, classes_available=len(present), ignored=tuple(ignored), annotated=tuple(annotated))
@@ -81,6 +80,17 @@ def segmented_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
 def of(task: Task) -> Segments:
     assert task.segments, "every task of detection has them"
     return task.segments
+
+
+def marks(segments: Segments) -> list[object]:
+    """Returns a recording's grid and truth, in the form in which they are hashed."""
+    cells = {hashed_name(name): sorted(indices) for name, indices in segments.present.items()}
+    step = segments.step_s if segments.count > 1 else None
+    return [step, segments.count, cells, sorted(segments.unsure), sorted(segments.unjudged), sorted(segments.only)]
+
+
+def in_words(segments: Segments) -> str:
+    return f"{segments.count} of {segments.step_s:g} s" if segments.count > 1 else "whole"
 
 
 def _keys(labels: Iterable[Label]) -> frozenset[str]:

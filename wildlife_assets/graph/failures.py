@@ -8,9 +8,13 @@ import dagster as dg
 
 _IN_THE_UI = {
     r"`wildlife run ([^ `]+) --retry-failed`": "materialize {} with `retry_failed: true`",
+    r"`wildlife run ([^ `]+) --retry-failed --max-cost ([^ `]+)`": (
+        "materialize {} with `retry_failed: true` and `max_cost: {}`"
+    ),
     r"`wildlife run ([^ `]+)`": "materialize all assets of {}",
+    r"`wildlife run ([^ `]+) --max-cost ([^ `]+)`": "materialize all assets of {} with `max_cost: {}`",
     r"--fresh": "materialize this partition with `fresh: true`",
-    r"--max-cost": "materialize this partition with a higher `max_cost`",
+    r"higher --max-cost": "materialize this partition with a higher `max_cost`",
     r"`wildlife promote ": "materialize this partition again, once that command has been run in a terminal",
 }
 

@@ -42,6 +42,15 @@ class Launcher:
             self._events.settle_approvals()
         return path
 
+    def accept(self, key: str, reason: str) -> tuple[Path, Row]:
+        """Accepts a verdict's falls, shows the new verdict, and returns it with the file that records them."""
+        partition = self.partition(key)
+        try:
+            return partition.accept(reason), partition.judged
+        finally:
+            refresh(self._workspace)
+            self._events.settle_approvals()
+
     def evaluate(self, key: str, options: Row) -> Row:
         """Runs a partition, and returns this attempt's verdict, reason and run_id. The stored ones may be another's."""
         # Withdraws the old verdict even if Dagster then fails before the first step.

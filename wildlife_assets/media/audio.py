@@ -6,6 +6,8 @@ Recordings pass through in blocks of a few seconds, so memory does not grow with
 from __future__ import annotations
 
 import io
+import os
+import re
 import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,17 +53,28 @@ def decode(source: Source) -> Iterator[Block]:
 
 
 def seconds(path: Path) -> float:
-    """Measures a recording. Only the header of an uncompressed file is taken at its word."""
+    """Measures a recording. The stated length of a compressed file holds only if there is sound up to its end."""
     with path.open("rb") as file, suppress(soundfile.SoundFileError):
         _refuse_cut_off_wav(file)
-        stated = soundfile.info(file)
-        if stated.subtype.startswith(("PCM", "FLOAT")) and 0 < stated.frames < _UNKNOWN_FRAMES:
-            _refuse_too_long(stated.duration)
-            return float(stated.duration)
+        with soundfile.SoundFile(os.fsencode(path)) as sound:
+            if 0 < sound.frames < _UNKNOWN_FRAMES:
+                _refuse_too_long(stated := float(sound.frames / sound.samplerate))
+                last = min(sound.frames, sound.samplerate)
+                if (sound.format == "MP3" and _is_whole_mp3(file)) or sound.seek(sound.frames - last) + len(
+                    sound.read(last)
+                ) == sound.frames:
+                    return stated
     frames = Counter[int]()
     for samples, rate in decode(path):
         frames[rate] += len(samples)
     return sum(count / rate for rate, count in frames.items())
+
+
+def _is_whole_mp3(file: BinaryIO) -> bool:
+    """Tells whether an MP3 has about the size that its Xing header states. To seek its end reads every frame."""
+    start, size = file.read(4096), file.seek(0, io.SEEK_END)
+    header = re.search(rb"(?s)(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", start)
+    return header is not None and 0 <= size - header.start() + 36 - int.from_bytes(header[1], "big") < 1024
 
 
 def check(source: Source) -> None:

@@ -1,4 +1,7 @@
-"""This module holds the file name endings that tell recordings from photos."""
+"""This module holds what tells recordings from photos."""
+
+PHOTO_S = 1.0
+"""Detection takes a photo for a recording of one segment, of this length."""
 
 AUDIO_SUFFIXES = {
     ".wav",

@@ -1,10 +1,11 @@
-"""This module makes a user's own photo fit to send: upright, small, and without metadata."""
+"""This module decodes photos, and makes a user's own fit to send: upright, small, and without metadata."""
 
 from __future__ import annotations
 
 import io
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
@@ -26,15 +27,28 @@ with suppress(ImportError):
     pi_heif.register_heif_opener()
 
 
-def normalize(data: bytes) -> bytes:
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
     try:
         with Image.open(io.BytesIO(data)) as original:
-            original.draft(None, (2 * MAX_SIDE_PX, 2 * MAX_SIDE_PX))
-            image = _rgb(ImageOps.exif_transpose(original))
+            yield original
     except Image.DecompressionBombError:
         raise WildlifeError(f"has more than the limit of {IMAGE_PIXELS // 10**6} megapixels. Scale it down.") from None
     except (OSError, ValueError, SyntaxError, EOFError):
         raise WildlifeError("is corrupt or not a photo. Replace the file or leave it out.") from None
+
+
+def upright(data: bytes) -> Image.Image:
+    """Decodes a photo as training code does: whole and as RGB, with no heed to its colour profile."""
+    with _opened(data) as original:
+        image = ImageOps.exif_transpose(original)
+        return _rgb(image) if image.mode.startswith("I") else image.convert("RGB")
+
+
+def normalize(data: bytes) -> bytes:
+    with _opened(data) as original:
+        original.draft(None, (2 * MAX_SIDE_PX, 2 * MAX_SIDE_PX))
+        image = _rgb(ImageOps.exif_transpose(original))
     image.thumbnail((MAX_SIDE_PX, MAX_SIDE_PX), Image.Resampling.LANCZOS)
     # Bare pixels: Pillow would carry a comment or XMP block of the original into the new file.
     pixels = Image.frombytes("RGB", image.size, image.tobytes())

@@ -55,11 +55,16 @@ class MediaStore:
             return sha256_json([[media.sha256, file_stamp(self._path(media))] for media in tasks.media])
         return None
 
-    def local_hash(self, path: Path) -> str:
-        """Hashes a file once for as long as it is untouched, since a season's recordings take minutes to read.
+    def local_hashes(self, paths: Sequence[Path]) -> dict[Path, str]:
+        """Hashes each file once for as long as it is untouched, since a season's recordings take minutes to read.
 
-        It returns an empty text for a file that cannot be read.
+        A file that cannot be read gets an empty text.
         """
+        hashes: dict[Path, str] = {}
+        each("Hashing", paths, lambda path: hashes.update({path: self._local_hash(path)}), cores())
+        return hashes
+
+    def _local_hash(self, path: Path) -> str:
         with suppress(OSError, ValueError):
             stamp = file_stamp(path)
             note = self._cache / "versions" / sha256_json([str(path), stamp])

@@ -40,7 +40,7 @@ def render(markdown: str, outcome: str, evidence: str) -> str:
 
 def evidence_of(results: Results, verdict: Verdict, workspace: Workspace) -> str:
     """Returns the HTML that shows what broke, with its media inside it."""
-    if not results.grading.gates_precision:
+    if results.grading.case != "segment":
         examples = _examples(results.tasks, verdict, MediaStore(workspace.cache / "media"))
         return templates().get_template("examples.html.jinja").render(examples=examples)
 

@@ -7,7 +7,7 @@ from typing import Callable
 
 from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.loading import suggestion
-from wildlife_assets.config.model import ClassifierConfig, ModelConfig
+from wildlife_assets.config.model import ClassifierConfig, ModelConfig, PythonConfig, ResultsConfig, ScoringConfig
 from wildlife_assets.config.suite import DatasetConfig, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import HashMismatch, WildlifeError
@@ -24,9 +24,22 @@ from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.base import Model
 from wildlife_assets.models.external.recorded import RecordedRun
+from wildlife_assets.runs.run import Run
 from wildlife_assets.suites import birdclef, coswara, coughvid
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.suites.golden import reader as golden
+
+
+class PhotoNaming(CsiNaming):
+    """Photos have one set of tasks. Replies are graded as in Wildlife CSI, and classes as those of sound are."""
+
+    @classmethod
+    def configured(
+        cls, tasks: TaskSet, run: Run, suite: SuiteConfig, model: ModelConfig, workspace: Workspace
+    ) -> Grading:
+        kind = Naming if isinstance(model, ScoringConfig) else CsiNaming
+        return kind.configured(tasks, run, suite, model, workspace)
+
 
 DATASETS: dict[str, Callable[[SuiteConfig, Workspace], Dataset | TaskSet]] = {
     "golden": golden.read,
@@ -38,9 +51,9 @@ DATASETS: dict[str, Callable[[SuiteConfig, Workspace], Dataset | TaskSet]] = {
 """The reader of each `dataset.kind`. A published benchmark brings its tasks ready made."""
 
 GRADINGS: dict[str, Mapping[Modality, type[Grading]]] = {
-    "naming": {"audio": Naming, "image": CsiNaming},
+    "naming": {"audio": Naming, "image": PhotoNaming},
     "choice": {"audio": Choice, "image": Choice},
-    "detection": {"audio": Detection},
+    "detection": {"audio": Detection, "image": Detection},
     "pairs": {"audio": Pairs},
     "worrying": {"audio": Worrying},
     "type": {"audio": CoughType},
@@ -89,6 +102,14 @@ def open_model(
         return (Detector if by_segment else Classifier)(
             config, tasks, media, workspace, _training(config, suite, workspace)
         )
+    if isinstance(config, ResultsConfig):
+        from wildlife_assets.models.external.results import ResultFiles
+
+        return ResultFiles(config, tasks, workspace)
+    if isinstance(config, PythonConfig):
+        from wildlife_assets.models.external.function import Function
+
+        return Function(config, tasks, media, workspace)
     if by_segment:
         raise WildlifeError(f"{config.id} gives no scores through time, which `detection` needs. Use a classifier.")
     if isinstance(config, HostedConfig):

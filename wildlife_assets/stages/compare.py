@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
+from pathlib import Path
 from typing import Callable, Literal
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.loading import suggestion
-from wildlife_assets.core.errors import WildlifeError, some
+from wildlife_assets.core.errors import WildlifeError, plural, some
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Flip, Grading, Scores
 from wildlife_assets.runs.baseline import ONE_ANSWER, AnswerSheet
-from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison, Precision, compare, exact
+from wildlife_assets.stages import acceptance, reasons
+from wildlife_assets.stages.set_changes import Carried, OtherTasks, SetChange, carry
+from wildlife_assets.stages.slices import slice_rows
+from wildlife_assets.stats.gate import PAST_THRESHOLD, Comparison, compare
 from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
 
 Outcome = Literal["passed", "regressed", "incomplete", "ungated"]
 EXIT_CODES: dict[str, int] = {"passed": 0, "ungated": 0, "regressed": 1, "incomplete": 2}
-_MOST_NAMED = 10
-_MOVED = "all came from another endpoint, which may serve another model. Ask this one with `--fresh`, or restore that"
+_LEAST_JUDGED = Fraction(4, 5)
+_MOVED = (
+    "came, all or in part, from another endpoint, which may serve another model. "
+    "Ask this one with `--fresh`, or restore that"
+)
 
 
 @dataclass(frozen=True)
@@ -49,12 +57,22 @@ class Verdict:
     baseline: str | None = None
     comparison: Comparison | None = None
     flips: Sequence[Flip] = ()
-    baseline_digest: str | None = None
-    """A hash of the baseline's answers that it was compared with."""
+    against: AnswerSheet | None = None
+    """The baseline that it was compared with, as that was saved or run."""
     explanations: Mapping[str, Row] = field(default_factory=dict)
     """Why each species fell, where its way of grading can tell."""
     awaits_baseline: bool = False
     """Whether it is incomplete only because the baseline cannot be used yet."""
+    set_changes: Sequence[SetChange] = ()
+    judged: int | None = None
+    """How many tasks both runs have an answer to."""
+    slices: Sequence[Row] = ()
+    accepted: str | None = None
+    """The reason that a person gave for accepting its falls."""
+
+    @property
+    def baseline_digest(self) -> str | None:
+        return self.against.digest if self.against else None
 
     def behind(self) -> dict[str, list[Flip]]:
         """Lists the lost hits and the new false alarms of each species that fell past its threshold."""
@@ -78,6 +96,15 @@ class Gate:
     mend_baseline: str
     """A sentence with the command that makes the baseline usable."""
     mend_run: str
+    accepted: Path | None = None
+    """The file of accepted falls, which need not exist."""
+    across_prompts: bool = False
+    """Whether answers to other prompts count as answers to the same tasks."""
+
+    def rules(self) -> Row:
+        """Returns what a saved baseline keeps of the gate, so that a later change can be pointed out."""
+        policy = self.policy.model_dump(include=set(Policy.model_fields))
+        return {"policy": policy, "accepted": acceptance.digest_of(acceptance.read_accepted(self.accepted))}
 
 
 def judge(results: Results, gate: Gate | None) -> Verdict:
@@ -85,53 +112,107 @@ def judge(results: Results, gate: Gate | None) -> Verdict:
     if not candidate.unknown:
         return verdict
     # A misspelt label looks like this too, and would leave its species ungated without a word.
-    unknown = some(candidate.unknown, _MOST_NAMED)
+    unknown = some(candidate.unknown, reasons.MOST_NAMED)
     blind = f"{candidate.model} has no class for {unknown}, and scores zero there. Check the spelling."
     return replace(verdict, reason=f"{verdict.reason} {blind}")
 
 
 def _judge(results: Results, gate: Gate | None) -> Verdict:
-    grading, tasks, candidate = results.grading, results.tasks, results.sheet
+    grading, candidate = results.grading, results.sheet
     if candidate.has_one_answer:
         return Verdict("incomplete", f"{candidate.model} {ONE_ANSWER}")
     if gate is None:
-        return Verdict("ungated", "No gate is set, and every task was asked.")
-
-    def incomplete(reason: str, awaits_baseline: bool = False) -> Verdict:
-        return Verdict("incomplete", reason, gate.policy.threshold, gate.baseline_name, awaits_baseline=awaits_baseline)
-
+        return Verdict(
+            "ungated", "No gate is set, and every task was asked.", slices=slice_rows(grading, candidate.answers)
+        )
+    incomplete = partial(Verdict, "incomplete", threshold=gate.policy.threshold, baseline=gate.baseline_name)
     if candidate.gaps:
         return incomplete(f"The run has {candidate.gaps}, so it cannot be judged. {gate.mend_run}")
     if candidate.moved:
         return incomplete(f"The replies of {candidate.model} {_MOVED}.")
     try:
-        policy = _for_species_of(tasks, [row["species"] for row in results.scores.species], gate.policy)
+        policy, rules = policy_for(results, gate.policy), gate.rules()
     except WildlifeError as error:
         return incomplete(str(error))
     try:
         baseline = gate.baseline()
+        _refuse_unfit(baseline, candidate)
+        carried = carry(baseline, grading, across_prompts=gate.across_prompts)
     except WildlifeError as error:
-        return incomplete(f"{error}\n{gate.mend_baseline}", awaits_baseline=True)
-    if fault := _fault(tasks, baseline, candidate):
-        return incomplete(f"The baseline {gate.baseline_name} {fault}. {gate.mend_baseline}", awaits_baseline=True)
-    before = grading.in_todays_names(baseline, candidate.settings["synonyms"])
-    tallies = grading.tally(before), grading.tally(candidate.answers)
+        fault = f"The baseline {gate.baseline_name} {error}. " if isinstance(error, OtherTasks) else f"{error}\n"
+        return incomplete(fault + gate.mend_baseline, awaits_baseline=True)
+
+    judged, total = len(carried.sheet.answers.keys() & candidate.answers.keys()), len(results.tasks.tasks)
+    if judged < total * _LEAST_JUDGED:
+        reason = (
+            f"It could be judged on only {judged:,} of {plural(total, grading.noun)}, which is under "
+            f"{float(_LEAST_JUDGED):.0%}: the baseline has no answer to the others. {gate.mend_baseline}"
+        )
+        return incomplete(reason, awaits_baseline=True, set_changes=carried.changes, judged=judged)
+    return _compared(results, replace(gate, policy=policy), rules, baseline, carried)
+
+
+def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, carried: Carried) -> Verdict:
+    grading, tasks, candidate, policy = results.grading, results.tasks, results.sheet, gate.policy
+    named = grading.in_todays_names(carried.sheet, candidate.settings["synonyms"])
+    before, after = ({id: run[id] for id in named if id in candidate.answers} for run in (named, candidate.answers))
+    tallies = grading.tally(before), grading.tally(after)
     comparison = compare(*tallies, policy, set(candidate.unknown), with_precision=grading.gates_precision)
-    failures = _failures(results, comparison)
-    if not failures and (idle := _why_it_cannot_fail(tasks, candidate, comparison)):
-        return incomplete(idle)
+    listed = acceptance.read_accepted(gate.accepted)
+    comparison, accepted = acceptance.applied(listed, acceptance.binding(baseline, candidate), comparison)
+
+    failures = reasons.failures(tasks, results.scores.summary, comparison)
+    if not failures and (idle := why_it_cannot_fail(tasks, candidate, comparison)):
+        flips = grading.flips(before, after)
+        return Verdict(
+            "incomplete", idle, policy.threshold, baseline.model, comparison, flips, baseline, judged=len(after)
+        )
     itself = all(getattr(baseline, name) == getattr(candidate, name) for name in ("model", "run_id", "answers"))
-    sentences = failures or (["This run is the baseline itself."] if itself else _passes(tasks, comparison))
-    explanations = grading.explain(baseline, candidate, comparison)
-    remarks = [*_causes(tasks, explanations), *grading.remarks(baseline, candidate, comparison)]
-    remarks += [_credited_synonyms(tasks, candidate), _other_settings(baseline, candidate)]
-    reason = " ".join(filter(None, [*sentences, *([] if failures else _let_through(tasks, comparison)), *remarks]))
-    evidence = comparison, grading.flips(before, candidate.answers), baseline.digest, explanations
-    return Verdict("regressed" if failures else "passed", reason, policy.threshold, baseline.model, *evidence)
+    passes = ["This run is the baseline itself."] if itself else reasons.passes(tasks, comparison)
+    # A saved curve is of the truth as it was.
+    explanations = grading.explain(baseline, candidate, comparison) if carried.has_same_truth else {}
+    slices = slice_rows(grading, after, before, policy)
+    sentences = [
+        *(failures or passes),
+        *([reasons.accepted(tasks, comparison, accepted)] if accepted else []),
+        *([] if failures else reasons.let_through(tasks, comparison)),
+        *reasons.changed_set(grading, len(after), carried.changes),
+        *reasons.unprotected(tasks, comparison),
+        *reasons.fallen_slices(slices),
+        *reasons.causes(tasks, explanations),
+        *grading.remarks(carried.sheet, candidate, comparison),
+        *dict.fromkeys(warning for run in (candidate, baseline) for warning in run.facts.get("cut_off_warnings", ())),
+        *reasons.credited_synonyms(grading, candidate, after),
+        *([] if itself else reasons.credited_synonyms(grading, carried.sheet, before, " in the baseline's answers")),
+        *reasons.other_settings(baseline, candidate),
+        *reasons.changed_rules(baseline, rules),
+    ]
+    return Verdict(
+        "regressed" if failures else "passed",
+        " ".join(sentences),
+        policy.threshold,
+        baseline.model,
+        comparison,
+        grading.flips(before, after),
+        baseline,
+        explanations,
+        set_changes=carried.changes,
+        judged=len(after),
+        slices=slices,
+        accepted=accepted.reason if accepted else None,
+    )
 
 
-def _for_species_of(tasks: TaskSet, species: list[str], policy: Policy) -> Policy:
+def could_judge(baseline: AnswerSheet, grading: Grading) -> bool:
+    """Tells whether a baseline has answers to enough of today's tasks."""
+    with suppress(OtherTasks):
+        return len(carry(baseline, grading).sheet.answers) >= len(grading.tasks.tasks) * _LEAST_JUDGED
+    return False
+
+
+def policy_for(results: Results, policy: Policy) -> Policy:
     """Returns the policy with each threshold under the suite's name for its species."""
+    tasks, species = results.tasks, [row["species"] for row in results.scores.species]
     labels = {name: tasks.labels.get(name) or parse_label(name) for name in species}
     index = LabelIndex(labels.values(), tasks.synonyms)
     thresholds: dict[str, float] = {}
@@ -141,28 +222,26 @@ def _for_species_of(tasks: TaskSet, species: list[str], policy: Policy) -> Polic
             raise WildlifeError(f"A threshold is set for {name}, which the suite lacks. {suggestion(name, known)}")
         if thresholds.setdefault(found.name, threshold) != threshold:
             raise WildlifeError(f"Two thresholds are set for {found.display}. Remove one.")
-    return policy.model_copy(update={"thresholds": thresholds})
+    # Every asking of a repeated question is a task, but the policy counts questions.
+    least = policy.min_samples * tasks.repeats if policy.min_samples > 1 else policy.min_samples
+    return policy.model_copy(update={"thresholds": thresholds, "min_samples": least})
 
 
-def _fault(tasks: TaskSet, baseline: AnswerSheet, candidate: AnswerSheet) -> str | None:
+def _refuse_unfit(baseline: AnswerSheet, candidate: AnswerSheet) -> None:
     if "detection" in (baseline.task, candidate.task) and baseline.task != candidate.task:
-        return f"was saved for {baseline.task or 'single answers'}, and this run's task is {candidate.task}"
+        raise OtherTasks(f"was saved for {baseline.task or 'single answers'}, and this run's task is {candidate.task}")
     if baseline.has_one_answer:
-        return ONE_ANSWER.removesuffix(".")
-    if baseline.tasks_hash != tasks.tasks_hash:
-        return (
-            f"is of other tasks (hash {baseline.tasks_hash[:12]}, now {tasks.tasks_hash[:12]}): the dataset has changed"
-        )
+        raise OtherTasks(ONE_ANSWER.removesuffix("."))
     if baseline.grading != candidate.grading:
-        return f"was graded by the {baseline.grading} rules, and this run by the {candidate.grading} ones"
-    if baseline.answers.keys() != tasks.by_id.keys():
-        return "does not have one answer for each task"
+        old, new = (run.grading or "classifiers'" for run in (baseline, candidate))
+        raise OtherTasks(f"was graded by the {old} rules, and this run by the {new} ones")
     if baseline.moved:
-        return f"has replies that {_MOVED}. Two models with one name need different `id`s"
-    return f"has {baseline.gaps}" if baseline.gaps else None
+        raise OtherTasks(f"has replies that {_MOVED}. Two models with one name need different `id`s")
+    if baseline.gaps:
+        raise OtherTasks(f"has {baseline.gaps}")
 
 
-def _why_it_cannot_fail(tasks: TaskSet, candidate: AnswerSheet, comparison: Comparison) -> str | None:
+def why_it_cannot_fail(tasks: TaskSet, candidate: AnswerSheet, comparison: Comparison) -> str | None:
     least = comparison.policy.min_samples
     if all(change.baseline.sample_count < least for change in comparison.changes):
         return f"No species has the {least} tasks that `min_samples` asks for, so none is judged. Lower it."
@@ -171,95 +250,18 @@ def _why_it_cannot_fail(tasks: TaskSet, candidate: AnswerSheet, comparison: Comp
             f"The set has {comparison.units} independent tasks or groups, too few to confirm any fall. "
             "Add more, use finer groups, or drop `require_significance`."
         )
-    return "The model knows none of the species." if len(candidate.unknown) == len(tasks.labels) else None
-
-
-def _allowed(policy: Policy) -> str:
-    common = policy.worded(policy.threshold)
-    return f"its own threshold (by default {common})" if policy.thresholds else common
-
-
-def _failures(results: Results, comparison: Comparison) -> list[str]:
-    tasks, summary, policy, failures = results.tasks, results.scores.summary, comparison.policy, []
-    if regressed := comparison.having("regressed"):
-        failures.append(f"F1 fell by more than {_allowed(policy)} for {_named(tasks, regressed)}.")
-    accuracy = Fraction(summary["correct"], summary["tasks"])
-    if (precision := comparison.precision) and precision.blocks:
-        failures.append(f"{_precision_fell(precision)}, by more than {policy.worded(policy.threshold)}.")
-    if comparison.fell_as_a_whole and not regressed:
-        figure, value = ("Recall", summary["overall_recall"]) if precision else ("Accuracy", float(accuracy))
-        failures.append(
-            f"{figure} fell to {value:.1%}, which is confirmed though no single species' fall is: "
-            f"{_named(tasks, comparison.having('unconfirmed'))}."
-        )
-    if policy.min_accuracy is not None and accuracy < exact(policy.min_accuracy):
-        failures.append(f"Accuracy is {float(accuracy):.2%}, below the floor of {policy.min_accuracy:.2%}.")
-    return failures
-
-
-def _passes(tasks: TaskSet, comparison: Comparison) -> list[str]:
-    excused = comparison.having("unconfirmed", "too_few")
-    sentences = [
-        "No fall blocks this run." if excused else f"No species' F1 fell by more than {_allowed(comparison.policy)}."
-    ]
-    if improved := comparison.having("improved"):
-        sentences.append(f"It improved for {_named(tasks, improved)}.")
-    return sentences
-
-
-def _let_through(tasks: TaskSet, comparison: Comparison) -> list[str]:
-    causes = {"unconfirmed": "it could be noise", "too_few": f"it has under {comparison.policy.min_samples} tasks"}
-    precision = comparison.precision
-    excused = [f"{_precision_fell(precision)}, which could be noise."] if precision and precision.is_past else []
-    return excused + [
-        f"Let through, since {cause}: {_named(tasks, changes)}."
-        for status, cause in causes.items()
-        if (changes := comparison.having(status))
-    ]
-
-
-def _precision_fell(precision: Precision) -> str:
-    return f"Overall precision fell from {float(precision.baseline):.3f} to {float(precision.candidate):.3f}"
-
-
-def _causes(tasks: TaskSet, explanations: Mapping[str, Row]) -> list[str]:
-    sentences = {
-        "scores shifted": "The scores only shifted for {}, so another cut-off would restore F1.",
-        "lost skill": "The model lost skill for {}.",
-    }
-    return [
-        sentence.format(some(names, _MOST_NAMED))
-        for cause, sentence in sentences.items()
-        if (names := [tasks.short(name) for name, row in explanations.items() if row["cause"] == cause])
-    ]
-
-
-def _credited_synonyms(tasks: TaskSet, candidate: AnswerSheet) -> str:
-    """Says which answers the synonym file credited, because a wrong row in it can excuse any fall."""
-    if not tasks.synonyms:
-        return ""
-    plain = LabelIndex(tasks.labels.values())
-    given = Counter((parse_label(own), candidate.answers[task]) for task, own in candidate.classes.items())
-    credited = [
-        f"{own.name} as {tasks.short(answer)} ({count})"
-        for (own, answer), count in given.most_common()
-        if answer and answer in tasks.labels and not plain.match(own)
-    ]
-    return f"The synonym file counted {some(credited, _MOST_NAMED)}." if credited else ""
-
-
-def _other_settings(baseline: AnswerSheet, candidate: AnswerSheet) -> str:
-    def shown(value: object) -> str:
-        return "unset" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-
-    before, after = baseline.settings, candidate.settings
-    changed = [key for key in after if before.get(key, after[key]) != after[key]]
-    differences = "; ".join(f"{key} was {shown(before[key])} and is {shown(after[key])}" for key in changed)
-    return f"The baseline was run with different settings: {differences}." if changed else ""
-
-
-def _named(tasks: TaskSet, changes: list[Change]) -> str:
-    return some(
-        [f"{tasks.short(c.species)} ({float(c.baseline.f1):.3f} to {float(c.candidate.f1):.3f})" for c in changes],
-        _MOST_NAMED,
+    if len(candidate.unknown) == len(tasks.labels):
+        return "The model knows none of the species."
+    judged = [change for change in comparison.changes if change.baseline.sample_count >= least]
+    has_few_hits = (
+        comparison.policy.require_significance
+        and sum(c.baseline.true_positives for c in comparison.changes) < FEWEST_UNITS
     )
+    if has_few_hits or not any(change.can_fall for change in judged):
+        names = some([tasks.short(change.species) for change in judged], reasons.MOST_NAMED)
+        return (
+            f"No judged species can fall past its threshold. The baseline finds {float(comparison.recall[0]):.1%} of "
+            f"the true cases, and scores too low to protect {names}. "
+            "Check its sample rate, labels and replies, or lower the threshold."
+        )
+    return None

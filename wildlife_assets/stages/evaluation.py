@@ -10,7 +10,7 @@ from typing import Any, Callable
 from wildlife_assets.config.model import ModelConfig, RecordedConfig
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError, plural
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked, write_json
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.progress import log
@@ -19,16 +19,16 @@ from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.media.store import BadMedia, MediaStore
 from wildlife_assets.models.base import Model, Ranker
 from wildlife_assets.models.external.recorded import RecordedRun
-from wildlife_assets.runs.baseline import SETTINGS, AnswerSheet
+from wildlife_assets.models.scoring import Scorer
 from wildlife_assets.runs.cap import RAISE_THE_CAP, keep_cap
 from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.runs.tables import read_stamp, write_stamp
 from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
-from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.compare import Results
 from wildlife_assets.stages.fresh import is_unfinished, let_go
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap
 from wildlife_assets.stages.reuse import EarlierReplies
+from wildlife_assets.stages.sheets import results_of
 
 
 class Evaluation:
@@ -127,6 +127,9 @@ class Evaluation:
         # `--fresh` on a run that it began goes on with that run, failed calls included.
         options = replace(options, retry_failed=options.retry_failed or (options.fresh and not earlier))
 
+        if isinstance(model, Scorer):
+            model.begin(is_fresh=bool(run.manifest().get("fresh") and self.unasked(run)))
+
         def prepare() -> None:
             grading.check()
             # A free model meets a bad file at no cost, so its files are not decoded twice.
@@ -144,29 +147,13 @@ class Evaluation:
 
     def results(self, run: Run) -> Results:
         """Reads what the gate needs from the stored scores. The caller has updated them, and holds the lock."""
-        grading, stored = self.grading(run), run.settings()
-        scores, synonyms = Chain(grading).scores(), self.tasks.synonyms
-        lacking = {"failed call": "failed_calls", "failed extractor call": "extractor_errors"}
-        gaps = [plural(scores.summary[column], noun) for noun, column in lacking.items() if scores.summary[column]]
+        grading, model = self.grading(run), self.model
+        results = results_of(grading, self.config.id, model.facts() if isinstance(model, Scorer) else {})
         # The endpoint is no part of a run's identity, so that a run can be resumed on another host.
-        asked, endpoint = run.endpoints(), self.model.settings.get("endpoint")
-        sheet = AnswerSheet(
-            model=self.config.id,
-            run_id=run.id,
-            tasks_hash=self.tasks.tasks_hash,
-            grading=scores.summary["grading"],
-            answers=grading.answers(scores.rows),
-            settings={
-                **{key: stored[key] for key in SETTINGS if key in stored},
-                **grading.deployment(),
-                "synonyms": sha256_json(synonyms)[:12] if synonyms else None,
-            },
-            classes=grading.own_names(scores.rows),
-            gaps=" and ".join(gaps) or None,
-            unknown=tuple(stored.get("unknown_classes", [])),
-            task=self.tasks.kind,
-            evidence=grading.evidence(scores),
-            has_one_answer=grading.ranks and isinstance(self.model, Ranker) and self.model.has_one_answer,
-            moved=bool(endpoint and asked and endpoint not in asked),
+        endpoint = model.settings.get("endpoint")
+        sheet = replace(
+            results.sheet,
+            has_one_answer=grading.ranks and isinstance(model, Ranker) and model.has_one_answer,
+            moved=bool(endpoint and run.endpoints() - {endpoint}),
         )
-        return Results(grading, scores, sheet)
+        return replace(results, sheet=sheet)

@@ -25,6 +25,8 @@ def species_changes(verdict: Verdict) -> list[Row]:
             "p_value": change.p_value if change.delta < 0 else None,
             "confirmed": change.confirmed if change.delta < 0 else None,
             "sample_count": change.candidate.sample_count,
+            "can_fall": change.can_fall,
+            "more_needed": change.more_needed,
             "baseline_precision": float(change.baseline.precision),
             "baseline_recall": float(change.baseline.recall),
             "precision": float(change.candidate.precision),

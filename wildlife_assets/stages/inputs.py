@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from wildlife_assets.config.hosted import HostedConfig
-from wildlife_assets.config.model import ClassifierConfig, ModelConfig, RecordedConfig
+from wildlife_assets.config.model import ClassifierConfig, ModelConfig, PythonConfig, RecordedConfig, ResultsConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json, write_atomic
@@ -22,6 +22,7 @@ from wildlife_assets.media import s3
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.models.external.recorded import RecordedRun
 from wildlife_assets.models.local.class_labels import find_labels
+from wildlife_assets.stages.acceptance import accepted_path
 
 _NO_BEARING = {"models", "schedule", "max_cost", "max_workers", "display_name", "notes"}
 
@@ -51,6 +52,7 @@ class SuiteInputs:
             suite = self._workspace.suite(self._suite_id)
             parts.append(suite.model_dump(exclude=_NO_BEARING))
             if suite.gate:
+                parts.append(self._hash(str(accepted_path(self._workspace, self._suite_id))))
                 file = suite.gate.baseline_file(model_id)
                 parts.append(self._hash(str(self._workspace.path(file))) if file else self._model(suite.gate.baseline))
             parts.append(suite.extractor and _settings(self._workspace.extractor(suite.extractor)))
@@ -67,7 +69,7 @@ class SuiteInputs:
     def _model(self, model_id: str) -> object:
         try:
             config = self._workspace.model(model_id)
-            files = [self._workspace.path(each) for each in config.files.values() if not s3.is_uri(each)]
+            files = [self._workspace.path(each) for each in config.paths.values() if not s3.is_uri(each)]
         except WildlifeError:
             return None
         with suppress(WildlifeError, OSError, ValueError):
@@ -105,11 +107,21 @@ def _companions(config: ModelConfig, workspace: Workspace) -> Iterator[Path]:
         recorded = RecordedRun(config.id, workspace.path(config.path))
         yield from (recorded.predictions, *recorded.companions.values())
     elif isinstance(config, ClassifierConfig):
-        from wildlife_assets.models.local.runtimes import onnx_data_files
+        from wildlife_assets.models.local.network import find_weights, weights_files
+        from wildlife_assets.models.local.training_params import params_files
 
-        yield from onnx_data_files(workspace.path(config.path)) if config.adapter == "onnx" else []
+        weights = find_weights(workspace.path(config.path))
+        yield from (*weights_files(weights, config.adapter), *params_files(weights))
         if not (config.labels or config.train):
-            yield find_labels(workspace.path(config.head or config.path))
+            yield find_labels(workspace.path(config.head) if config.head else weights)
+    elif isinstance(config, ResultsConfig):
+        from wildlife_assets.models.external.results import result_files
+
+        yield from result_files(workspace.path(config.path))
+    elif isinstance(config, PythonConfig):
+        from wildlife_assets.models.external.function import function_files
+
+        yield from function_files(config, workspace)
 
 
 def _is_data(path: Path) -> bool:

@@ -15,12 +15,15 @@ from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Grading
-from wildlife_assets.runs.baseline import AnswerSheet, saved_baseline
+from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.runs.baseline_file import saved_baseline
 from wildlife_assets.runs.cap import run_command
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import STAGES, current_run, set_current_run, table_path, write_table
+from wildlife_assets.stages.acceptance import accepted_path
 from wildlife_assets.stages.chain import Chain
-from wildlife_assets.stages.compare import Gate, Verdict, judge
+from wildlife_assets.stages.compare import Gate, Results, Verdict, could_judge, judge
+from wildlife_assets.stages.decisions import accept_falls, save_as_baseline
 from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.fresh import Round
 from wildlife_assets.stages.inputs import inputs_version, watch
@@ -102,17 +105,17 @@ class Partition(VerdictStore):
             candidate.withdraw_for_new_baseline(unless_digest=results.sheet.digest)
         return verdict
 
-    def answer_sheet(self) -> AnswerSheet:
-        """Returns the run's answers, for use as a baseline. It asks and pays for nothing."""
+    def results(self) -> Results:
+        """Returns the results of today's run, such as for use as a baseline. It asks and pays for nothing."""
         with self._run_with("resolutions") as run:
             returned = current_run(self.folder) != run.id  # as when earlier weights are put back
             remade = self._update(run, "confusion_matrices")
-            sheet = self.evaluation.results(run).sheet
+            results = self.evaluation.results(run)
         for stage in STAGES if returned else ():
             self.listener(self, stage)
         if (remade or returned) and not self.is_pending:
             self.regression_verdicts()
-        return sheet
+        return results
 
     @contextmanager
     def resolved(self) -> Iterator[Grading]:
@@ -135,12 +138,33 @@ class Partition(VerdictStore):
                 f"The baseline {path} lies outside the workspace, where no config may write. "
                 f"Set `gate.baseline` to a path such as baselines/{self.suite_id}.json."
             )
-        if path and self.answer_sheet().save(path, self._retry):
+        if path and self._save(path):
             for model in (model for model in suite.model_ids if self._baseline_path(model) == path):
                 self._sibling(model).withdraw_for_new_baseline()
             with suppress(WildlifeError):  # if it cannot be judged now, its verdict stays withdrawn
                 self.regression_verdicts()
         return path
+
+    def _save(self, path: Path) -> bool:
+        results = self.results()
+        gate = self._gate(results.sheet)
+        return gate is not None and save_as_baseline(results, gate, path)
+
+    def accept(self, reason: str) -> Path:
+        """Accepts the falls of the stored verdict, judges the run again, and returns the file to commit."""
+        stored = self.verdict()
+        if stored.get("verdict") != "regressed" or stored.get("inputs") != inputs_version(self.workspace, self.key):
+            state = "out of date" if stored.get("verdict") == "regressed" else stored.get("verdict", "missing")
+            raise WildlifeError(
+                f"The verdict on {self.key} is {state}. Only falls that you have seen can be accepted: {self.command}."
+            )
+        results = self.results()
+        gate = self._gate(results.sheet)
+        if not (gate and gate.accepted and accept_falls(results, gate, reason)):
+            raise WildlifeError(f"No fall blocks {self.key}, and a floor cannot be accepted. {stored['reason']}")
+        with self.attempt():
+            self.regression_verdicts()
+        return gate.accepted
 
     @property
     def _retry(self) -> str:
@@ -191,7 +215,7 @@ class Partition(VerdictStore):
         """Tells whether the baseline could judge a fresh run. If not, a schedule would pay in vain at every tick."""
         with suppress(WildlifeError):
             path = self._baseline_path(self.model_id)
-            if path and saved_baseline(path).tasks_hash != self.evaluation.tasks.tasks_hash:
+            if path and not could_judge(saved_baseline(path), self.evaluation.grading(Run(self.folder / "none"))):
                 log.warning(
                     "The baseline %s is of other tasks, so the last run is kept and no fresh one is begun.", path
                 )
@@ -204,6 +228,10 @@ class Partition(VerdictStore):
         return self.workspace.path(file) if file else None
 
     def _gate(self, own: AnswerSheet) -> Gate | None:
+        gate = self._bare_gate(own)
+        return gate and replace(gate, accepted=accepted_path(self.workspace, self.suite_id, self.evaluation.tasks))
+
+    def _bare_gate(self, own: AnswerSheet) -> Gate | None:
         config = self.evaluation.suite.gate
         if config is None:
             return None
@@ -229,7 +257,7 @@ class Partition(VerdictStore):
                         self.predictions(RunOptions())
                         for step in (self.resolutions, self.scores, self.confusion_matrices, self.regression_verdicts):
                             step()
-        return self.answer_sheet()
+        return self.results().sheet
 
 
 def _task_rows(tasks: TaskSet) -> list[Row]:

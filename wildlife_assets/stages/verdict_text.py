@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from wildlife_assets.core.errors import plural, some
 from wildlife_assets.core.files import Row
 from wildlife_assets.grading.protocol import Flip
+from wildlife_assets.grading.repeats import spread_in_words
+from wildlife_assets.runs.bill import in_words
+from wildlife_assets.stages import verdict_context as context
 from wildlife_assets.stages.compare import Results, Verdict
 from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison
 from wildlife_assets.stats.metrics import Counts
@@ -14,6 +17,7 @@ from wildlife_assets.tables.markdown import escape, prose, table
 
 _MARKS = {
     "regressed": "▼ **REGRESSED**",
+    "accepted": "▼ accepted",
     "unconfirmed": "lower, not confirmed",
     "too_few": "lower, too few to judge",
     "fell": "lower, within the threshold",
@@ -31,14 +35,16 @@ def render(subject: str, verdict: Verdict, results: Results | None) -> str:
         comparison = verdict.comparison
         if results.scores.summary["notes"]:
             parts.append(f"> {prose(results.scores.summary['notes'])}")
-        parts.append(_facts(results, verdict))
+        parts += [*context.warnings(results, verdict), _facts(results, verdict), *context.models(results, verdict)]
         if comparison:
             parts += [
                 *_falls(results, verdict, comparison),
+                *context.what_would_settle(results, comparison),
                 *_explanations(results, verdict),
                 *_trust(results, verdict, comparison),
-                *_grouping(results, comparison),
+                *_grouping(results, comparison, verdict.judged or 0),
             ]
+        parts += [*context.set_changes(verdict), *context.slices(results, verdict)]
         parts += [*_unknown(results), f"## Per {results.grading.heading.lower()}"]
         parts += [_changes(results, comparison), *_flips(results, verdict)] if comparison else [_metrics(results)]
         parts += _outside(results)
@@ -51,8 +57,12 @@ def _facts(results: Results, verdict: Verdict) -> str:
     def given(key: str, text: str) -> str | None:
         return text.format(**summary) if summary.get(key) is not None else None
 
-    balance, counted = summary["class_balance"], "segment" if "hours" in summary else "task"
+    balance, counted = summary["class_balance"], results.grading.case if "hours" in summary else "task"
     spelled_out = ", ".join(f"{escape(name)} {count}" for name, count in balance.items())
+    cached = (
+        f"; {summary.get('latency_cached', 0):,} of {len(tasks.tasks):,} from the cache, as timed in an earlier run"
+    )
+    timed = cached if summary.get("latency_cached") else f"; timed on {str(summary['created_at'])[:10]}"
     facts = {
         "Task": tasks.kind,
         "Baseline": verdict.baseline and escape(verdict.baseline),
@@ -63,12 +73,13 @@ def _facts(results: Results, verdict: Verdict) -> str:
         "Overall recall": given("overall_recall", "{overall_recall:.3f}"),
         "False alarms an hour": given("false_alarms_per_hour", "{false_alarms_per_hour:.1f}"),
         # Segments are not independent, so their share gets no interval.
-        "Segments exactly right": given("hours", "{accuracy:.1%} ({correct:,} of {tasks:,})"),
+        f"{counted.title()}s exactly right": given("overall_precision", "{accuracy:.1%} ({correct:,} of {tasks:,})"),
         "Accuracy": counted == "task"
         and given(
             "accuracy",
             "**{accuracy:.1%}** ({correct} of {tasks}), 95% interval {accuracy_low:.1%} to {accuracy_high:.1%}",
         ),
+        "Repeats": spread_in_words(summary),
         "Top-3 accuracy": given("top3_accuracy", "{top3_accuracy:.1%}"),
         "Chance": given("chance", "{chance:.1%}"),
         "Genus, family or better": given("genus_accuracy", "{genus_accuracy:.1%}, {family_accuracy:.1%}"),
@@ -89,7 +100,10 @@ def _facts(results: Results, verdict: Verdict) -> str:
         "Cost": given("cost_usd", "{cost_usd:.4f} USD, and {extractor_cost_usd:.4f} USD for the extractor")
         if summary["cost_usd"] or summary["extractor_cost_usd"]
         else None,
-        "Latency": given("latency_p50_s", "median {latency_p50_s:.3f} s, 95th percentile {latency_p95_s:.3f} s"),
+        "About the cost": in_words(summary),
+        "Latency": given(
+            "latency_p50_s", "median {latency_p50_s:.3f} s, 95th percentile {latency_p95_s:.3f} s" + timed
+        ),
         "Labels from": escape(tasks.label_source),
         "Left out": "; ".join(f"{reason}: {count:,}" for reason, count in tasks.left_out.items()),
         "Tasks hash": f"`{tasks.tasks_hash[:16]}`",
@@ -149,10 +163,11 @@ def _trust(results: Results, verdict: Verdict, comparison: Comparison) -> Iterab
         yield f"{len(few):,} of {len(comparison.changes):,} have too few {noun}s, since {why}: {some(named, 30)}."
 
 
-def _grouping(results: Results, comparison: Comparison) -> Iterable[str]:
+def _grouping(results: Results, comparison: Comparison, judged: int) -> Iterable[str]:
     noun = results.grading.noun
-    if comparison.units < len(results.tasks.tasks):
-        yield f"The {len(results.tasks.tasks):,} {noun}s count as {comparison.units:,} independent groups."
+    if comparison.units < judged:
+        counted = "asking" if results.tasks.repeats > 1 else noun
+        yield f"The {judged:,} {counted}s count as {comparison.units:,} independent groups."
     if unprovable := [escape(results.tasks.short(change.species)) for change in comparison.unprovable]:
         yield f"With under five independent {noun}s, no fall of these can be confirmed: {some(unprovable, 30)}."
 
@@ -219,16 +234,20 @@ def _name(results: Results, name: str | None) -> str:
     return escape(results.grading.display(name))
 
 
-def _ranked(row: Row) -> list[str]:
+def _ranked_columns(results: Results) -> list[str]:
+    first = results.scores.species[0]
+    return [column for column in _RANKED if column in first and not (column.endswith("hour") and first[column] is None)]
+
+
+def _ranked(results: Results, row: Row) -> list[str]:
     return [
-        "" if row[column] is None else f"{row[column]:.{1 if column.endswith('hour') else 3}f}"
-        for column in _RANKED
-        if column in row
+        "" if row.get(column) is None else f"{row[column]:.{1 if column.endswith('hour') else 3}f}"
+        for column in _ranked_columns(results)
     ]
 
 
 def _header(results: Results, *more: str) -> list[str]:
-    ranked = [title for column, title in _RANKED.items() if column in results.scores.species[0]]
+    ranked = [_RANKED[column] for column in _ranked_columns(results)]
     recall = "Recall" if results.grading.heading == "Species" else "Recall (accuracy)"
     return [results.grading.heading, "Count", "Precision", recall, "F1", *more, *ranked]
 
@@ -236,7 +255,7 @@ def _header(results: Results, *more: str) -> list[str]:
 def _metrics(results: Results) -> str:
     def cells(row: Row) -> list[str]:
         ratios = [f"{row[ratio]:.3f}" for ratio in ("precision", "recall", "f1")]
-        return [_name(results, row["species"]), str(row["sample_count"]), *ratios, *_ranked(row)]
+        return [_name(results, row["species"]), str(row["sample_count"]), *ratios, *_ranked(results, row)]
 
     return table(_header(results), map(cells, results.scores.species))
 
@@ -256,7 +275,7 @@ def _changes(results: Results, comparison: Comparison) -> str:
             *ratios,
             f"{float(change.delta):+.3f}" if change.delta else "",
             _MARKS[change.status],
-            *_ranked(by_species[change.species]),
+            *_ranked(results, by_species.get(change.species, {})),
         ]
 
     legend = "An arrow leads from the baseline's value to this run's. A single value is the same in both."

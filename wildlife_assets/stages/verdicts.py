@@ -9,12 +9,14 @@ from typing import Callable
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.files import Row, locked, never_stale, now, write_atomic
+from wildlife_assets.runs.cap import run_command
 from wildlife_assets.runs.tables import VERDICT_TABLES, append_row, stored_rows, table_path, write_table
 from wildlife_assets.stages.compare import Results, Verdict
 from wildlife_assets.stages.evidence import broken_segments, species_changes
 from wildlife_assets.stages.verdict_text import render
 
 VERDICT = "regression_verdicts"
+_PENDING = "This attempt has not reached a verdict."
 Listener = Callable[["VerdictStore", str], None]
 """Is told of each change to what is stored: whose it is, and of which stage."""
 
@@ -29,8 +31,11 @@ class VerdictStore:
         self.report_path = workspace.reports / self.suite_id / f"{self.model_id}.md"
         self.judged: Row = {}
         """The verdict that this object stored last. The file may since hold that of another process."""
-        self.command = f"`wildlife run {key}`"
-        self._pending = f"This attempt has not reached a verdict. If it has ended, resume it: {self.command}."
+
+    @property
+    def command(self) -> str:
+        """The command to advise, with the latest attempt's cap."""
+        return run_command(self.folder, self.key)
 
     def verdict(self) -> Row:
         """Reads the stored verdict. It is empty if there is none, or if it is damaged."""
@@ -44,15 +49,16 @@ class VerdictStore:
 
     @property
     def is_pending(self) -> bool:
-        return self.verdict().get("reason") == self._pending
+        return str(self.verdict().get("reason")).startswith(_PENDING)
 
     def withdraw_verdict(self) -> bool:
         """Makes the verdict `incomplete` before any work, so that not even `kill -9` leaves an old `passed`.
 
         It returns False if that had been done already.
         """
-        if withdraws := not self.is_pending:
-            self.store(Verdict("incomplete", self._pending), logged=False)
+        reason = f"{_PENDING} If it has ended, resume it: {self.command}."
+        if withdraws := self.verdict().get("reason") != reason:
+            self.store(Verdict("incomplete", reason), logged=False)
         return withdraws
 
     def withdraw_for_new_baseline(self, unless_digest: str | None = None) -> None:
@@ -94,7 +100,11 @@ class VerdictStore:
             "awaits_baseline": verdict.awaits_baseline,
         }
         self.judged = {**entry, **basis, "report": report}
-        behind = {"species_changes": species_changes(verdict), "broken_segments": broken_segments(verdict, results)}
+        behind = {
+            "species_changes": species_changes(verdict),
+            "broken_segments": broken_segments(verdict, results),
+            "slice_changes": verdict.slices,
+        }
         stored = [self.report_path, *(table_path(self.folder, table) for table in VERDICT_TABLES)]
         with never_stale(*stored), locked(self.folder / ".lock"):
             for folder in [self.folder, *([results.grading.run.folder] if results else [])]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
@@ -12,12 +12,15 @@ import numpy as np
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.stats import noise
-from wildlife_assets.stats.metrics import Counts, Tally, pooled, totals
+from wildlife_assets.stats.metrics import NOTHING, Counts, Tally, pooled, totals
+from wildlife_assets.stats.power import more_units_needed
 
-Status = Literal["regressed", "unconfirmed", "too_few", "fell", "improved", "unchanged"]
-"""`fell` is a drop within the threshold. The two before it are drops past it that a policy lets through."""
+Status = Literal["regressed", "accepted", "unconfirmed", "too_few", "fell", "improved", "unchanged"]
+"""`fell` is a drop within the threshold. The three before it are drops past it that are let through."""
 
-PAST_THRESHOLD = ("regressed", "unconfirmed", "too_few")
+PAST_THRESHOLD = ("regressed", "accepted", "unconfirmed", "too_few")
+_COLLAPSE = Fraction(1, 4)
+"""A run that keeps less than this share of the baseline's hits has collapsed, whatever the thresholds."""
 _ROUNDING = 1e-12
 
 
@@ -37,6 +40,10 @@ class Change:
     """One more miss would trip the gate."""
     units: int
     """Its independent recordings or groups."""
+    can_fall: bool = True
+    """Whether losing all of the baseline's hits would be past the threshold."""
+    more_needed: int | None = None
+    """Roughly how many more units would confirm a fall past the threshold that could be noise."""
 
     @property
     def delta(self) -> Fraction:
@@ -74,11 +81,20 @@ class Comparison:
     overall_p_value: float
     units: int
     precision: Precision | None = None
+    accepted: frozenset[str] = frozenset()
+    """The overall figures whose fall a person has accepted: `precision`, `recall` or both."""
 
     @property
     def fell_as_a_whole(self) -> bool:
-        """Whether falls that are each too small to confirm are beyond doubt together."""
-        return self.overall_p_value <= noise.ALPHA and bool(self.having("unconfirmed"))
+        """Whether the loss of hits is beyond doubt, and is a collapse or includes falls that a policy would excuse."""
+        old, new = self.recall
+        is_large = new < old * _COLLAPSE or bool(self.having("unconfirmed", "too_few"))
+        return self.overall_p_value <= noise.ALPHA and is_large and "recall" not in self.accepted
+
+    @property
+    def recall(self) -> tuple[Fraction, Fraction]:
+        """The share of all true cases that the baseline found, and that the candidate did."""
+        return pooled(c.baseline for c in self.changes).recall, pooled(c.candidate for c in self.changes).recall
 
     @property
     def unprovable(self) -> list[Change]:
@@ -109,11 +125,27 @@ def compare(
         _change(name, before[name], after[name], policy, test.p_values[name], name in lost, units[name])
         for name in before
     ]
+    changes = [
+        replace(each, more_needed=more_units_needed(_lost_hits(each.species, baseline, candidate), test.critical))
+        if each.status in PAST_THRESHOLD and not each.confirmed
+        else each
+        for each in changes
+    ]
     order = (*PAST_THRESHOLD, "fell", "improved", "unchanged")
     changes.sort(key=lambda change: (order.index(change.status), change.delta, change.species))
     rate = test.tripped_and_confirmed if policy.require_significance else test.tripped
     precision = _precision(baseline, candidate, policy, test) if with_precision else None
     return Comparison(policy, changes, rate, test.overall_p_value, len(baseline), precision)
+
+
+def _lost_hits(species: str, baseline: Tally, candidate: Tally) -> list[int]:
+    """Returns how many hits the candidate lost in each unit that holds the species."""
+    held = (
+        (unit[species], candidate[name][species])
+        for name, unit in baseline.items()
+        if unit.get(species, NOTHING).sample_count
+    )
+    return [old.true_positives - new.true_positives for old, new in held]
 
 
 def _precision(baseline: Tally, candidate: Tally, policy: Policy, test: noise.Noise) -> Precision:
@@ -133,14 +165,15 @@ def _change(
 ) -> Change:
     status: Status = "fell" if after.f1 < before.f1 else "improved" if after.f1 > before.f1 else "unchanged"
     if _is_past(species, before, after, policy):
-        status = "regressed"
-        if not lost and before.sample_count < policy.min_samples:
+        status, is_in_doubt = "regressed", not lost and p_value > noise.ALPHA
+        if is_in_doubt and before.sample_count < policy.min_samples:
             status = "too_few"
-        elif not lost and policy.require_significance and p_value > noise.ALPHA:
+        elif is_in_doubt and policy.require_significance:
             status = "unconfirmed"
     start = before if before.true_positives else Counts(before.sample_count, 0, 0)
     one_miss = Counts(start.true_positives - 1, start.false_positives, start.false_negatives + 1)
-    return Change(species, before, after, status, p_value, lost, _is_past(species, start, one_miss, policy), units)
+    fragile, can_fall = _is_past(species, start, one_miss, policy), _is_past(species, before, NOTHING, policy)
+    return Change(species, before, after, status, p_value, lost, fragile, units, can_fall)
 
 
 def _trips(before: Mapping[str, Counts], policy: Policy, with_precision: bool) -> noise.Trips:

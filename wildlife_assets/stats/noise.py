@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Callable
 
 import numpy as np
@@ -39,6 +40,8 @@ class Noise:
     tripped: float
     """The share of swaps in which some species trips."""
     tripped_and_confirmed: float
+    critical: float = 0.0
+    """The standardized fall that a species with many units would need in order to be confirmed."""
     precision_p_value: float = 1.0
 
 
@@ -86,7 +89,12 @@ def swap_test(baseline: Tally, candidate: Tally, trips: Trips, *, with_precision
 
     *p_values, overall_p_value = corrected(observed[0]).tolist()
     rates = (float(np.mean(each)) for each in (blocked > -np.inf, corrected(blocked) <= ALPHA))
-    return Noise(dict(zip(before, p_values)), overall_p_value, *rates, *p_values[len(before) :])
+    tripped, confirmed = rates
+    # Such a species adds a normal tail to the chance of the others.
+    tried = np.arange(1.5, 6, 0.05)
+    chance = corrected(tried) + [NormalDist().cdf(-each) for each in tried]
+    critical = float(tried[chance <= ALPHA].min(initial=tried[-1]))
+    return Noise(dict(zip(before, p_values)), overall_p_value, tripped, confirmed, critical, *p_values[len(before) :])
 
 
 def _hits_and_size(counts: Counts) -> tuple[int, int]:

@@ -70,6 +70,8 @@ class Dataset:
     """What every report on it must say."""
     files: list[Path] = field(default_factory=list)
     """The local tables and folders that it was read from, or would be if they existed."""
+    slices: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By column, each file's value."""
     grid_s: float | None = None
     """The length of the stretches that were labelled, where the labels come on a grid."""
     complete: Callable[[Label], Label | None] = field(default=lambda label: None)

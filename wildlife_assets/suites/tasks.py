@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Callable
 
 from wildlife_assets.config.suite import SuiteConfig
@@ -43,13 +43,21 @@ class Sample:
     ) -> TaskSet:
         """Hashes the tasks, and joins them with what reports say of their dataset."""
         dataset, used = self._dataset, {media.name for task in tasks for media in task.media}
-        described = [
-            [t.task_id, [media.sha256 for media in t.media], hashed_truth(t), t.system_prompt, t.prompt, t.options]
-            for t in sorted(tasks, key=lambda task: task.task_id)
-        ]
+        hashed = {
+            t.task_id: [
+                t.task_id,
+                [media.sha256 for media in t.media],
+                hashed_truth(t),
+                t.system_prompt,
+                t.prompt,
+                t.options,
+            ]
+            for t in tasks
+        }
+        is_whole = not self._settings and self._config.repeats == 1
         usual = TaskSet(
             tasks=tuple(tasks),
-            tasks_hash=sha256_json({"task": self._kind, "sampling": self._settings, "tasks": described}),
+            tasks_hash=_hash(self._kind, self._settings, hashed),
             kind=self._kind,
             modality=dataset.modality,
             labels={
@@ -63,8 +71,20 @@ class Sample:
             taxonomy=dataset.taxonomy,
             synonyms=dataset.synonyms,
             sources=tuple(dataset.files),
+            slices=dataset.slices,
+            is_open=is_whole and not dataset.balanced and not any(task.options for task in tasks),
+            hashed=hashed,
         )
         return as_configured(usual, self._config)
+
+
+def _hash(kind: str, settings: Mapping[str, int], hashed: Mapping[str, object]) -> str:
+    return sha256_json({"task": kind, "sampling": settings, "tasks": [hashed[id] for id in sorted(hashed)]})
+
+
+def hash_of_part(tasks: TaskSet, ids: Collection[str]) -> str:
+    """Returns the hash that an open set had when it held only these tasks, if they are as they were then."""
+    return _hash(tasks.kind, {}, {id: each for id, each in tasks.hashed.items() if id in ids})
 
 
 def _usable(dataset: Dataset, config: SuiteConfig) -> list[Item]:

@@ -22,6 +22,8 @@ from wildlife_assets.tables.workbook import from_workbook
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".txt")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 25
+_SURELY_A_HEADER = 3
+"""A first row with so many known columns is no title, so the rows below it need not be tried."""
 _END = "#\x03"
 """A comment line after the last, which only a quote that is never closed takes in."""
 _FILE = re.compile(r"(?i)\.(wav|flac|ogg|mp3|m4a|webm|jpe?g|png)[,;\t|]")
@@ -66,15 +68,16 @@ def read_table(
     pair: Sequence[str] = (),
     name: str = "",
     headerless: bool = False,
+    text: str | None = None,
 ) -> Table:
     """Reads a table, whose format is told from its content. Columns are named in lower case with underscores.
 
     An alias stands in only for a column that is absent. `pair` names the two columns of a flat JSON object, and
     `name` is what messages call a file that is a local copy. A `headerless` table has just the required columns,
-    with tabs between them.
+    with tabs between them. `text` is the file's content, where the caller has decoded it already.
     """
     name = name or str(path)
-    readings = _readings(path, pair)
+    readings = _readings(path, pair, text)
     if headerless:
         reading = next((each for each in readings if each.delimiter == "\t"), readings[0])
         header_at, columns = 0, list(required)
@@ -85,7 +88,7 @@ def read_table(
     records, problems, header = [], [], []
     try:
         for number, row in enumerate(reading.rows(), start=1):
-            cells = [cell.strip() if cell.isascii() else _tidy(cell) for cell in row]
+            cells = list(map(str.strip if "".join(row).isascii() else _tidy, row))
             if number == header_at:
                 header = cells
             if number <= header_at or not any(cells) or cells == header or _is_comment(cells):
@@ -101,11 +104,12 @@ def read_table(
     return Table(tuple(columns), records, tuple(header))
 
 
-def _readings(path: Path, pair: Sequence[str]) -> list[_Reading]:
-    data = read_bytes(path, TABLE_BYTES)
-    if data.startswith(b"PK\x03\x04"):
-        return [_Reading(rows.copy, sheet=title) for title, rows in from_workbook(data, path).items()]
-    text = as_text(data, path)
+def _readings(path: Path, pair: Sequence[str], text: str | None) -> list[_Reading]:
+    if text is None:
+        data = read_bytes(path, TABLE_BYTES)
+        if data.startswith(b"PK\x03\x04"):
+            return [_Reading(rows.copy, sheet=title) for title, rows in from_workbook(data, path).items()]
+        text = as_text(data, path)
     if re.match(r"""\s*(\{\s*["'}]|\[\s*[\[\]{"])""", text):
         return [_Reading(from_json(text, path, pair).copy)]
 
@@ -151,6 +155,11 @@ def _find_header(
 ) -> tuple[_Reading, int, list[str]]:
     """Returns the early row that names the most known columns, so a title above the header does no harm."""
     found, first, known = [], "", {*required, *aliases}
+    for reading in (each for each in readings if each.delimiter):
+        with suppress(csv.Error):
+            columns = _columns(next(iter(reading.rows())), aliases)
+            if {*required} <= {*columns} and len(known & {*columns}) >= _SURELY_A_HEADER:
+                return reading, 1, columns
     for reading in readings:
         with suppress(csv.Error):
             for number, row in enumerate(islice(reading.rows(), _HEADER_WITHIN), start=1):

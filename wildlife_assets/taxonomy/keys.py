@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 
-from wildlife_assets.core.files import read_text
 from wildlife_assets.core.records import Label
 
+NO_SPECIES = {"", "nocall", "noise", "other", "background", "silence", "empty", "blank", "none", "nobird"}
+"""The name keys of the labels, folders and classes that stand for no species."""
 _BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
@@ -40,7 +41,14 @@ def as_scientific(name: str) -> str:
 
 
 def parse_label(text: str) -> Label:
-    """Splits BirdNET's `Scientific name_Common name`. Any other text, `american_crow` too, is one name."""
+    """Splits BirdNET's `Scientific name_Common name`. Any other text, `american_crow` too, is one name.
+
+    SpeciesNet's `id;class;order;family;genus;species;common name` is split too. Above a species it has only that name.
+    """
+    if text.count(";") == 6:
+        *_, genus, epithet, common = map(str.strip, text.split(";"))
+        scientific = f"{genus} {epithet}".capitalize()
+        return Label(scientific, scientific, common) if genus and epithet else Label(common or genus)
     scientific, _, common = text.partition("_")
     scientific, common = scientific.strip(), common.strip()
     if common and (
@@ -51,5 +59,8 @@ def parse_label(text: str) -> Label:
     return Label(text.strip())
 
 
-def read_labels(path: Path) -> list[Label]:
-    return [parse_label(line) for line in read_text(path).split("\n") if line.strip()]
+def named(scientific: str, common: str, other: str = "", code: str = "") -> Label:
+    """Makes the label of a table's row, from whichever of its names are filled in."""
+    if scientific and common:
+        return Label(scientific, scientific, common, code)
+    return replace(parse_label(scientific or common or other or code), code=code)

@@ -9,9 +9,11 @@ from collections.abc import Iterable, Sequence
 
 from wildlife_assets.core.records import Label, Synonym
 from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.spellings import readings
 from wildlife_assets.taxonomy.synonyms import Synonyms
 
 _SUGGESTIONS = 3
+_NOTHING_THERE = ("empty", "blank", "nocall")
 
 
 class LabelIndex:
@@ -38,7 +40,7 @@ class LabelIndex:
 
     def match_all(self, classes: Sequence[Label]) -> list[Label | None]:
         """Matches a model's classes. If it has the daughter itself, a name that was split no longer stands for it."""
-        direct = [self._by_own_names(each) for each in classes]
+        direct = [self._by_own_names(each) or self._by_a_part(each) for each in classes]
         known = set(direct)
         matches = []
         for each, own in zip(classes, direct):
@@ -60,6 +62,13 @@ class LabelIndex:
             # A shared common name bridges a move to another genus, but not a split into two species.
             return found if _epithet(found.scientific) == _epithet(other.scientific) else None
         return found
+
+    def _by_a_part(self, other: Label) -> Label | None:
+        """Matches a class by its code, by a part of its label, or as the suite's own word for no species."""
+        if name_key(other.name) in _NOTHING_THERE:
+            return next((self._by_key[key] for key in _NOTHING_THERE if key in self._by_key), None)
+        found = set(map(self._by_own_names, [*readings(other), Label(other.code)])) - {None}
+        return found.pop() if len(found) == 1 else None
 
     def _by_synonym(self, other: Label) -> Label | None:
         if not self._reached_by:

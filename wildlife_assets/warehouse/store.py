@@ -22,14 +22,15 @@ import polars as pl
 
 from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import locked, write_atomic
+from wildlife_assets.core.files import as_unicode, locked, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_json
 from wildlife_assets.core.progress import log
 from wildlife_assets.runs.journal import parse_rows
 from wildlife_assets.runs.tables import TableFile, table_files
 
 Connection = duckdb.DuckDBPyConnection
-_Files = dict[tuple[str, str, str | None, str | None, str], TableFile]
+_Key = tuple[str, str, str | None, str | None, str]
+_Files = dict[_Key, TableFile]
 """Each stored file by its row in `_loaded_files`."""
 
 _SETTINGS: dict[str, Any] = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False}
@@ -135,7 +136,7 @@ def _update_copy(source: Path, copy: Path, files: _Files) -> bool:
     return True
 
 
-def _lacks_space(error: Exception) -> str | None:
+def _lacks_space(error: BaseException) -> str | None:
     """Returns the system's words for it, which DuckDB passes on without the error's number."""
     causes = map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
     return next((cause for cause in causes if cause in str(error)), None)
@@ -206,19 +207,34 @@ def _load(path: Path, files: _Files) -> None:
         ).fetchall():
             columns.setdefault(table, {})[column] = kind
         wanted = {key: file for key, file in files.items() if file.table in columns}
-        loaded = set(db.execute("from _loaded_files").fetchall())
-        db.begin()
-        for table, suite, model, run_id, _ in loaded - wanted.keys():
-            owner = {"suite": suite, "model": model, "run_id": run_id}
-            given = {name: value for name, value in owner.items() if value is not None}
-            condition = " and ".join(f"{name} = ${name}" for name in given)
-            db.execute(f'delete from "{table}" where {condition}', given)
-            db.execute(f'delete from _loaded_files where "table" = $table and {condition}', {"table": table, **given})
-        for key in wanted.keys() - loaded:
+        # One file's rows must not keep out another's, and a failed statement ends the transaction.
+        while refused := _replace_rows(db, wanted, columns):
+            del wanted[refused]
+        db.execute("checkpoint")
+
+
+def _replace_rows(db: Connection, wanted: _Files, columns: dict[str, dict[str, str]]) -> _Key | None:
+    """Makes the tables equal to the files. If one cannot be loaded, it changes nothing and returns that one's key."""
+    loaded = set(db.execute("from _loaded_files").fetchall())
+    db.begin()
+    for table, suite, model, run_id, _ in loaded - wanted.keys():
+        owner = {"suite": suite, "model": model, "run_id": run_id}
+        given = {name: value for name, value in owner.items() if value is not None}
+        condition = " and ".join(f"{name} = ${name}" for name in given)
+        db.execute(f'delete from "{table}" where {condition}', given)
+        db.execute(f'delete from _loaded_files where "table" = $table and {condition}', {"table": table, **given})
+    for key in wanted.keys() - loaded:
+        try:
             _insert(db, wanted[key], columns[key[0]])
             db.execute("insert into _loaded_files values (?, ?, ?, ?, ?)", key)
-        db.commit()
-        db.execute("checkpoint")
+        except (Exception, pl.exceptions.PanicException) as error:  # each library has its own classes for a bad value
+            if isinstance(error, (duckdb.IOException, duckdb.FatalException)) or _lacks_space(error):
+                raise
+            db.rollback()
+            log.warning("%s is left out of the warehouse (%s). `wildlife run` makes it again.", wanted[key].path, error)
+            return key
+    db.commit()
+    return None
 
 
 def _stored_files(workspace: Workspace) -> _Files:
@@ -264,10 +280,11 @@ def _insert(db: Connection, file: TableFile, columns: dict[str, str]) -> None:
 
 
 def _cell(value: Any, kind: str) -> Any:
+    if kind == "VARCHAR[]" and isinstance(value, list):
+        return [_cell(each, "VARCHAR") for each in value]
     if kind == "JSON":
-        return json.dumps(value)
-    # Half a surrogate pair, which a truncated reply can hold, is no text that DuckDB can store.
-    return str(value).encode("utf-8", "replace").decode() if kind == "VARCHAR" and value is not None else value
+        return as_unicode(json.dumps(value, ensure_ascii=False))
+    return as_unicode(str(value)) if kind == "VARCHAR" and value is not None else value
 
 
 def columns_of(table: str) -> list[list[str]]:

@@ -141,7 +141,7 @@ def test_one_species_with_no_hits_scores_zero(classes):
     sounds.classifier("m", [JAY] * 3, classes)
     report = ModelEvaluator(baseline="models/m.onnx").evaluate("models/m.onnx", "golden")
     assert (report.per_species[CROW].f1, report.overall_accuracy, report.mean_auroc) == (0, 0, None)
-    assert report.verdict == ("passed" if CROW in classes else "incomplete")
+    assert report.verdict == "incomplete"
 
 
 def test_new_audio_or_labels_at_the_same_paths_never_return_the_old_result():

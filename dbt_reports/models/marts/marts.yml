@@ -106,6 +106,11 @@ models:
     data_tests:
       - grain: {name: never_annotated_grain, arguments: {columns: [suite, model, species]}}
 
+  - name: results_by_slice
+    description: One row for each suite, model and value of a column under `slices`, beside the baseline's score.
+    data_tests:
+      - grain: {name: results_by_slice_grain, arguments: {columns: [suite, model, dimension, slice]}}
+
   - name: verdict_history
     description: One row for each verdict ever reached.
     data_tests:

@@ -10,6 +10,7 @@ sources:
       - name: detections
       - name: species_metrics
       - name: species_metrics_history
+      - name: slice_changes
       - name: species_changes
       - name: run_summaries
       - name: run_summaries_history

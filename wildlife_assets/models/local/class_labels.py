@@ -9,10 +9,11 @@ from wildlife_assets.core.errors import WildlifeError
 
 
 def find_labels(weights: Path) -> Path:
-    stems = dict.fromkeys([weights.stem, re.sub(r"_Model(_\w+)?$", "", weights.stem)])
-    endings = ("_Labels.txt", "_labels.txt", ".labels.txt", ".txt")
-    # The last is where BirdNET's own download keeps them.
+    stems = dict.fromkeys([weights.stem, re.sub(r"_Model(_\w+)?$|_(FP|INT)\d+$", "", weights.stem)])
+    endings = ("_Labels.txt", "_labels.txt", ".labels.txt", ".txt", "_Labels.csv", "_labels.csv")
+    # BirdNET's own download keeps them in labels/, and Perch's in assets/.
     names = [*(stem + ending for stem in stems for ending in endings), "labels.txt", "labels/en_us.txt"]
+    names += ["labels.csv", "assets/labels.csv"]
     for name in names:
         if (weights.parent / name).is_file():
             return weights.parent / name

@@ -1,4 +1,4 @@
-"""This module answers tasks with a sound classifier."""
+"""This module answers tasks with a classifier of sounds or photos."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wildlife_assets.config.model import ClassifierConfig
 from wildlife_assets.config.workspace import Workspace
@@ -16,22 +17,23 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pool import each
-from wildlife_assets.core.records import ANSWERED, Media, Task, TaskSet
+from wildlife_assets.core.records import Media, Task, TaskSet
 from wildlife_assets.media.audio import Samples
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.base import Answer
+from wildlife_assets.models.local.front_end import FrontEnd
 from wildlife_assets.models.local.heads import FittedHead, Head, NoHead, SavedHead
 from wildlife_assets.models.local.inference import Inference
-from wildlife_assets.stats.ranking import average_precision_and_auroc
-from wildlife_assets.taxonomy.names import LabelIndex, likely_matches
+from wildlife_assets.models.local.network import Network, find_weights
+from wildlife_assets.models.local.waveform import Waveform
+from wildlife_assets.models.scoring import Scorer, Timing, Top, file_facts, label_answer, ranked_figures, sigmoid
+from wildlife_assets.taxonomy.names import likely_matches
 
 _MOST_SUGGESTED = 50
 
 
-class Classifier:
+class Classifier(Scorer):
     """A classifier is a network and its head, with its classes matched to the suite's."""
-
-    paid = priced = False
 
     def __init__(
         self,
@@ -41,17 +43,40 @@ class Classifier:
         workspace: Workspace,
         training: TaskSet | None,
     ) -> None:
-        if tasks.modality != "audio":
-            raise WildlifeError(f"{config.id} classifies sound, but the suite has photos. Take it out of `models`.")
-        self.id, self._config, self._tasks, self._media = config.id, config, tasks, media
-        weights, labels = workspace.path(config.path), workspace.path(config.labels) if config.labels else None
-        self._inference = Inference(config, weights, media, workspace.cache / "outputs")
+        super().__init__(config.id, tasks)
+        if (tasks.modality == "image") != bool(config.image):
+            raise WildlifeError(
+                f"{config.id} classifies photos, but the suite has recordings. Take it out of `models`."
+                if config.image
+                else f"{config.id} classifies sound, but the suite has photos. If it is an image classifier, give it a "
+                "model YAML with its preprocessing under `image`; else take it out of `models`."
+            )
+        weights, labels = (
+            find_weights(workspace.path(config.path)),
+            workspace.path(config.labels) if config.labels else None,
+        )
+        network = Network(weights, config.adapter, workspace.cache)
+        own = None
+        with suppress(WildlifeError):  # raised below, so that a wrong input is named before its lack of labels
+            own = None if config.is_encoder else NoHead(weights, labels)
+        self._front_end: FrontEnd
+        if config.image:
+            from wildlife_assets.models.local.picture import Picture
+
+            self._front_end = Picture(config, config.image, network)
+        else:
+            self._front_end = Waveform(config, network, own.header if own else ())
+        self._config, self._media = self._front_end.config, media
+        self._inference = Inference(network, self._front_end, len(own.labels) if own else None, media, workspace.cache)
+        self.cache = self._inference.cache
         self._head: Head
         if training:
             self._head = FittedHead(training, str(config.train), tasks, self._inference, media)
         else:
-            self._head = SavedHead(workspace.path(config.head), labels) if config.head else NoHead(weights, labels)
-        self._names = self._suite_names()
+            self._head = (
+                SavedHead(workspace.path(config.head), labels) if config.head else own or NoHead(weights, labels)
+            )
+        self._names = self._suite_names(self._head.labels, self._head.source)
         self._outputs_of: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(self._names):
             self._outputs_of[name].append(position)
@@ -59,25 +84,31 @@ class Classifier:
         self._in_suite = np.flatnonzero([name in tasks.labels for name in self._names])
         self._ranked: dict[str, tuple[Samples, bool]] = {}
         """By task: the scores of the suite's classes, and whether the truth is among the best three."""
-        self.retry_settings: Row = {}
-        self.settings: Row = {
+        is_open = config.image and "activation" not in config.model_fields_set
+        self._activation = None if is_open else self._config.activation
+        self.settings = {
             **self._inference.settings,
             **self._head.settings,
-            **config.model_dump(include={"restrict_to_suite", "activation"}),
+            "restrict_to_suite": config.restrict_to_suite,
+            "activation": self._activation,
             "model_id": config.id,
             "classes_sha256": sha256_json([self._names, [label.line for label in self._head.labels]]),
             "unknown_classes": self._unknown,
         }
 
-    def _suite_names(self) -> list[str]:
-        """Returns each output's class, under the suite's name for it where the suite has one."""
-        labels, index = self._head.labels, LabelIndex(self._tasks.labels.values(), self._tasks.synonyms)
-        for one, other in filter(None, map(index.named_twice, labels)):
-            raise WildlifeError(
-                f"The suite has both {one.name} and {other.name}, which are one class in {self._head.source}. "
-                "Use one name for the species in the manifest, or join the two in a synonym file."
-            )
-        return [(found or label).name for label, found in zip(labels, index.match_all(labels))]
+    def facts(self) -> Row:
+        network, labels = self._inference.network, sha256_json([label.line for label in self._head.labels])[:12]
+        return {**file_facts(network.path.name, network.files), **self._front_end.facts, "labels_sha256": labels}
+
+    def _activation_of(self, outputs: Samples) -> str:
+        """Returns the model's activation. An image classifier that states none gets softmax, unless it gives shares."""
+        return self._activation or ("none" if 0 <= outputs.min() <= outputs.max() <= 1 else "softmax")
+
+    def _activated(self, outputs: Samples) -> NDArray[np.float64]:
+        values, activation = outputs.astype(np.float64), self._activation_of(outputs)
+        if activation == "softmax":
+            return np.asarray(np.exp(values - np.logaddexp.reduce(values)))
+        return sigmoid(values) if activation == "sigmoid" else values
 
     def workers(self, requested: int) -> int:
         return self._inference.workers
@@ -88,58 +119,33 @@ class Classifier:
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        if len(self._unknown) == len(self._tasks.labels) > 1:
-            raise WildlifeError(
-                f"None of the suite's classes (such as {self._unknown[0]}) is among the labels in {self._head.source}. "
-                "Check that these are the model's own labels. Other names need a synonym file, and codes need "
-                "the eBird taxonomy or a code table (--taxonomy, or `dataset.taxonomy`)."
-            )
+        self._refuse_strangers(self._names, self._head.source)
         self._head.prepare()
         yield
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
-        """Answers with the best class, among the options if there are any. Of two recordings, says if theirs agree."""
+        """Answers with the best class, among the options if there are any."""
         started = now()
-        inferred = [self._scores(media) for media in task.media]
-        tops = [self._top(scores, task) for scores, _ in inferred]
-        name, score, line = tops[0]
-        if len(tops) == 2:
-            name, score = "same" if tops[0][0] == tops[1][0] else "different", None
+        scores, timings = zip(*map(self._scores, task.media))
         if not task.options:
-            self._rank(task, inferred[0][0])
-        return Answer(
-            {
-                "status": ANSWERED if name else "empty",
-                "answer_format": "label",
-                "predictions": [{"taxon": name, "score": score, "label": "" if task.options else line}],
-                "provider": {"top_classes": [{"class": top, "score": value} for top, value, _ in tops]},
-                "error": None,
-                "attempts": 1,
-                "started_at_utc": started,
-                "ended_at_utc": now(),
-                "latency_s": round(sum(seconds for _, seconds in inferred), 6),
-            }
-        )
+            self._rank(task, scores[0])
+        return label_answer(task, [self._top(each, task) for each in scores], started, timings)
 
-    def _scores(self, media: Media) -> tuple[Samples, float]:
-        pooled, seconds = self._inference.outputs(media)
-        return self._head.scores(pooled), seconds
+    def _scores(self, media: Media) -> tuple[Samples, Timing]:
+        pooled, timing = self._inference.outputs(media)
+        return self._head.scores(pooled), timing
 
     def _candidates(self, task: Task) -> np.ndarray[tuple[int, ...], np.dtype[np.intp]]:
         if task.options and len(task.media) == 1:
             return np.array(sorted(at for name in task.options for at in self._outputs_of.get(name, [])), np.intp)
         return self._in_suite if self._config.restrict_to_suite else np.arange(len(self._names))
 
-    def _top(self, scores: Samples, task: Task) -> tuple[str, float | None, str]:
+    def _top(self, scores: Samples, task: Task) -> Top:
         """Returns the best class, its score and its own label. The name is empty if the model knows no candidate."""
         if not len(candidates := self._candidates(task)):
             return "", None, ""
         best = candidates[np.argmax(scores[candidates])]
-        score = float(scores[best])
-        if self._config.activation == "sigmoid":
-            score = (1 + math.tanh(score / 2)) / 2
-        elif self._config.activation == "softmax":
-            score = float(np.exp(score - np.logaddexp.reduce(scores, dtype=np.float64)))
+        score = float(self._activated(scores)[best])
         return self._names[best], score if math.isfinite(score) else None, self._head.labels[best].line
 
     def _rank(self, task: Task, scores: Samples) -> None:
@@ -149,7 +155,7 @@ class Classifier:
             # Ties go to the earlier class, as they do for the answer.
             ahead = (scores[candidates] > scores[best]) | ((scores[candidates] == scores[best]) & (candidates < best))
             in_top_three = len({self._names[position] for position in candidates[ahead]}) < 3
-        if self._config.activation == "softmax":
+        if self._activation_of(scores) == "softmax":
             # A logit means nothing apart from the others of its recording.
             scores = (scores - np.logaddexp.reduce(scores, dtype=np.float64)).astype(np.float32)
         self._ranked[task.task_id] = scores[self._in_suite], in_top_three
@@ -161,16 +167,14 @@ class Classifier:
             unranked = [task for task in tasks if task.task_id not in self._ranked]
             each("Ranking", unranked, lambda task: self._rank(task, self._scores(task.media[0])[0]), self.workers(0))
         ranked = [self._ranked.pop(task.task_id) for task in tasks]
-        scores, truths = np.stack([row for row, _ in ranked]), np.array([task.truth for task in tasks])
-        per_class = {}
-        for name in self._tasks.labels:
+        scores = np.stack([row for row, _ in ranked])
+
+        def scores_of(name: str) -> Samples:
             columns = np.searchsorted(self._in_suite, self._outputs_of.get(name, []))
-            precision, auroc = average_precision_and_auroc(
-                scores[:, columns].max(axis=1, initial=-np.inf), truths == name
-            )
-            per_class[name] = {"average_precision": precision, "auroc": auroc}
-        top_three = sum(hit for _, hit in ranked) / len(tasks)
-        return {"top3_accuracy": top_three, "per_class": per_class, "likely_matches": self._likely_matches()}
+            return np.asarray(scores[:, columns].max(axis=1, initial=-np.inf))
+
+        figures = ranked_figures(self._tasks, scores_of, [hit for _, hit in ranked])
+        return {**figures, "likely_matches": self._likely_matches()}
 
     def _likely_matches(self) -> dict[str, list[str]]:
         spare = [label for label, name in zip(self._head.labels, self._names) if name not in self._tasks.labels]

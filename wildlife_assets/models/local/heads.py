@@ -22,7 +22,8 @@ from wildlife_assets.media.audio import Samples
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.local.class_labels import find_labels
 from wildlife_assets.models.local.inference import Inference
-from wildlife_assets.taxonomy.keys import parse_label, read_labels
+from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.label_files import read_label_file, read_labels
 
 _FIT = {"C": 1.0, "class_weight": "balanced", "max_iter": 2000}
 _SPELLINGS = {
@@ -49,7 +50,8 @@ class NoHead:
 
     def __init__(self, weights: Path, labels: Path | None) -> None:
         path = labels or find_labels(weights)
-        self.labels, self.source, self._weights = read_labels(path), str(path), weights
+        file = read_label_file(path)
+        self.labels, self.header, self.source, self._weights = file.labels, file.header, str(path), weights
         self.settings: Row = {}
 
     def prepare(self) -> None:
@@ -127,10 +129,12 @@ class FittedHead:
             raise WildlifeError(
                 listing(heading, (f"{f.place}: {f.name} is the golden {golden_files[f.sha256].name}" for f in leaked))
             )
-        if len(self.labels) < 2 or training.modality != "audio":
-            raise WildlifeError(f"A head cannot be fitted from {source}. List recordings of two species or more.")
+        if len(self.labels) < 2 or training.modality != golden.modality:
+            raise WildlifeError(
+                f"A head cannot be fitted from {source}. List files like the golden ones, of two species or more."
+            )
         self.settings: Row = {"training_hash": training.tasks_hash, "fit": _FIT}
-        self._path = inference.cache / f"head-{sha256_json(self.settings)[:16]}.npz"
+        self._path = inference.cache.folder / f"head-{sha256_json(self.settings)[:16]}.npz"
         self._saved: SavedHead | None = None
 
     def prepare(self) -> None:

@@ -5,66 +5,83 @@ from __future__ import annotations
 import mmap
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row
 from wildlife_assets.media.audio import Samples
+
+Array = NDArray[Any]
+
+
+class Tensor(NamedTuple):
+    """A tensor is one input or output of a model, as its file describes it."""
+
+    names: list[str]
+    shape: list[int | None]
+    """None where the size is not fixed."""
+    type: str
+    """NumPy's name for it."""
+    quantization: Sequence[float] = (0, 0)
+    """The scale and the zero point. The scale is 0 where values stand as they are."""
+
+
+class Signature(NamedTuple):
+    """A signature is what a model takes and gives."""
+
+    inputs: list[Tensor]
+    outputs: list[Tensor]
 
 
 class Runtime(Protocol):
-    window: int | None
-    """The samples that the model takes, unless its input has no fixed length."""
+    signature: Signature
+    output: int
+    """The position of the output that `run` returns."""
 
-    def run(self, window: Samples) -> Samples:
-        """Turns shape [samples] into the model's output for a batch of one."""
-
-
-def _fixed_length(inputs: int, shape: list[Any]) -> int | None:
-    fixed = [size for size in shape[1:] or shape if isinstance(size, int) and size > 1]
-    if inputs != 1 or len(fixed) > 1:
-        raise WildlifeError(
-            f"it must take one input, a waveform of shape [batch, samples]; it takes {inputs}, of {shape}"
-        )
-    return fixed[0] if fixed and fixed[0] == shape[-1] else None
-
-
-def _output(names: list[str], wanted: str | None) -> int:
-    if wanted in names:
-        return names.index(wanted)
-    if wanted is not None and wanted.isdecimal() and int(wanted) < len(names):
-        return int(wanted)
-    if wanted is None:
-        return 0
-    raise WildlifeError(f"it has no output {wanted}; `output` may be one of {', '.join(names)}")
+    def run(self, batch: Array) -> Array:
+        """Runs a batch of one, which has the input's own type."""
 
 
 class TFLite:
-    def __init__(self, path: Path, output: str | None) -> None:
+    def __init__(self, path: Path) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        self._interpreter = Interpreter(model_path=str(path), num_threads=1)
-        inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
-        self._input = inputs[0]
-        self._output = outputs[_output([each["name"] for each in outputs], output)]["index"]
+        self._interpreter = interpreter = Interpreter(model_path=str(path), num_threads=1)
+        self._inputs, self._outputs = interpreter.get_input_details(), interpreter.get_output_details()
         self._shape: tuple[int, ...] = ()
-        self.window = _fixed_length(len(inputs), self._input["shape_signature"].tolist())
+        # A converted model keeps the names that its maker gave only in its signatures.
+        given = {
+            each["index"]: [name]
+            for key in interpreter.get_signature_list()
+            for name, each in interpreter.get_signature_runner(key).get_output_details().items()
+        }
 
-    def run(self, window: Samples) -> Samples:
-        batch = window.reshape([1] * (len(self._input["shape"]) - 1) + [-1])
+        def described(each: Row) -> Tensor:
+            shape = [size if size > 0 else None for size in each["shape_signature"].tolist()]
+            names = [*given.get(each["index"], []), each["name"]]
+            return Tensor(names, shape, np.dtype(each["dtype"]).name, each["quantization"])
+
+        self.signature, self.output = (
+            Signature(*(list(map(described, side)) for side in (self._inputs, self._outputs))),
+            0,
+        )
+
+    def run(self, batch: Array) -> Array:
         if batch.shape != self._shape:
-            self._interpreter.resize_tensor_input(self._input["index"], batch.shape)
+            self._interpreter.resize_tensor_input(self._inputs[0]["index"], batch.shape)
             self._interpreter.allocate_tensors()
             self._shape = batch.shape
-        self._interpreter.set_tensor(self._input["index"], batch)
+        self._interpreter.set_tensor(self._inputs[0]["index"], batch)
         self._interpreter.invoke()
-        return np.asarray(self._interpreter.get_tensor(self._output), np.float32)
+        return np.asarray(self._interpreter.get_tensor(self._outputs[self.output]["index"]))
 
 
 class Onnx:
-    def __init__(self, path: Path, output: str | None) -> None:
+    def __init__(self, path: Path) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
@@ -72,14 +89,34 @@ class Onnx:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
-        inputs, names = self._session.get_inputs(), [each.name for each in self._session.get_outputs()]
-        self._input, self._output = inputs[0], names[_output(names, output)]
-        self.window = _fixed_length(len(inputs), self._input.shape)
+        self._session = session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
-    def run(self, window: Samples) -> Samples:
-        batch = window.reshape([1] * (len(self._input.shape) - 1) + [-1])
-        return np.asarray(self._session.run([self._output], {self._input.name: batch})[0], np.float32)
+        def described(each: Any) -> Tensor:
+            kind = each.type.removeprefix("tensor(").removesuffix(")")
+            shape = [size if isinstance(size, int) and size > 0 else None for size in each.shape]
+            return Tensor([each.name], shape, {"float": "float32", "double": "float64"}.get(kind, kind))
+
+        sides = session.get_inputs(), session.get_outputs()
+        self.signature, self.output = Signature(*(list(map(described, side)) for side in sides)), 0
+
+    def run(self, batch: Array) -> Array:
+        inputs, outputs = self.signature
+        return np.asarray(self._session.run(outputs[self.output].names, {inputs[0].names[0]: batch})[0])
+
+
+def quantized(values: Array, tensor: Tensor) -> Array:
+    """Brings real values to an input's own type."""
+    scale, zero = tensor.quantization
+    if scale:
+        limits = np.iinfo(tensor.type)
+        values = np.clip(np.round(values / scale) + zero, limits.min, limits.max)
+    return values.astype(tensor.type, copy=False)
+
+
+def real(values: Array, tensor: Tensor) -> Samples:
+    """Returns what an output's values stand for."""
+    scale, zero = tensor.quantization
+    return np.asarray((values.astype(np.float32) - zero) * scale if scale else values, np.float32)
 
 
 RUNTIMES: dict[str, type[TFLite | Onnx]] = {"tflite": TFLite, "onnx": Onnx}

@@ -40,7 +40,7 @@ def files(suite: Suite) -> Files:
         f1=species_charts.f1_by_model(suite, scorecard),
         over_time=species_charts.over_time(suite, gated),
         gated=gated,
-        let_through=any(row["status"] in ("unconfirmed", "too_few") for row in scorecard),
+        let_through=any(row["status"] in ("accepted", "unconfirmed", "too_few") for row in scorecard),
         most_species=species_charts.MOST_SPECIES,
         marks=species_charts.MARKS,
         noise_note=species_charts.noise_note,

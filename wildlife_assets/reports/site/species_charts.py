@@ -10,8 +10,14 @@ from wildlife_assets.reports.site.render import moment, p_value
 from wildlife_assets.reports.site.suite import Suite, grouped
 
 MOST_SPECIES = 30
-MARKS = {"regressed": "▼", "unconfirmed": "▽", "too_few": "▽", "improved": "▲"}
-_SHADES = {"regressed": "regressed", "unconfirmed": "incomplete", "too_few": "incomplete", "improved": "passed"}
+MARKS = {"regressed": "▼", "accepted": "▽", "unconfirmed": "▽", "too_few": "▽", "improved": "▲"}
+_SHADES = {
+    "regressed": "regressed",
+    "accepted": "incomplete",
+    "unconfirmed": "incomplete",
+    "too_few": "incomplete",
+    "improved": "passed",
+}
 _NAMED_BARS = 20
 _RUNS, _LINES, _RUN_PX = 12, 8, 120
 _F1_AXIS = {"title": {"text": "F1"}, "range": [-0.04, 1.04]}

@@ -17,15 +17,14 @@ from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.records import UNIDENTIFIED, Annotation, Label
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.suites.dataset import Dataset, Item
-from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, NoLabels, number, timed
+from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, NoLabels, timed
 from wildlife_assets.suites.golden.location import GoldenLocation
-from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell, item_of, names_in, unified_labels
+from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell, item_of, names_in, slices_in, unified_labels
 from wildlife_assets.suites.golden.species_labels import label_of
+from wildlife_assets.tables.numbers import number
 from wildlife_assets.tables.reader import Record, Table
-from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.keys import NO_SPECIES, name_key
 
-NO_SPECIES = {"", "nocall", "noise", "other", "background", "silence", "empty", "none", "nobird"}
-"""The name keys of the labels and folders that stand for no species."""
 _UNIDENTIFIED = re.compile(r"(?i).*\?|unk(n|nown)?|unid(entified)?")
 _SEVERAL = re.compile(r"""[,;|\[\]"]|(?<=[\[ ,])'|'(?=[\],])""")
 _NO_CLASSES = {"path", "start", "end", "group", "sha256", "credit", "licence", "source", "label_source", ""}
@@ -37,12 +36,13 @@ def why_not_naming(place: GoldenLocation, table: Table | None) -> str | None:
     """Says what in a set cannot be one species for each recording. `table` is None if there is no manifest to read."""
     if table is None:
         try:
-            return "has annotation tables" if _tables(place) else None
+            return "has annotation tables" if any(map(_has_rows, place.annotation_tables())) else None
         except NoLabels:  # they only mark where the calls of a folder's species are
             return None
     if not place.manifest:
         folders = {row["label"] for row in table.records if row["label"].startswith("-") or "," in row["label"]}
-        return f"has the folder {min(folders)}" if folders else None
+        is_of_photos = table.records[0]["path"].lower().endswith(tuple(PHOTO_SUFFIXES))  # "Fox, red" is one species
+        return f"has the folder {min(folders)}" if folders and not is_of_photos else None
     if not set(SPECIES_COLUMNS) & set(table.columns):
         return "has a 0/1 column for each species" if _flag_columns(table) else None
     rows = [(row["path"], row["start"], *(cell(row, each) for each in SPECIES_COLUMNS)) for row in table.records]
@@ -55,18 +55,19 @@ def read(config: SuiteConfig, place: GoldenLocation, dataset: Dataset) -> Datase
     """Fills the dataset with a recording for each file, whose annotations name their species as the suite does."""
     labels: dict[str, Label] = {}
     if tables := _tables(place):
+        slices_in(Table((), []), config, place, str(dataset.source))
         dataset.label_source = "the annotation tables, which do not say who made them"
         items = _from_annotation_tables(tables, place, dataset, set(config.dataset.exclude))
     else:
         table = place.table(dataset.left_out)
-        items = _from_rows(table, place, dataset, labels)
-    if any(item.path.suffix.lower() in PHOTO_SUFFIXES for item in items):
-        raise WildlifeError(f"The task `detection` needs recordings, but {dataset.source} lists photos. Use `naming`.")
+        items = _from_rows(table, place, dataset, labels, set(map(name_key, config.slices)))
+        dataset.slices = slices_in(table, config, place, str(dataset.source))
+    if 2 * sum(item.path.suffix.lower() in PHOTO_SUFFIXES for item in items) > len(items):
+        dataset.modality = "image"
     remote = place.media.remote_hashes([item.uri for item in items if item.uri and not item.sha256])
+    local = place.media.local_hashes([item.path for item in items if not (item.uri or item.sha256)])
     dataset.items = [
-        replace(
-            item, sha256=item.sha256 or (remote.get(item.uri, "") if item.uri else place.media.local_hash(item.path))
-        )
+        replace(item, sha256=item.sha256 or (remote.get(item.uri, "") if item.uri else local[item.path]))
         for item in _in_suite_names(items, labels, config, place, dataset)
     ]
     return dataset
@@ -74,8 +75,12 @@ def read(config: SuiteConfig, place: GoldenLocation, dataset: Dataset) -> Datase
 
 def _tables(place: GoldenLocation) -> list[AnnotationTable]:
     """Finds the annotation tables. An empty file is one only beside others, as Audacity saves a silent recording's."""
-    tables = place.annotation_tables()
-    return tables if any(any(table.by_recording.values()) for table in tables) else []
+    tables = list(place.annotation_tables())
+    return tables if any(map(_has_rows, tables)) else []
+
+
+def _has_rows(table: AnnotationTable) -> bool:
+    return any(table.by_recording.values())
 
 
 def _from_annotation_tables(
@@ -160,10 +165,14 @@ def _flag_columns(table: Table) -> dict[str, str]:
     }
 
 
-def _from_rows(table: Table, place: GoldenLocation, dataset: Dataset, labels: dict[str, Label]) -> list[Item]:
+def _from_rows(
+    table: Table, place: GoldenLocation, dataset: Dataset, labels: dict[str, Label], sliced: set[str]
+) -> list[Item]:
     """Reads a manifest, OpenSoundscape's 0/1 table or the species' folders. `labels` gets each name's other names."""
     by_name = bool(set(SPECIES_COLUMNS) & set(table.columns))
-    flags = {} if by_name else _flag_columns(table)
+    flags = (
+        {} if by_name else {name: text for name, text in _flag_columns(table).items() if name_key(text) not in sliced}
+    )
     if not (by_name or flags) or not table.records:
         raise WildlifeError(f"{dataset.source} gives no species. Add rows with a path and a label.")
     if "start" in table.columns and "end" not in table.columns:

@@ -13,6 +13,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import as_text, read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.core.records import UNIDENTIFIED, Annotation
+from wildlife_assets.tables.numbers import number
 from wildlife_assets.tables.reader import Record, Table, read_table
 
 _RAVEN = {
@@ -59,15 +60,6 @@ def read_annotations(path: Path, place: str) -> AnnotationTable | None:
     if _IS_AUDACITY.match(head) or (not head.strip() and path.suffix.lower() == ".txt"):
         return _audacity(read_table(path, ["start", "end", "label"], name=place, headerless=True), place)
     return None
-
-
-def number(row: Record, column: str) -> float:
-    """Reads a number, with a decimal point or comma. A time may also be written as m:ss or h:mm:ss."""
-    if (text := row[column]).replace(".", "", 1).isdecimal():
-        return float(text)
-    if not re.fullmatch(r"(\d+:){0,2}(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
-        raise WildlifeError(f"{row.place}: `{text}` under {column} is no number of 0 or more. Write it like 12.5.")
-    return sum(float(part) * 60.0**power for power, part in enumerate(reversed(text.replace(",", ".").split(":"))))
 
 
 def timed(row: Record, label: str, start: float, end: float, band: Sequence[str] = ()) -> Annotation:

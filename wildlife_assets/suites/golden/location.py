@@ -7,6 +7,7 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,7 @@ from wildlife_assets.media import s3
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, read_annotations
+from wildlife_assets.suites.golden.coco import coco_table
 from wildlife_assets.tables.reader import SUFFIXES, Record, Table, read_table
 
 _ALIASES = {
@@ -53,8 +55,10 @@ _ALIASES = {
 _TEXT_TABLES = (".txt", ".csv", ".tsv", ".xlsx")
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini"}
 _MEDIA_NAME = re.compile(rf"(?i)\w({'|'.join(map(re.escape, sorted(AUDIO_SUFFIXES | PHOTO_SUFFIXES)))})\b".encode())
-_OWN_FILE = re.compile(rb'"tasks_hash"|"overall_accuracy"|^# [A-Z]+: ')
-"""A saved baseline or a report."""
+_IS_RESULT = re.compile(r"(\.BirdNET\.results[.\w]*|/BirdNET_CombinedTable)\.csv$")
+"""BirdNET-Analyzer saves these beside the recordings."""
+_OWN_FILE = re.compile(rb'"tasks_hash"|"accepted"|"overall_accuracy"|^# [A-Z]+: ')
+"""A saved baseline, accepted falls or a report."""
 
 
 class GoldenLocation:
@@ -117,11 +121,13 @@ class GoldenLocation:
 
     def _is_manifest(self, place: str) -> bool:
         """Tells whether a table lists media. An unreadable one stops the run, or folders' names would overrule it."""
+        if _IS_RESULT.search(place):
+            return False
         with suppress(WildlifeError):  # a broken one is named when it is read for detection
             if self.annotation_table(place):
                 return False
         try:
-            rows = self._read(place).records
+            rows = self._read(place, Counter()).records
         except WildlifeError as error:
             data = read_bytes(self.local(place), TABLE_BYTES).replace(b"\0", b"")
             if (_MEDIA_NAME.search(data) or place.lower().endswith(".xlsx")) and not _OWN_FILE.search(data):
@@ -135,17 +141,20 @@ class GoldenLocation:
             self._annotation_tables[place] = read_annotations(self.local(place), place)
         return self._annotation_tables[place]
 
-    def annotation_tables(self) -> list[AnnotationTable]:
-        """Returns the one that was given as the dataset, or those in a folder that has no manifest."""
+    def annotation_tables(self) -> Iterator[AnnotationTable]:
+        """Yields the one that was given as the dataset, or those in a folder that has no manifest."""
         names = [] if self.manifest else [name for name in self.files() if name.lower().endswith(_TEXT_TABLES)]
         places = [self.manifest] if self.manifest else map(self.beside, names)
-        return [table for table in map(self.annotation_table, places) if table]
+        return filter(None, map(self.annotation_table, places))
 
-    def _read(self, place: str) -> Table:
-        return read_table(self.local(place), ["path"], _ALIASES, pair=("path", "label"), name=place)
+    def _read(self, place: str, left_out: Counter[str]) -> Table:
+        path = self.local(place)
+        return coco_table(path, place, left_out) or read_table(
+            path, ["path"], _ALIASES, pair=("path", "label"), name=place
+        )
 
     def table(self, left_out: Counter[str]) -> Table:
-        return self._read(self.manifest) if self.manifest else self._from_folders(left_out)
+        return self._read(self.manifest, left_out) if self.manifest else self._from_folders(left_out)
 
     def files(self) -> list[str]:
         if self.remote:

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import NeedsDetection, WildlifeError, listing, plural
@@ -18,7 +19,7 @@ from wildlife_assets.suites import coughs
 from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of
 from wildlife_assets.suites.golden import annotated
 from wildlife_assets.suites.golden.location import GoldenLocation
-from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell, item_of, names_in, unified_labels
+from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell, item_of, names_in, slices_in, unified_labels
 from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.taxonomy.classes import class_meant
 from wildlife_assets.taxonomy.ebird import load_ebird
@@ -31,7 +32,9 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
     place = GoldenLocation(config.dataset.path or "", workspace)
     name, left_out = place.manifest or place.folder, Counter[str]()
     unstated = "the manifest, which does not say who gave them" if place.manifest else "the names of the folders"
-    files = [] if place.remote else [Path(name), Path(place.beside("synonyms.csv"))]
+    files = (
+        [] if place.remote else [Path(name), *(Path(place.beside(each)) for each in ("synonyms.csv", ACCEPTED_FILE))]
+    )
     if config.task == "detection":
         return annotated.read(config, place, Dataset(name, SPECIES, unstated, files=files))
     _refuse_if_for_detection(config, place, None)
@@ -44,19 +47,21 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
         dataset = (coughs.dataset if attribute in coughs.CLASSES else Dataset)(name, attribute, sources or unstated)
         dataset.left_out, dataset.files = left_out, files
         _fill(dataset, table, config, place)
+        dataset.slices = slices_in(table, config, place, name)
     except WildlifeError as error:
         _refuse_if_for_detection(config, place, table, f" {error}")
         raise
     _refuse_if_for_detection(config, place, table)
-    unused = "start" in table.columns or any(name_key(label) in ("nocall", "noise") for label in dataset.labels)
-    if unused and config.task == "naming" and dataset.modality == "audio":
+    unused = "start" in table.columns or any(
+        name_key(label) in ("nocall", "noise", "empty", "blank") for label in dataset.labels
+    )
+    if unused and config.task == "naming":
         log.warning("%s has times or a class for no species, which `naming` does not use as such. %s", name, _TO_DETECT)
     return dataset
 
 
 def _refuse_if_for_detection(config: SuiteConfig, place: GoldenLocation, table: Table | None, said: str = "") -> None:
-    has_photos = table and any(Path(row["path"]).suffix.lower() in PHOTO_SUFFIXES for row in table.records)
-    if config.attribute == SPECIES and not has_photos and (why := annotated.why_not_naming(place, table)):
+    if config.attribute == SPECIES and (why := annotated.why_not_naming(place, table)):
         name = place.manifest or place.folder
         raise NeedsDetection(f"{name} {why}, which `task: {config.task}` cannot express. {_TO_DETECT}{said}") from None
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wildlife_assets.config.loading import suggestion
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.records import Label
@@ -84,3 +85,23 @@ def unified_labels(
         dataset.synonyms = read_synonyms(place.local(synonyms), synonyms)
     dataset.files += [place.local(each) for each in (taxonomy, synonyms) if each and not s3.is_uri(each)]
     return unify(labels, names, dataset.synonyms)
+
+
+def slices_in(table: Table, config: SuiteConfig, place: GoldenLocation, name: str) -> dict[str, dict[str, str]]:
+    """Returns each file's value in each of the columns that results are to be broken down by."""
+    columns = {
+        name_key(text): column
+        for names in (table.columns, table.headings)
+        for text, column in zip(names, table.columns)
+    }
+    found: dict[str, dict[str, str]] = {}
+    for wanted in config.slices:
+        if (column := columns.get(name_key(wanted))) is None:
+            known = suggestion(wanted, list(filter(None, table.headings or table.columns)))
+            raise WildlifeError(f"{name} has no column {wanted} to slice by. Slices are columns of a manifest. {known}")
+        values = found[wanted] = {}
+        for row in table.records:
+            id, value = place.locate(row["path"])[0], cell(row, column)
+            if value and values.setdefault(id, value) != value:
+                raise WildlifeError(f"{row.place}: {id} has both {values[id]} and {value} under {wanted}. Keep one.")
+    return found

@@ -1,0 +1,178 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from assets_tests.support import sounds
+from assets_tests.support.files import model, read_csv, read_json, run, suite, write, write_csv
+from assets_tests.support.sounds import CROW, JAY
+from assets_tests.support.steps import evaluate, summary, table
+from wildlife_assets import ModelEvaluator
+from wildlife_assets.core.errors import WildlifeError
+
+COUNTS = ("true_positives", "false_positives", "false_negatives")
+
+
+def configure(path, task="naming", dataset=None, **keys):
+    model("m", adapter="results", path=str(path), **keys)
+    suite("s", dataset={"kind": "golden", "path": "golden", **(dataset or {})}, task=task, models=["m"])
+
+
+def recordings(labels, seconds=0.1):
+    for number, name in enumerate(labels):
+        write(f"golden/{name}", sounds.level(number, seconds, 1000))
+    write_csv("golden/manifest.csv", [{"path": name, "label": label} for name, label in labels.items()])
+
+
+def replies(text, **keys):
+    configure(write("results.csv", text), **keys)
+    evaluate("s/m")
+    return [row["reply"] for row in table("s/m", "predictions")]
+
+
+def test_powdermills_results_give_the_counts_and_verdicts_of_the_weights(real_data):
+    folder, results = real_data / "soundscapes", real_data / "results/powdermill"
+    dataset = {"path": str(folder / "powdermill"), "taxonomy": str(folder / "ibp-alpha-codes_2021.csv")}
+    for release in ("v2.2", "v2.3", "v2.4"):
+        configure(results / f"birdnet-{release}.csv", "detection", dataset)
+        evaluate("s/m")
+        *species, others = (
+            r for r in read_csv(folder / "reference-counts.csv") if (r["set"], r["model"]) == ("powdermill", release)
+        )
+        ours = {row["species"]: [row[column] for column in COUNTS] for row in table("s/m", "species_metrics")}
+        assert ours == {row["species"]: [int(row[column]) for column in ("tp", "fp", "fn")] for row in species}
+        outside = sum(row["outcome"] == "false_alarm" and not row["in_set"] for row in table("s/m", "detections"))
+        assert outside == int(others["fp"]) and not summary("s/m")["notes"]
+
+    def gate(old, new, *more, exits=1):
+        models = ["--baseline", results / f"birdnet-{old}.csv", "--model", results / f"birdnet-{new}.csv", *more]
+        options = ["--dataset", dataset["path"], "--taxonomy", dataset["taxonomy"], "--json", "report.json"]
+        run("orpheus-model-eval", *models, *options, exits=exits)
+        return read_json("report.json")
+
+    assert len(gate("v2.2", "v2.3")["regressed"]) == 8 and gate("v2.3", "v2.4")["regressed"] == ["Mniotilta varia"]
+    reason = gate("v2.3", "v2.4", "--min-confidence", "0.05", exits=0)["reason"]
+    assert all(f"results of birdnet-{each} have no score under 0.1" in reason for each in ("v2.3", "v2.4"))
+    with pytest.raises(WildlifeError, match="has different results as"):
+        ModelEvaluator(taxonomy=dataset["taxonomy"]).evaluate(results, dataset["path"])
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("2022-03/soundscape.BirdNET.results.txt", 0.4102),
+        ("2022-03/soundscape.BirdNET.results.csv", 0.4102),
+        ("2022-08/soundscape.BirdNET.selection.table.txt", 0.6618),
+        ("2024-12/soundscape.BirdNET.selection.table.txt", 0.8141),
+    ],
+)
+def test_each_years_files_of_birdnet_analyzer(real_data, name, first):
+    write("golden/soundscape.flac", sounds.level(1, 120, 1000))
+    names = {"scientific_name": "Poecile atricapillus", "common_name": "Black-capped Chickadee"}
+    write_csv("golden/manifest.csv", [{"path": "soundscape.flac", "start": 0, "end": 3, **names}])
+    path = real_data / "annotations/birdnet" / name
+    configure(path, "detection", min_confidence=0.01)
+    evaluate("s/m")
+    found = table("s/m", "detections")
+    assert (
+        len(found)
+        == sum(line[0].isdigit() or line.startswith("example") for line in path.read_text().splitlines())
+        > 20
+    )
+    assert [row["score"] for row in found if row["outcome"] == "hit"] == [first]
+
+
+def test_the_files_of_birdnet_tools_opensoundscape_and_speciesnet(real_data):
+    recordings({"14_01_20210213_210000.WAV": "Barred Owl"})
+    configure(real_data / "annotations/birdnet/birdnetTools")
+    evaluate("s/m")
+    assert summary("s/m")["correct"] == 1
+
+    wide = read_csv(real_data / "results/opensoundscape/predictions.csv")
+    files = {Path(row["file"]).name.replace(".mp3", ".wav") for row in wide}
+    recordings(dict.fromkeys(files, ""), 300)
+    write_csv("golden/manifest.csv", [{"path": name, "start": 0, "end": 300, "label": "NOCA"} for name in files])
+    configure(
+        real_data / "results/opensoundscape",
+        "detection",
+        {"taxonomy": str(real_data / "soundscapes/ibp-alpha-codes_2021.csv")},
+        min_confidence=0.5,
+    )
+    evaluate("s/m")
+    (cardinal,) = table("s/m", "species_metrics")
+    assert (cardinal["species"], cardinal["true_positives"]) == (
+        "Cardinalis cardinalis",
+        sum(float(row["NOCA"]) > 0 for row in wide),
+    )
+
+    frames = sorted((real_data / "cameratraps/ena24").glob("*.jpg"))
+    truths = {"african_elephants.jpg": "Loxodonta africana", "bear.jpg": "American Black Bear"}
+    for frame, name in zip(frames, truths):
+        shutil.copy(frame, f"golden/{name}")
+    write_csv("golden/manifest.csv", [{"path": name, "label": label} for name, label in truths.items()])
+    old, new = (real_data / f"results/speciesnet/output_{name}.json" for name in ("classifier", "ensemble"))
+    for task in ("naming", "detection"):
+        report = ModelEvaluator(baseline=old, task=task).evaluate(new, "golden")
+        assert (report.verdict, report.overall_accuracy) == ("passed", 1)
+    changed = read_json(new)
+    changed["predictions"][1]["prediction"] = "id;mammalia;carnivora;ursidae;;;bear family"
+    assert ModelEvaluator(baseline=old).evaluate(write("new.json", json.dumps(changed)), "golden").regressed == [
+        "American Black Bear"
+    ]
+    changed["predictions"][1]["failures"] = ["CLASSIFIER"]
+    with pytest.raises(WildlifeError, match=r"failed on bear\.jpg"):
+        ModelEvaluator(absent_is_silent=True).evaluate(write("new.json", json.dumps(changed)), "golden")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"path,label,score\na/1.wav,{CROW},0.9\na/1.wav,{JAY},0.2\nb/1.wav,{JAY},0.8\n",
+        f"File;Species;Confidence\nD:\\Old\\A\\1.WAV;{CROW};0,9\n/mnt/b/1.flac;{JAY};80%\nx/c/1.wav;{CROW};1\n",
+        f"file,{CROW},{JAY}\na/1.wav,2.5,-1\nb/1.wav,-3,0.5\n",
+        json.dumps([{"path": "a/1.wav", "label": CROW, "score": 1}, {"path": "b/1.wav", "label": JAY, "score": 1}]),
+    ],
+)
+def test_plain_tables_with_another_machines_paths(text):
+    recordings({"a/1.wav": CROW, "b/1.wav": JAY})
+    assert replies(text) == [CROW, JAY] and summary("s/m")["mean_auroc"] == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (["1.wav", "2.wav"], "1.wav in .* may be a/1.wav, b/1.wav"),
+        (["s/a/1.wav", "s/b/1.wav", "x/2.wav", "y/2.wav"], "a/2.wav has different results as"),
+        (["s/a/1.wav", "s/b/1.wav", "s/c/2.wav"], "no results for 1 of 3 files: a/2.wav.*--absent-is-silent"),
+        (["other.wav"], "names none of the set's files"),
+    ],
+)
+def test_an_ambiguous_or_missing_recording_is_refused(rows, cause):
+    recordings({"a/1.wav": CROW, "b/1.wav": JAY, "a/2.wav": JAY})
+    with pytest.raises(WildlifeError, match=cause):
+        replies("path,label,score\n" + "".join(f"{path},{CROW},0.{n + 1}\n" for n, path in enumerate(rows)))
+
+
+def test_absence_is_silence_only_where_the_user_or_the_files_say_so():
+    recordings({"1.wav": CROW, "2.wav": JAY, "3.wav": JAY, "4.wav": JAY})
+    raven = "Selection\tBegin Time (s)\tEnd Time (s)\tCommon Name\tConfidence\tBegin Path\tFile Offset (s)\n"
+    write("out/all.txt", raven + f"1\t600\t603\t{CROW}\t0.9\t1.wav\t0\n2\t0\t3\tnocall\t1.0\t2.wav\t0\n")
+    write("out/3.BirdNET.results.txt", "")
+    write("out/BirdNET_analysis_params.csv", "Sample rate\n48000\n")
+    options = ["--model", "out", "--dataset", "golden", "--task", "detection", "--save-baseline", "b.json"]
+    assert "no results for 1 of 4 files: 4.wav" in run("orpheus-model-eval", *options, exits=2).output
+    assert "Overall recall: 0.250" in run("orpheus-model-eval", *options, "--absent-is-silent").output
+    write("out/4.BirdNET.results.csv", "damaged")
+    with pytest.raises(WildlifeError, match=r"4\.BirdNET\.results\.csv is no table of results"):
+        ModelEvaluator(absent_is_silent=True).evaluate("out", "golden")
+
+
+def test_logits_become_scores_and_other_numbers_are_refused():
+    recordings({"1.wav": CROW, "2.wav": JAY})
+    text = f"path,{CROW},{JAY}\n1.wav,2,0\n2.wav,0,3\n"
+    with pytest.raises(WildlifeError, match="set `activation: sigmoid`"):
+        replies(text, task="detection")
+    replies(text, task="detection", activation="sigmoid", min_confidence=0.6)
+    assert [row["score"] for row in table("s/m", "detections")] == pytest.approx(1 / (1 + np.exp([-2, -3])), abs=1e-5)

@@ -1,0 +1,130 @@
+"""This module holds what all models that give scores share: how their classes are named, and how they answer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Callable, NamedTuple, Optional
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row, now
+from wildlife_assets.core.hashing import sha256, sha256_json
+from wildlife_assets.core.pinned import PinnedFiles
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.records import ANSWERED, Label, Task, TaskSet
+from wildlife_assets.models.base import Answer
+from wildlife_assets.models.cache import OutputCache, packed
+from wildlife_assets.stats.ranking import average_precision_and_auroc
+from wildlife_assets.taxonomy.names import LabelIndex
+
+Top = tuple[str, Optional[float], str]
+"""A file's best class, its score and the model's own label for it. The name is empty if there is none."""
+
+
+class Timing(NamedTuple):
+    """A timing says how long a model took over a file, if that is known."""
+
+    seconds: float | None = None
+    is_cached: bool = False
+
+
+class Scorer(ABC):
+    """A scorer is a model that costs nothing to ask and gives scores, as opposed to a chat model."""
+
+    paid = priced = False
+    settings: Row
+    cache: OutputCache | None = None
+
+    def __init__(self, id: str, tasks: TaskSet) -> None:
+        self.id, self._tasks = id, tasks
+        self._index = LabelIndex(tasks.labels.values(), tasks.synonyms)
+        self.retry_settings: Row = {}
+
+    @abstractmethod
+    def facts(self) -> Row:
+        """Returns what reports say of it: `file`, `sha256`, `bytes`, what it is fed, and any `warnings`."""
+
+    def begin(self, *, is_fresh: bool) -> None:
+        """Warns of any doubt about its input. A fresh run takes nothing from the cache."""
+        for warning in self.facts().get("warnings", ()):
+            log.warning("%s", warning)
+        if is_fresh and self.cache:
+            self.cache.distrust()
+
+    def _suite_names(self, labels: Sequence[Label], source: str) -> list[str]:
+        """Returns each class's name, which is the suite's where the suite has it."""
+        for one, other in filter(None, map(self._index.named_twice, labels)):
+            raise WildlifeError(
+                f"The suite has both {one.name} and {other.name}, which are one class in {source}. "
+                "Use one name for the species in the manifest, or join the two in a synonym file."
+            )
+        return [(found or label).name for label, found in zip(labels, self._index.match_all(labels))]
+
+    def _refuse_strangers(self, names: Collection[str], source: str) -> None:
+        """Fails if none of a model's classes is a species of the suite."""
+        if len(species := self._tasks.labels) > 1 and species.keys().isdisjoint(names):
+            raise WildlifeError(
+                f"None of the suite's classes (such as {min(species)}) is among the labels in {source}. "
+                "Check that these are the model's own labels. Other names need a synonym file, and codes need "
+                "the eBird taxonomy or a code table (--taxonomy, or `dataset.taxonomy`)."
+            )
+
+    def _class_table(self, names: Sequence[str], labels: Sequence[Label]) -> Row:
+        """Names each class of the window scores: as the suite does, or else by the model's own label."""
+        lines = [label.line for label in labels]
+        return {
+            "classes": [name if name in self._tasks.labels else line for name, line in zip(names, lines)],
+            "own_labels": lines,
+        }
+
+
+def label_answer(task: Task, tops: Sequence[Top], started: str, timings: Sequence[Timing]) -> Answer:
+    """Answers with a file's best class. Of two recordings, it says whether theirs agree."""
+    name, score, line = tops[0]
+    if len(tops) == 2:
+        name, score = "" if not (name and tops[1][0]) else "same" if name == tops[1][0] else "different", None
+    prediction = {"taxon": name, "score": score, "label": "" if task.options else line}
+    details = {"top_classes": [{"class": top, "score": value} for top, value, _ in tops]}
+    return Answer(_fields("label", prediction, details, started, timings))
+
+
+def windows_answer(table: Mapping[str, NDArray[Any]], started: str, timing: Timing) -> Answer:
+    """Answers with a table: `spans`, and a row of `windows`, `classes` and `scores` for each thing that was heard."""
+    data, details = packed(table), {"windows": len(table["spans"])}
+    return Answer(_fields("windows", {"taxon": sha256(data)}, details, started, [timing]), attachment=data)
+
+
+def _fields(form: str, prediction: Row, details: Row, started: str, timings: Sequence[Timing]) -> Row:
+    seconds = [each.seconds for each in timings if each.seconds is not None]
+    return {
+        "status": ANSWERED if prediction["taxon"] else "empty",
+        "answer_format": form,
+        "predictions": [prediction],
+        "provider": details,
+        "cached": any(each.is_cached for each in timings),
+        "error": None,
+        "attempts": 1,
+        "started_at_utc": started,
+        "ended_at_utc": now(),
+        "latency_s": round(sum(seconds), 6) if seconds else None,
+    }
+
+
+def ranked_figures(tasks: TaskSet, scores_of: Callable[[str], NDArray[Any]], in_top_three: Sequence[bool]) -> Row:
+    """Returns the figures of naming that need every score. `scores_of` gives a species' score in each task."""
+    truths = np.array([task.truth for task in tasks.tasks])
+    figures = {name: average_precision_and_auroc(scores_of(name), truths == name) for name in tasks.labels}
+    per_class = {name: {"average_precision": precision, "auroc": auroc} for name, (precision, auroc) in figures.items()}
+    return {"top3_accuracy": sum(in_top_three) / len(in_top_three), "per_class": per_class}
+
+
+def sigmoid(logits: NDArray[Any]) -> NDArray[np.float64]:
+    return (1 + np.tanh(logits.astype(np.float64) / 2)) / 2
+
+
+def file_facts(name: str, files: PinnedFiles) -> Row:
+    digest = files.hashes[0] if len(files.hashes) == 1 else sha256_json(files.hashes)
+    return {"file": name, "sha256": digest, "bytes": files.size}

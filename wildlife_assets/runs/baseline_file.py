@@ -1,0 +1,113 @@
+"""This module saves an answer sheet as a JSON file, and loads those of every format.
+
+Format 2 has a line for each task, with its file's hash, its truth and its answer. Format 1 has only answers by task.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row, read_json, read_text, write_atomic
+from wildlife_assets.core.pointers import awaits_dvc
+from wildlife_assets.runs.baseline import ONE_ANSWER, AnswerSheet
+
+FORMAT_VERSION = 2
+_HEAD = ("model", "run_id", "tasks_hash", "task", "grading", "scope", "identity", "facts", "settings", "rules")
+_NUMBER, _RANGES, _CURVE = r"-?[\d.]+(e[-+]\d+)?", r"(\d{1,6}(-\d{1,6})?( |$))*", r"[\d.]+ [\d.]+( [\d.]+:\d+:\d+)+"
+_BY_TASK = {"class": "classes", "score": "evidence"}
+"""The keys of a task's line that a sheet holds apart."""
+
+
+def sheet_text(sheet: AnswerSheet) -> str:
+    """Writes a sheet so that a diff shows a line for each task that changed."""
+    tables = {} if sheet.task == "detection" else {key: getattr(sheet, name) for key, name in _BY_TASK.items()}
+    head = {"format_version": FORMAT_VERSION, **{name: getattr(sheet, name) for name in _HEAD}}
+    if not tables:
+        head.update(classes=dict(sheet.classes), evidence=dict(sheet.evidence))
+    lines = (
+        {"task": id, **sheet.tasks[id], "answer": answer, **{key: own[id] for key, own in tables.items() if id in own}}
+        for id, answer in sorted(sheet.answers.items())
+    )
+    rows = ",\n".join(f"    {json.dumps(line)}" for line in lines)
+    return json.dumps(head, indent=2).removesuffix("\n}") + f',\n  "answers": [\n{rows}\n  ]\n}}\n'
+
+
+def save_baseline(sheet: AnswerSheet, path: Path, mend: str) -> bool:
+    """Saves a sheet that is fit to be a baseline, and returns whether the file changed."""
+    if sheet.gaps:
+        raise WildlifeError(f"The run of {sheet.model} has {sheet.gaps}, so it cannot be a baseline. {mend}")
+    if sheet.has_one_answer:
+        raise WildlifeError(f"{sheet.model} {ONE_ANSWER}")
+    if sheet.moved:
+        raise WildlifeError(f"Replies of {sheet.model} came from another endpoint. Ask this one with `--fresh`.")
+    if path.exists() and path.stat().st_size and not _may_be_replaced(path):
+        raise WildlifeError(f"{path} is no baseline, and is not replaced. Save to another .json file.")
+    return write_atomic(path, sheet_text(sheet))
+
+
+def saved_baseline(path: Path) -> AnswerSheet:
+    if not path.exists():
+        pull = awaits_dvc(path) if path.with_name(path.name + ".dvc").exists() else None
+        raise WildlifeError(f"{path} {pull}" if pull else f"There is no baseline at {path}.")
+    saved = read_json(path, read_text)
+    version = saved.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise WildlifeError(f"{path} was saved by a later release of wildlife-assets. Upgrade to read it.")
+    with suppress(KeyError, TypeError, AttributeError):
+        fields = {name: saved[name] for name in (*_HEAD, "answers", "classes", "evidence") if name in saved}
+        if version == FORMAT_VERSION:
+            fields.update(_from_lines(saved["answers"], by_task=saved["task"] != "detection"))
+        names = {name: str(saved.get(name)) for name in ("model", "run_id")}
+        sheet = AnswerSheet(**{"grading": None, **fields, **names})
+        if version in (1, FORMAT_VERSION) and _is_sound(sheet):
+            return sheet
+    raise WildlifeError(f"{path} is not a saved baseline.")
+
+
+def _from_lines(lines: list[Row], *, by_task: bool) -> Row:
+    rows = {line["task"]: {key: value for key, value in line.items() if key != "task"} for line in lines}
+    if len(rows) < len(lines):
+        raise KeyError("a merge has left a task twice")
+    tables = {name: {id: row.pop(key) for id, row in rows.items() if key in row} for key, name in _BY_TASK.items()}
+    return {
+        "answers": {id: row.pop("answer") for id, row in rows.items()},
+        "tasks": rows,
+        **(tables if by_task else {}),
+    }
+
+
+def _is_sound(sheet: AnswerSheet) -> bool:
+    if sheet.task == "detection":
+        has_answers = all(_has_texts(each, _RANGES) for each in sheet.answers.values())
+    else:
+        has_answers = _has_texts(sheet.answers)
+    return (
+        has_answers
+        and _has_texts(sheet.evidence, _CURVE if sheet.task == "detection" else _NUMBER)
+        and _has_texts(sheet.classes)
+        and isinstance(sheet.tasks_hash, str)
+        and all(isinstance(each, dict) for each in (sheet.settings, sheet.facts, sheet.rules))
+        and all(isinstance(row[key], str) for row in sheet.tasks.values() for key in ("sha256", "truth"))
+    )
+
+
+def _has_texts(values: object, pattern: str | None = None) -> bool:
+    """Tells whether these are texts by name. Without a pattern to fit, one may be null."""
+    return isinstance(values, dict) and all(
+        re.fullmatch(pattern or "(?s).*", text) if isinstance(text, str) else text is None and not pattern
+        for text in values.values()
+    )
+
+
+def _may_be_replaced(path: Path) -> bool:
+    """Tells whether a file is a baseline, or a .json file that a merge or a cut has damaged."""
+    with suppress(ValueError):
+        stored = json.loads(path.read_bytes())
+        return not stored or (isinstance(stored, dict) and {"answers", "tasks_hash"} <= stored.keys())
+    return path.suffix == ".json" and bool(
+        re.search(rb'"answers"|"tasks_hash"|^version https|<<<<<<<', path.read_bytes())
+    )

@@ -1,0 +1,95 @@
+"""This module takes a run's answer sheet from its stored scores, and keeps a copy in the run's folder."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError, plural
+from wildlife_assets.core.files import Row, write_atomic
+from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.grading.protocol import Grading, Scores
+from wildlife_assets.runs.baseline import SETTINGS, AnswerSheet
+from wildlife_assets.runs.baseline_file import saved_baseline, sheet_text
+from wildlife_assets.runs.run import Run, identity_of
+from wildlife_assets.stages.chain import Chain
+from wildlife_assets.stages.compare import Results
+from wildlife_assets.stages.set_changes import prompt_hash
+
+_OF_THE_SET = {"tasks_hash", "classes_sha256", "unknown_classes"}
+_LACKING = {"failed call": "failed_calls", "failed extractor call": "extractor_errors"}
+
+
+def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
+    """Reads what the gate needs of a run whose scores are up to date. `facts` are those of the model."""
+    run, tasks, scores = grading.run, grading.tasks, Chain(grading).scores()
+    stored, answers = run.settings(), grading.answers(scores.rows)
+    settings = {
+        **{key: stored[key] for key in SETTINGS if key in stored},
+        **grading.deployment(),
+        "synonyms": sha256_json(tasks.synonyms)[:12] if tasks.synonyms else None,
+    }
+    own = {key: value for key, value in identity_of("", stored).items() if key not in _OF_THE_SET}
+    is_prompted = "sha256" not in facts
+    sheet = AnswerSheet(
+        model=model_id,
+        run_id=run.id,
+        tasks_hash=tasks.tasks_hash,
+        grading=scores.summary["grading"],
+        answers=answers,
+        settings=settings,
+        classes=grading.own_names(scores.rows),
+        gaps=_gaps(scores),
+        unknown=tuple(stored.get("unknown_classes", [])),
+        task=tasks.kind,
+        evidence=grading.evidence(scores),
+        tasks={
+            id: {**grading.describe(task, answers[id]), **({"prompt": prompt_hash(task)} if is_prompted else {})}
+            for id, task in tasks.by_id.items()
+        },
+        scope=grading.scope,
+        facts={**facts, **grading.facts()},
+        identity=sha256_json([own, settings, facts.get("labels_sha256")]),
+    )
+    write_atomic(_copy_in(run), sheet_text(sheet), durable=False)
+    return Results(grading, scores, sheet)
+
+
+def stored_sheet(grading: Grading) -> AnswerSheet:
+    """Returns the sheet of any scored run, with no need of its model. The grading's tasks may be newer than the run."""
+    run, scores = grading.run, Chain(grading).scores()
+    answers, stored = grading.answers(scores.rows), run.settings()
+    now: Row = {
+        "gaps": _gaps(scores),
+        "unknown": tuple(stored.get("unknown_classes", [])),
+        "moved": len(run.endpoints()) > 1,
+    }
+    with suppress(WildlifeError):
+        if (kept := saved_baseline(_copy_in(run))).answers == answers:
+            return replace(kept, **now)
+    settings = {**{key: stored[key] for key in SETTINGS if key in stored}, "synonyms": None}
+    summary = scores.summary
+    return AnswerSheet(
+        stored["model_id"],
+        run.id,
+        summary["tasks_hash"],
+        summary["grading"],
+        answers,
+        settings,
+        task=summary["task"],
+        **now,
+    )
+
+
+def _copy_in(run: Run) -> Path:
+    return run.folder / "answers.json"
+
+
+def _gaps(scores: Scores) -> str | None:
+    return (
+        " and ".join(
+            plural(scores.summary[column], noun) for noun, column in _LACKING.items() if scores.summary[column]
+        )
+        or None
+    )
