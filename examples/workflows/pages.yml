@@ -15,6 +15,14 @@ concurrency:
   group: pages
   cancel-in-progress: false
 
+env:
+  # Where your copy is. It is written here because a repository's variables are empty in a fork's pull request.
+  SOURCE: git+https://HOST/OWNER/wildlife-assets@COMMIT
+  # For hosted models: a lasting place for the replies that were paid for, such as s3://BUCKET/wildlife, with the
+  # credentials of a step of your own. While it is empty they live only in the Actions cache, which expires after a week
+  # unused, and are then paid for again.
+  REPLIES: ""
+
 jobs:
   build:
     runs-on: ubuntu-latest
@@ -30,9 +38,6 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install
-        env:
-          # A repository variable that says where your copy is, such as git+https://HOST/OWNER/wildlife-assets@COMMIT
-          SOURCE: ${{ vars.WILDLIFE_ASSETS_SOURCE }}
         run: pip install "$SOURCE"
       # The earlier runs, so that nothing is asked twice and the report has a history.
       - uses: actions/cache/restore@v4
@@ -40,6 +45,9 @@ jobs:
           path: data
           key: wildlife-pages-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: wildlife-pages-
+      - name: Fetch the paid replies
+        if: ${{ env.REPLIES != '' }}
+        run: aws s3 sync "$REPLIES" data
       # A failed gate is a result to publish, so it does not stop the job.
       - name: Run the suite
         id: suite
@@ -52,6 +60,9 @@ jobs:
         with:
           path: data
           key: wildlife-pages-${{ github.run_id }}-${{ github.run_attempt }}
+      - name: Keep the paid replies
+        if: ${{ always() && env.REPLIES != '' }}
+        run: aws s3 sync data "$REPLIES" --exclude '*' --include 'runs/*' --include 'evaluations/*' --include 'trials/*'
       - uses: actions/upload-pages-artifact@v4
         with:
           path: data/reports
