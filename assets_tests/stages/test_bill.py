@@ -186,3 +186,14 @@ def test_replies_that_the_extractor_is_denied_never_wedge_the_run(providers, unr
     assert "the extractor stopped" in evaluate_until()
     evaluate(KEY)
     assert summary(KEY)["extractor_errors"] == 7
+
+
+def test_each_command_that_a_capped_run_advises_keeps_the_cap(providers):
+    traces = Traces(4).configure(providers, {"gate": {"baseline": "b.json"}})
+    providers.answer = lambda call: traces.right(call) if traces.number(call) else error(400)
+    evaluate_until(max_cost=0.02)
+    assert "Then: `wildlife run csi/m --max-cost 0.02`" in partition(KEY).verdict()["reason"]
+    partition(KEY).withdraw_verdict()
+    assert "resume it: `wildlife run csi/m --max-cost 0.02`" in partition(KEY).verdict()["reason"]
+    assert "`wildlife run csi/m --retry-failed --max-cost 2`" in evaluate(KEY, max_cost=2).reason
+    assert "`wildlife run csi/m --retry-failed`" in evaluate(KEY).reason

@@ -146,3 +146,20 @@ def test_a_round_keeps_the_models_that_had_finished_until_all_have(providers):
         command()
     providers.answer = right
     assert [command(), command()] == [{"vision": 3, "second": 4}, {"vision": 6, "second": 7}]
+
+
+@pytest.mark.parametrize("adapter", ["openai-compatible", "bedrock-converse"])
+@pytest.mark.parametrize("answers_at_first", [0, 1])
+def test_an_endpoint_that_gave_only_failed_calls_is_none_of_the_runs(providers, adapter, answers_at_first):
+    mistyped = {"base_url": f"{providers.url}/typo", "region": "us-west-1"}
+    traces = Traces(3).configure(providers, adapter=adapter, **mistyped)
+    providers.answer = lambda call: traces.right(call) if traces.number(call) < answers_at_first else error(400)
+    evaluate("csi/m")
+    providers.answer = traces.configure(providers, adapter=adapter).right
+    evaluate("csi/m", retry_failed=True)
+    evaluation = partition("csi/m").evaluation
+    endpoints = evaluation.latest_run().endpoints()
+    assert evaluation.model.settings["endpoint"] in endpoints and len(endpoints) == 1 + answers_at_first
+    Traces(4)
+    evaluate("csi/m")
+    assert summary("csi/m").get("reused_replies") == (None if answers_at_first else 3)

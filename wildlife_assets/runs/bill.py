@@ -26,14 +26,9 @@ class Charge:
         counts = self.unmetered + other.unmetered, self.timed_out + other.timed_out
         return Charge(self.usd + other.usd, *counts, max(self.guess_usd, other.guess_usd))
 
-    @classmethod
-    def of(cls, row: Row) -> Charge:
-        unmetered = row.get("unmetered") or {}
-        return cls(cost_of(row), *(unmetered.get(key, 0) for key in ("calls", "timed_out", "guess_usd")))
-
     def fields(self, reply: Charge | None = None) -> Row:
         """Returns the fields of a row whose failed attempts cost this, and whose reply, if any, cost `reply`."""
-        both = self + (reply or Charge())
+        both = self + reply if reply and reply.unmetered else self
         unmetered = {"calls": both.unmetered, "timed_out": both.timed_out, "guess_usd": both.guess_usd}
         return {
             **({"estimated_cost_usd": reply.usd} if reply else {}),
@@ -50,7 +45,7 @@ class Bill:
     """
 
     def __init__(self, rows: Iterable[Row] = ()) -> None:
-        self._charged, self._replies_usd = Charge(), 0.0
+        self._metered_usd, self._replies_usd, self._unmetered = 0.0, 0.0, Charge()
         self.replies, self.dearest_usd = 0, 0.0
         """How many replies had a cost, and the highest."""
         self.reused, self.reused_usd = 0, 0.0
@@ -66,26 +61,28 @@ class Bill:
         if row.get("reused_from"):
             self.reused += 1
             self.reused_usd += reply_usd
-        else:
-            self._charged += Charge.of(row)
+            return
+        self._metered_usd += cost_of(row)
+        if given := row.get("unmetered"):
+            self._unmetered += Charge(0.0, given["calls"], given["timed_out"], given["guess_usd"])
 
     @property
     def mean_usd(self) -> float:
-        return self._replies_usd / self.replies if self.replies else self._charged.guess_usd
+        return self._replies_usd / self.replies if self.replies else self._unmetered.guess_usd
 
     @property
     def unmetered_calls(self) -> int:
-        return self._charged.unmetered
+        return self._unmetered.unmetered
 
     @property
     def unmetered_usd(self) -> float:
-        slow = self._charged.timed_out
+        slow = self._unmetered.timed_out
         return (self.unmetered_calls - slow) * self.mean_usd + slow * max(self.dearest_usd, self.mean_usd)
 
     @property
     def paid_usd(self) -> float:
         """What this run was billed, which is what a cap limits."""
-        return self._charged.usd + self.unmetered_usd
+        return self._metered_usd + self.unmetered_usd
 
     @property
     def total_usd(self) -> float:

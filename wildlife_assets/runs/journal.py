@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
@@ -40,6 +40,16 @@ def _parse(line: bytes) -> Row | None:
     return row if isinstance(row, dict) else None
 
 
+@contextmanager
+def _descriptor(path: Path, flags: int = 0) -> Iterator[int]:
+    """Opens a file to write with half the system calls of `open`, each of which makes a thread queue for the GIL."""
+    file = os.open(path, os.O_WRONLY | getattr(os, "O_BINARY", 0) | flags, 0o666)
+    try:
+        yield file
+    finally:
+        os.close(file)
+
+
 class Journal:
     """A journal is a file of rows that threads can append to. The caller's lock keeps other processes out."""
 
@@ -58,16 +68,18 @@ class Journal:
             if not self._mended:
                 self.mend()
             self._mended = False  # stays so if the disk fills up halfway through the line
-            with self.path.open("ab") as file:
-                file.write(line)
+            with _descriptor(self.path, os.O_APPEND | os.O_CREAT) as file:
+                rest = memoryview(line)
+                while rest:
+                    rest = rest[os.write(file, rest) :]
             self._mended = True
         if sync:
             self.sync()
         return len(line)
 
     def sync(self) -> None:
-        with suppress(FileNotFoundError), self.path.open("r+b") as file:
-            os.fsync(file.fileno())
+        with suppress(FileNotFoundError), _descriptor(self.path) as file:
+            os.fsync(file)
 
     def tail(self) -> bytes:
         """Returns what follows the last line break."""

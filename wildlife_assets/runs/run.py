@@ -13,7 +13,7 @@ from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, jsonl_text, locked, now, read_bytes, read_json, write_atomic, write_json
 from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Prediction, Task, TaskSet
+from wildlife_assets.core.records import FAILED, Prediction, Task, TaskSet
 from wildlife_assets.runs.bill import Bill
 from wildlife_assets.runs.journal import Journal, parse_rows
 from wildlife_assets.runs.ledger import Ledger
@@ -202,10 +202,23 @@ class Run:
         return self.bill(replies).total_usd
 
     def endpoints(self) -> set[str | None]:
-        """Returns the endpoints that gave the run's rows."""
+        """Returns the endpoints that gave the run's replies. Of several, one whose calls all failed is left out."""
         manifest = self.manifest()
         first = manifest.get("adapter_config", {}).get("endpoint")
-        return {each.get("endpoint", first) for each in manifest.get("sessions", []) if each.get("written", 1)}
+        sessions = [each for each in manifest.get("sessions", []) if each.get("written", 1)]
+        asked = {each.get("endpoint", first) for each in sessions}
+        if len(asked) < 2:
+            return asked
+
+        def origin(row: Row) -> str | None:
+            # A row of Bedrock names no endpoint, so its time tells which session wrote it.
+            named = ((row.get("provider") or {}).get("request") or {}).get("endpoint", "")
+            written_at = row.get("reused_at_utc") or row.get("started_at_utc") or ""
+            before = [each.get("endpoint", first) for each in sessions if each.get("started_at_utc", "") <= written_at]
+            found: str | None = named.removesuffix("/chat/completions") or [first, *before][-1]
+            return found
+
+        return {origin(row) for row in [*self.journal.rows(), *self.retries.rows()] if row.get("status") != FAILED}
 
     def journal_for(self, task_id: str, before: Replies) -> Journal:
         """Returns where a task's new row goes, given the rows that there were when the lock was taken."""

@@ -66,7 +66,8 @@ class EarlierReplies:
         for id, (_, row) in found.items():
             kept = {key: value for key, value in row.items() if key not in _PAID_BY_THE_FIRST_RUN}
             heading = row_heading(self._tasks.by_id[id], self._tasks, self._settings["model_id"])
-            run.journal_for(id, before).append({**kept, **heading, "reused_from": places[id]}, sync=False)
+            reused = {"reused_from": places[id], "reused_at_utc": now()}
+            run.journal_for(id, before).append({**kept, **heading, **reused}, sync=False)
         run.journal.sync()
         run.settle()
         log.info(

@@ -21,11 +21,16 @@ def read_key(variable: str | None) -> str:
 
 def scrub(value: Any, secrets: Sequence[str]) -> Any:
     """Removes secrets from a value. Providers quote a rejected key back, in bodies and in headers."""
-    if isinstance(value, str):
-        for secret in secrets:
-            if len(secret) >= _SHORTEST_SECRET:
-                value = value.replace(secret, "[redacted]").replace(secret.replace("/", "\\/"), "[redacted]")
-        return value
-    if isinstance(value, dict):
-        return {key: scrub(item, secrets) for key, item in value.items()}
-    return [scrub(item, secrets) for item in value] if isinstance(value, list) else value
+    real = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    forms = [form for secret in real for form in dict.fromkeys([secret, secret.replace("/", "\\/")])]
+
+    def without(part: Any) -> Any:
+        if isinstance(part, str):
+            for form in forms:
+                part = part.replace(form, "[redacted]")
+            return part
+        if isinstance(part, dict):
+            return {key: without(item) for key, item in part.items()}
+        return [without(item) for item in part] if isinstance(part, list) else part
+
+    return without(value) if forms else value

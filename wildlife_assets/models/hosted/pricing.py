@@ -18,15 +18,15 @@ _DEAREST_CALL_USD = 1e6
 
 def price(config: HostedConfig, usage: Row) -> tuple[float | None, str]:
     """Returns a call's cost and where it comes from. The cost is None if the usage is too little to tell."""
-    estimate = _from_tokens(config, usage)
     if config.cost_source != "provider" or (fee := _amount(usage.get("cost"))) is None:
-        return estimate, "estimate"
+        return _from_tokens(config, usage), "estimate"
     # With the user's own provider key, OpenRouter's `cost` is only its fee. On other calls it includes the upstream's.
     upstream = _amount(member(usage, "cost_details", "upstream_inference_cost"))
     if not usage.get("is_byok", upstream and not fee):
         return fee, "provider"
     if upstream:
         return fee + upstream, "provider"
+    estimate = _from_tokens(config, usage)
     return None if estimate is None else fee + estimate, "estimate"
 
 
