@@ -11,6 +11,7 @@ import yaml
 from assets_tests.support import sounds
 from assets_tests.support.files import BIN, read_csv, read_json, run, write, write_csv
 from assets_tests.support.sounds import COMMON, CROW, JAY, TRUTHS, WREN
+from assets_tests.support.steps import evaluate, partition
 
 WORKFLOWS = Path(__file__).parents[2] / "examples/workflows"
 pytestmark = pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
@@ -46,7 +47,9 @@ def edit_manifest(edit):
     write_csv("golden/manifest.csv", edit(read_csv("golden/manifest.csv")))
 
 
-def test_a_month(home, monkeypatch):
+@pytest.fixture
+def repository(home, monkeypatch):
+    """An empty clone, which keeps its baseline in LFS."""
     os.environ.update(PATH=f"{BIN}:{os.environ['PATH']}", HOME=str(home), GITHUB_BASE_REF="main")
     os.environ.update(BASELINE="golden/baseline.json")
     shell("git config --global user.name Test && git config --global user.email test@example.invalid")
@@ -55,6 +58,9 @@ def test_a_month(home, monkeypatch):
     shell(
         f"git remote add origin file://{home}/origin && git lfs install --local && git lfs track golden/baseline.json"
     )
+
+
+def test_a_month(repository):
     write(".gitignore", "data\nr.json\nreport.html\n")
     sounds.golden()
     sounds.classifier("model", [*sounds.crow_answers(17, 3), *["Engine"] * 5])
@@ -120,3 +126,24 @@ def test_a_month(home, monkeypatch):
 
     report = pull_request(lambda: update(11, 2, JAY), 1)
     assert {"Engine", CROW} <= set(report["regressed"]) and report["judged"] == 54 and not report["set_changes"]
+
+
+def test_no_workflow_needs_a_variable_that_a_fork_lacks():
+    assert not [path.name for path in WORKFLOWS.glob("*.yml") if "vars." in path.read_text()]
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
+def test_a_pull_request_cannot_bring_a_suite_its_own_baseline(repository):
+    os.environ.update(PARTITION="s/worse")
+    sounds.gated("golden/baseline.json")
+    evaluate("s/base")
+    partition("s/base").promote()
+    shell("git add golden configs .gitattributes && git commit -qm start && git push -q origin main")
+    evaluate("s/worse")
+    partition("s/worse").promote()
+    step("dagster-gate.yml", "Make sure")
+    step("dagster-gate.yml", "Take the baseline")
+    assert evaluate("s/worse").outcome == "regressed"
+    sounds.gated("worse")
+    assert evaluate("s/worse").outcome == "passed"
+    step("dagster-gate.yml", "Make sure", exits=1)

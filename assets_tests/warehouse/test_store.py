@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,10 @@ import pytest
 
 from assets_tests.support import sounds
 from assets_tests.support.files import model, query, suite, write
-from assets_tests.support.steps import evaluate
+from assets_tests.support.steps import evaluate, partition
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.warehouse import marts, store
+from wildlife_assets.warehouse.expectations import shape_problems
 
 ODD = "x'); drop table scores; --</script><img src=x onerror=alert(1)>"
 
@@ -103,3 +105,29 @@ def test_a_damaged_row_file_is_left_out_and_made_again(workspace):
     evaluate("s/m")
     store.sync(workspace)
     assert query("select count(*) from scores") == [(2,)]
+
+
+def test_file_names_that_are_not_utf_8_are_loaded_and_stay_apart(workspace):
+    for number, name in enumerate((b"h\xe9.wav", b"h\xe8.wav")):
+        write(os.fsdecode(b"latin/Blue Jay/" + name), sounds.level(number))
+    suite("latin", dataset={"kind": "golden", "path": "latin"}, task="detection", models=["m"], gate={"baseline": "m"})
+    suite("named", dataset={"kind": "golden", "path": "latin"}, models=["m"])
+    for key in ("latin/m", "named/m"):
+        evaluate(key)
+    assert not shape_problems(partition("named/m").task_manifest(), workspace.cache / "shapes")
+    update()
+    assert query("select media from task_manifest where suite = 'named' order by 1") == [
+        (["Blue Jay/hè.wav"],),
+        (["Blue Jay/hé.wav"],),
+    ]
+    assert query("select suite, accuracy from run_summaries order by 1") == [("latin", 0), ("named", 0), ("s", 0)]
+
+
+def test_rows_that_cannot_be_loaded_keep_out_no_others(workspace, caplog):
+    sounds.classifier("m", ["Engine", "Engine"])
+    evaluate("s/m")
+    write(os.fsdecode(b"data/runs/caf\xe9/m/_tables/regression_verdicts.jsonl"), '{"verdict": "passed"}\n')
+    write("data/runs/odd/_tables/task_manifest.jsonl", '{"media": {"a": [1]}, "options": [[1], "x", {"b": 2}]}\n')
+    store.sync(workspace)
+    assert query("select suite, accuracy from run_summaries") == [("s", 0)] and "is left out" in caplog.text
+    assert query("select suite from regression_verdicts") == [("s",)]

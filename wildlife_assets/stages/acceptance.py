@@ -26,8 +26,8 @@ _ROUNDING = 1e-12
 class Fall(BaseModel):
     """A fall is one figure in the baseline and in the candidate."""
 
-    before: float
-    after: float
+    before: float = Field(ge=0, le=1)
+    after: float = Field(ge=0, le=1)
 
     def covers(self, other: Fall) -> bool:
         return other.before - other.after <= self.before - self.after + _ROUNDING

@@ -31,6 +31,7 @@ _COLUMNS = {
     "index": ["idx", "class_id", "class_index"],
 }
 _NAMES = {name for column, others in _COLUMNS.items() if column != "index" for name in (column, *others)}
+_HEADER_WITHIN = 6
 _PERCH_HEADER = re.compile(r"(inat|ebird)20\d\d(_\w+)?")
 
 
@@ -48,9 +49,8 @@ def read_label_file(path: Path) -> LabelFile:
     if re.match(r'\s*[\[{]\s*"', text):
         return LabelFile(list(map(parse_label, _from_json(text, path))))
     lines = [line for line in text.split("\n") if line.strip()]
-    header = tuple(
-        re.sub(r"\W+", "_", word.strip('" ').lower()) for line in lines[:1] for word in re.split("[,;\t]", line)
-    )
+    first, *later = [_words(line) for line in lines[:_HEADER_WITHIN]] or [()]
+    header = next((words for words in later if len(_NAMES.intersection(words)) > 1), first)
     if len(header) == 1 and (header[0] in _NAMES or _PERCH_HEADER.fullmatch(header[0])):
         return LabelFile([parse_label(line.strip().strip('"')) for line in lines[1:]], header)
     if _NAMES.isdisjoint(header):
@@ -59,6 +59,10 @@ def read_label_file(path: Path) -> LabelFile:
     if all(row["index"].isdecimal() for row in rows):
         rows.sort(key=lambda row: int(row["index"]))
     return LabelFile([named(row["scientific_name"], row["common_name"], row["label"]) for row in rows], header)
+
+
+def _words(line: str) -> tuple[str, ...]:
+    return tuple(re.sub(r"\W+", "_", word.strip('" ').lower()) for word in re.split("[,;\t]", line))
 
 
 def read_labels(path: Path) -> list[Label]:

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from wildlife_assets.core.files import Row, write_atomic
+from wildlife_assets.core.files import Row, as_unicode, write_atomic
 from wildlife_assets.core.hashing import sha256_json
 
 _EXPECTATIONS: list[tuple[str, Row]] = [
@@ -69,7 +69,10 @@ def _validate(table: list[Row]) -> list[str]:
     suite = gx.ExpectationSuite(
         "task_manifest", [getattr(gx.expectations, name)(**given) for name, given in _EXPECTATIONS]
     )
-    outcome = whole.get_batch({"dataframe": pandas.DataFrame(table)}).validate(suite, result_format="COMPLETE")
+    storable = [
+        {key: as_unicode(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in table
+    ]
+    outcome = whole.get_batch({"dataframe": pandas.DataFrame(storable)}).validate(suite, result_format="COMPLETE")
     return [_describe(result, table) for result in outcome.results if not result.success]
 
 

@@ -132,6 +132,7 @@ def test_the_files_of_birdnet_tools_opensoundscape_and_speciesnet(real_data):
         f"path,label,score\na/1.wav,{CROW},0.9\na/1.wav,{JAY},0.2\nb/1.wav,{JAY},0.8\n",
         f"File;Species;Confidence\nD:\\Old\\A\\1.WAV;{CROW};0,9\n/mnt/b/1.flac;{JAY};80%\nx/c/1.wav;{CROW};1\n",
         f"file,{CROW},{JAY}\na/1.wav,2.5,-1\nb/1.wav,-3,0.5\n",
+        f"file,lat,{CROW},{JAY},remarks\na/1.wav,52.1,0.9,0.1,checked\nb/1.wav,52.1,0.2,0.5,wind\n",
         json.dumps([{"path": "a/1.wav", "label": CROW, "score": 1}, {"path": "b/1.wav", "label": JAY, "score": 1}]),
     ],
 )

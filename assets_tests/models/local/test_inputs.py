@@ -161,7 +161,15 @@ def test_the_label_files_of_birdnet_3_and_perch(real_data, name):
 
 
 @pytest.mark.parametrize(
-    "text", ["label\nb\na\n", "index,name\n1,a\n0,b\n", '["b", "a"]', '{"id2label": {"10": "a", "9": "b"}}', "b\r\na"]
+    "text",
+    [
+        "label\nb\na\n",
+        "sep=;\nsci_name;class\nb;x\na;x\n",
+        "index,name\n1,a\n0,b\n",
+        '["b", "a"]',
+        '{"id2label": {"10": "a", "9": "b"}}',
+        "b\r\na",
+    ],
 )
 def test_other_label_files(text):
     assert [each.name for each in read_labels(write("labels", text))] == ["b", "a"]

@@ -41,8 +41,11 @@ _ALIASES = {
     "species_code": [],
 }
 _NAMES = ("scientific_name", "common_name", "label", "species_code")
-_NO_CLASSES = {"path", "start", "end", "duration", "", "index", "unnamed_0"}
-_IS_AUDACITY = re.compile(r"\s*[\d.,]+\t[\d.,]+\t[^\t\n]+\t-?[\d.,eE-]+\s*(\n|$)")
+_NO_CLASSES = {
+    *("path", "start", "end", "duration", "", "index", "unnamed_0", "id", "site", "channel"),
+    *("lat", "lon", "latitude", "longitude", "year", "week"),
+}
+_IS_AUDACITY = re.compile(r'\s*("?\d[\d.,eE+-]*"?\t){2}[^\t\n]+\t"?-?\d[\d.,eE+-]*"?\s*(\n|$)')
 _IS_SPECIESNET = re.compile(r'\s*\{.*?"predictions"\s*:\s*\[', re.DOTALL)
 
 
@@ -64,7 +67,7 @@ class ResultFile:
 def read_results(path: Path) -> ResultFile:
     data = read_bytes(path, TABLE_BYTES)
     text = "a workbook" if data.startswith(b"PK") else as_text(data, path)
-    if not text.strip():  # as BirdNET writes Audacity's labels for a silent recording
+    if not text.strip() and path.suffix.lower() == ".txt":  # as BirdNET writes Audacity's labels for a silent recording
         return ResultFile({"": []})
     if (
         _IS_SPECIESNET.match(text)
@@ -133,6 +136,8 @@ def _long(table: Table) -> ResultFile:
 def _wide(table: Table) -> ResultFile:
     """Reads a row for each window or file, with a column for each class."""
     classes = {name: parse_label(text) for name, text in zip(table.columns, table.headings) if name not in _NO_CLASSES}
+    of_words = [name for name in classes if all(re.match(r"(?i)(?!na)[^\W\d]", row[name]) for row in table.records)]
+    classes = {name: label for name, label in classes.items() if name not in of_words}
     result = ResultFile(cut_off=0.0)
     for row in table.records:
         span = _span(row)

@@ -53,6 +53,8 @@ def read_treatment(weights: Path, rate: int) -> Treatment:
             cells = {"_".join(row["parameter"].lower().split()): row["value"] for row in table.records}
         else:
             cells = dict(table.records[0].cells) if table.records else {}
+        if not cells:
+            raise WildlifeError(f"{path} holds no parameters. Restore the file that the training wrote.")
         given = Record(str(path), cells)
         speed, low, high = (signed(given, name) if given[name] else usual for name, usual in _USUAL.items())
         if not (0.01 <= speed <= 100 and 0 <= low < high < rate / 2):
