@@ -130,3 +130,29 @@ def test_a_baseline_that_chose_among_the_sets_species_is_not_held_to_one_that_le
     save(path)
     write_csv("golden/manifest.csv", rows[:35])
     assert ModelEvaluator(baseline="b.json").evaluate(path, "golden").judged == 34
+
+
+@pytest.mark.parametrize(("task", "verdict"), [("naming", "regressed"), ("detection", "incomplete")])
+def test_a_split_does_not_hide_the_loss_of_a_daughter(task, verdict):
+    parent, daughter = "Troglodytes troglodytes", "Troglodytes hiemalis"
+    sounds.golden([CROW] * 5 + [parent] * 10)
+    write("golden/synonyms.csv", f"old,new\n{parent},{parent}\n{parent},{daughter}\n")
+    truths = [CROW] * 5 + [parent] * 5 + [daughter] * 5
+    save(sounds.classifier("old", truths, [CROW, parent, daughter]), task=task)
+    sounds.golden(truths)
+    new = sounds.classifier("new", [CROW] * 5 + [parent] * 10, [CROW, parent, daughter])
+    assert ModelEvaluator(baseline="b.json").evaluate(new, "golden").verdict == verdict
+
+
+@pytest.mark.parametrize("task", ["naming", "detection"])
+def test_a_synonym_that_was_removed_no_longer_lowers_the_baseline(task):
+    sounds.golden([*TRUTHS[:35], *[CROW] * 15])
+    synonyms = write("golden/synonyms.csv", f"old,new\nEngine,{JAY}\n")
+    old = sounds.classifier("old", [*TRUTHS[:35], *["Engine"] * 6, *[CROW] * 9])
+    save(old, task=task)
+    synonyms.unlink()
+    new = sounds.classifier("new", [*TRUTHS[:32], *["Engine"] * 9, *[CROW] * 9])
+    saved, live = (ModelEvaluator(baseline=each, task=task).evaluate(new, "golden") for each in ("b.json", old))
+    assert live.regressed == [JAY] and (
+        outcome(saved) == outcome(live) if task == "naming" else saved.verdict == "incomplete"
+    )

@@ -55,6 +55,7 @@ def test_compare_needs_no_weights_and_outlives_a_change_of_the_set(task):
     report = json.loads(run("wildlife", "compare", "s/base", f"s/worse/{earlier.name[:8]}", "--json", exits=1).stdout)
     assert report["reason"] == live.reason and "worse.onnx" in report["markdown"]
     write_csv("golden/manifest.csv", read_csv("golden/manifest.csv")[2:])
+    assert compare_runs(Workspace.open(), "s/base", "s/base")[1].scores.summary["accuracy"] == 42 / 48
     verdict, _ = compare_runs(Workspace.open(), str(earlier), "s/worse")
     assert (verdict.outcome, verdict.judged) == ("passed", 48)
     with pytest.raises(WildlifeError, match=f"Stored: s/base/.*s/worse/{earlier.name}"):

@@ -138,3 +138,11 @@ def test_a_changed_policy_is_pointed_out():
     ModelEvaluator()._evaluate(paths["base"], "golden", Path("b.json"))
     report = ModelEvaluator(0.5, "b.json", thresholds={"Blue Jay": 0.9}).evaluate(paths["worse"], "golden")
     assert report.passed and "threshold was 0.05 and is 0.5; thresholds was unset and is Blue Jay 0.9" in report.reason
+
+
+@pytest.mark.parametrize("task", ["naming", "detection"])
+def test_two_models_that_always_say_crow_do_not_pass(task):
+    sounds.golden()
+    old, new = (sounds.classifier(name, [CROW] * size) for name, size in (("a", 50), ("b", 51)))
+    report = ModelEvaluator(baseline=old, task=task).evaluate(new, "golden")
+    assert report.verdict == "incomplete" and "gives the same answer in every" in report.reason

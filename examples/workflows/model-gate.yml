@@ -39,6 +39,8 @@ jobs:
           BASELINE: golden/baseline.json
         run: |
           git fetch --depth 1 origin "$GITHUB_BASE_REF"
+          git diff --quiet FETCH_HEAD HEAD -- "$BASELINE" ||
+            echo "::warning file=$BASELINE::This pull request changes the baseline. It is judged by the target branch's."
           rm -f "$BASELINE"
           mkdir -p "$(dirname "$BASELINE")"
           # The smudge fetches a baseline that is kept in LFS, and passes any other through.

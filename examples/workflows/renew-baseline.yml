@@ -4,7 +4,8 @@ name: Renew the baseline
 on:
   push:
     branches: [main]
-    paths: ["models/**", "golden/**", "!golden/baseline.json"]
+    # The baseline is among these, so that one which a pull request has edited is made anew from the model.
+    paths: ["models/**", "golden/**"]
 
 permissions:
   contents: write

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Union
 
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.hashing import sha256, sha256_file
+from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
 
 Modality = Literal["audio", "image"]
 TaxonId = Union[int, str, None]
@@ -207,6 +207,10 @@ class TaskSet:
         details = [(t.task_id, t.truth, t.lineage, t.group, t.clue_type, t.location_basis) for t in self.tasks]
         taxonomy = self.taxonomy and sha256_file(self.taxonomy)
         return sha256(repr([replace(self, tasks=(), taxonomy=None, sources=()), details, taxonomy]))
+
+    @property
+    def synonyms_hash(self) -> str | None:
+        return sha256_json(self.synonyms)[:12] if self.synonyms else None
 
     def common_name(self, name: str) -> str | None:
         return (self.labels[name].common or None) if name in self.labels else None

@@ -29,7 +29,7 @@ from wildlife_assets.stats.metrics import Counts, Tally, pooled, totals
 from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.taxonomy.keys import NO_SPECIES, keys_of, name_key, parse_label
-from wildlife_assets.taxonomy.names import LabelIndex
+from wildlife_assets.taxonomy.spellings import is_negated
 
 
 class Detection(Grading):
@@ -43,6 +43,8 @@ class Detection(Grading):
     def __init__(self, tasks: TaskSet, run: Run, deployment: Deployment) -> None:
         super().__init__(tasks, run)
         self._deployment = deployment
+        self._named_for: object = None
+        self._names: dict[str, set[str]] = {}
 
     @classmethod
     def configured(
@@ -140,8 +142,8 @@ class Detection(Grading):
         is_open = self.matrix.classes.get("has_other_classes")
         return dict(zip(self.matrix.names, self._deployment.cut_offs(self.matrix.keys, None if is_open else known)))
 
-    def facts(self) -> Row:
-        return {"cut_off_warnings": warnings} if (warnings := self._cut_too_high()) else {}
+    def caveats(self) -> list[str]:
+        return [*super().caveats(), *self._cut_too_high()]
 
     def _cut_too_high(self) -> list[str]:
         """Warns if the model's result files seem to lack scores that the cut-offs would count."""
@@ -163,7 +165,7 @@ class Detection(Grading):
         return {
             name
             for name, keys, allowed in zip(matrix.names, matrix.keys, self._deployment.reports(matrix.keys))
-            if allowed and ignored.isdisjoint(keys) and name_key(parse_label(name).name) not in NO_SPECIES
+            if allowed and ignored.isdisjoint(keys) and (name in self.tasks.labels or _is_a_species(name))
             if name in self.tasks.labels or not annotated or annotated & keys
         }
 
@@ -258,6 +260,11 @@ class Detection(Grading):
 
     def carried(self, sheet: AnswerSheet, earlier_id: str, task: Task) -> Any:
         heard, segments = sheet.answers[earlier_id], grid.of(task)
+        today = self._todays_names(sheet)
+        if parted := [name for name in heard if len(today[name]) > 1]:
+            raise WildlifeError(
+                f"the baseline's classes for {parted[0]} were saved as one, and are no longer one species"
+            )
         if not heard or sheet.tasks[earlier_id].get("grid") == grid.in_words(segments):
             return heard
         if segments.count == 1:
@@ -266,7 +273,7 @@ class Detection(Grading):
 
     def own_names(self, scores: list[Row]) -> dict[str, str]:
         pairs = zip(self.matrix.classes["own_labels"], self.matrix.classes["classes"])
-        return {own: name for own, name in pairs if name in self.tasks.labels and own != name}
+        return {own: name for own, name in pairs if name in self.tasks.labels}
 
     def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
         """Matches a baseline's classes again, since the set may have gained or lost a species or a name for one."""
@@ -274,28 +281,50 @@ class Detection(Grading):
         for task_id, heard in baseline.answers.items():
             merged: dict[str, frozenset[int]] = defaultdict(frozenset)
             for name, ranges in heard.items():
-                merged[today[name]] |= grid.from_ranges(ranges)
+                merged[min(today[name])] |= grid.from_ranges(ranges)
             answers[task_id] = {name: grid.as_ranges(indices) for name, indices in merged.items()}
         return answers
 
-    def _todays_names(self, sheet: AnswerSheet) -> dict[str, str]:
-        """Returns the present name of each class in a sheet's answers: the set's, or else the model's own."""
-        own = {name: line for line, name in sheet.classes.items()}
-        names = sorted({name for heard in sheet.answers.values() for name in heard})
-        index = LabelIndex(self.tasks.labels.values(), self.tasks.synonyms)
-        matches = index.match_all([parse_label(own.get(name, name)) for name in names])
-        return {
-            name: found.name
-            if (found := self.tasks.labels.get(name) or match or index.find(name))
-            else own.get(name, name)
-            for name, match in zip(names, matches)
-        }
+    def _todays_names(self, sheet: AnswerSheet) -> dict[str, set[str]]:
+        """Returns what each name in a sheet's answers is now. It is several things if its classes have parted."""
+        if self._named_for is not sheet.classes:
+            heard = {name for each in sheet.answers.values() for name in each}
+            earlier = {**{name: name for name in heard - set(sheet.classes.values())}, **sheet.classes}
+            today = self.rematched(sheet, earlier)
+            self._named_for, self._names = sheet.classes, defaultdict(set)
+            for line, name in earlier.items():
+                self._names[name].add(today.get(line, line))
+        return self._names
 
     def named_as(self, sheet: AnswerSheet, answers: Answers) -> Counter[tuple[str, str]]:
         """Counts each class once, since the reports of a species' several classes cannot be told apart."""
-        today = self._todays_names(sheet)
-        own = {**{name: name for name in today if name not in sheet.classes.values()}, **sheet.classes}
-        return Counter((line, today[name]) for line, name in own.items() if name in today)
+        heard = {name for each in sheet.answers.values() for name in each}
+        earlier = {
+            **{name: name for name in heard},
+            **{line: name for line, name in sheet.classes.items() if name in heard},
+        }
+        return Counter(self.rematched(sheet, earlier).items())
+
+    def exactly_right(self, answers: Answers) -> tuple[int, int]:
+        grids = {id: grid.of(self.tasks.by_id[id]) for id in answers}
+        truth = {id: {name: grid.as_ranges(at) for name, at in each.present.items()} for id, each in grids.items()}
+        wrong = {flip.place for flip in self.flips(truth, answers) if (flip.truth or flip.after) in self.tasks.labels}
+        total = sum(each.count for each in grids.values())
+        return total - len(wrong), total
+
+    def is_constant(self, answers: Answers) -> bool:
+        grids = [grid.of(self.tasks.by_id[id]) for id in answers]
+        everywhere = [
+            {
+                name: len(grid.from_ranges(ranges)) == each.count
+                for name, ranges in heard.items()
+                if name in self.tasks.labels
+            }
+            for each, heard in zip(grids, answers.values())
+        ]
+        if not all(each == everywhere[0] and all(each.values()) for each in everywhere):
+            return False
+        return any(len(each.present.get(name, ())) < each.count for each in grids for name in everywhere[0])
 
     def outside(self, scores: list[Row]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = defaultdict(list)
@@ -325,3 +354,8 @@ class Detection(Grading):
         few = f"With only {plural(comparison.units, f'independent {self.noun}')}, this set can confirm nothing."
         fitted = "Its cut-offs were fitted on this set, which flatters it."
         return [few] * (comparison.units < FEWEST_UNITS) + [fitted] * self._deployment.was_fitted_on(self.tasks)
+
+
+def _is_a_species(name: str) -> bool:
+    """Tells a class that reports something from one such as `blank` or `not_Blue Jay`."""
+    return name_key(parse_label(name).name) not in NO_SPECIES and not is_negated(parse_label(name))

@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import ANSWERED, Prediction, Task
+from wildlife_assets.core.records import ANSWERED, Label, Prediction, Task
 from wildlife_assets.grading.final_answer import final_answer
 from wildlife_assets.grading.levels import EXACT, NAMED_LEVELS, Graded, Resolved, grade
 from wildlife_assets.grading.protocol import Flip, Grading, Scores
@@ -23,6 +23,7 @@ from wildlife_assets.runs.run import Replies
 from wildlife_assets.stats.metrics import Counts, Tally, totals
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
+from wildlife_assets.taxonomy.spellings import is_negated
 
 
 class OneAnswer(Grading):
@@ -125,16 +126,16 @@ class OneSpecies(OneAnswer):
         return LabelIndex(self.tasks.labels.values())
 
     def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
-        """Matches the baseline's answers again. A name that only today's synonyms resolve could else hide a fall."""
-        labels, spelled = self.tasks.labels, self._spelled
-        same = baseline.settings.get("synonyms") == synonyms and baseline.tasks_hash == self.tasks.tasks_hash
-        index = spelled if same else LabelIndex(labels.values(), self.tasks.synonyms)
-
-        def today(task: str, answer: str | None) -> str | None:
-            if answer in labels:
-                return answer
-            own = parse_label(baseline.classes.get(task) or answer or "")
-            found = (answer and spelled.find(answer)) or (own.name and index.match_all([own])[0])
-            return found.name if found else answer
-
-        return {task: today(task, answer) for task, answer in baseline.answers.items()}
+        """Matches the baseline's answers again, since under other labels or synonyms its weights would."""
+        if (baseline.tasks_hash, baseline.settings.get("synonyms")) == (
+            self.tasks.tasks_hash,
+            synonyms,
+        ):
+            given = {answer for answer in baseline.answers.values() if answer and not is_negated(Label(answer))}
+            spelt = {answer: found.name for answer in given if (found := self._spelled.find(answer))}
+            return {id: spelt.get(answer, answer) for id, answer in baseline.answers.items()}
+        own = {id: baseline.classes.get(id) or answer or "" for id, answer in baseline.answers.items()}
+        today = self.rematched(baseline, {own[id]: answer or "" for id, answer in baseline.answers.items() if own[id]})
+        return {
+            id: today.get(own[id]) or (answer and parse_label(own[id]).name) for id, answer in baseline.answers.items()
+        }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,8 @@ from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats.gate import Comparison
 from wildlife_assets.stats.metrics import Tally
 from wildlife_assets.suites.dataset import Dataset
-from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.keys import name_key, parse_label
+from wildlife_assets.taxonomy.names import LabelIndex
 
 
 @dataclass(frozen=True)
@@ -171,9 +172,33 @@ class Grading(ABC):
         """Returns a saved answer as the answer to a task of today's set. If it is none, the error says why."""
         return sheet.answers[earlier_id]
 
-    def facts(self) -> Row:
-        """Returns what grading has learnt of the model, for its sheet's `facts`."""
-        return {}
+    def caveats(self) -> list[str]:
+        """Returns what every verdict that rests on this run must say of it."""
+        return list(self.run.ranking().get("caveats", []))
+
+    def exactly_right(self, answers: Answers) -> tuple[int, int]:
+        """Returns how many of the answered cases are right, and how many there are."""
+        return sum(self.tasks.by_id[id].truth == answer for id, answer in answers.items()), len(answers)
+
+    def is_constant(self, answers: Answers) -> bool:
+        """Tells whether every case has one and the same answer, although their truths differ."""
+        return len(set(answers.values())) == 1 < len({self.tasks.by_id[id].truth for id in answers})
+
+    def rematched(self, sheet: AnswerSheet, earlier: Mapping[str, str]) -> dict[str, str]:
+        """Matches a model's own labels under today's names and synonyms. `earlier` gives what each stood for then.
+
+        One that matches nothing keeps its meaning, such as by a code, unless that may have rested on a lost synonym.
+        """
+        tasks, lines = self.tasks, sorted(earlier)
+        index, spelled = LabelIndex(tasks.labels.values(), tasks.synonyms), LabelIndex(tasks.labels.values())
+        gives_scores = bool({"sha256", "sample_rate"} & {*sheet.facts, *sheet.settings})
+        is_stale = gives_scores and sheet.settings.get("synonyms") not in (None, tasks.synonyms_hash)
+        found = zip(lines, index.match_all(list(map(parse_label, lines))))
+        return {
+            line: label.name
+            for line, match in found
+            if (label := match or (not is_stale and line != earlier[line] and spelled.find(earlier[line])))
+        }
 
     def evidence(self, scores: Scores) -> dict[str, str]:
         """Returns what a baseline must keep of the model's scores, for `remarks` and `explain`."""

@@ -16,26 +16,16 @@ def run_facts(
     run: Run, tasks: TaskSet, replies: Replies, species: Mapping[str, Counts], correct: int, total: int
 ) -> Row:
     """Describes a run of which `correct` cases of `total` were right. Figures that need every score may be None."""
-    low, high = metrics.wilson(correct, total)
     calls, bill = replies.by_task.values(), run.bill(replies)
     latencies = [call.latency_s for call in calls if call.latency_s is not None and call.status != FAILED]
     cached = sum(call.is_cached for call in calls)
     return {
-        "tasks_hash": tasks.tasks_hash,
+        **counted_facts(tasks, species, correct, total),
         "created_at": run.manifest().get("created_at_utc"),
         "task": tasks.kind,
         "adapter": run.settings().get("adapter"),
-        "tasks": total,
-        "correct": correct,
-        "accuracy": correct / total,
-        "accuracy_low": low,
-        "accuracy_high": high,
         "chance": tasks.chance,
-        "macro_f1": fmean(counts.f1 for counts in species.values()),
         "failed_calls": sum(call.status == FAILED for call in calls),
-        "species": len(tasks.labels),
-        "species_available": tasks.classes_available,
-        "species_coverage": len(tasks.labels) / tasks.classes_available,
         "left_out": dict(tasks.left_out),
         "cost_usd": bill.total_usd,
         **bill.caveats(),
@@ -48,6 +38,23 @@ def run_facts(
         **dict.fromkeys(("grading", "genus_accuracy", "family_accuracy", "precision", "recall", "f1")),
         **dict.fromkeys(("top3_accuracy", "mean_average_precision", "mean_auroc")),
         **dict.fromkeys(("invalid", "extractor_errors", "review_required", "extractor_cost_usd"), 0),
+    }
+
+
+def counted_facts(tasks: TaskSet, species: Mapping[str, Counts], correct: int, total: int) -> Row:
+    """Returns the columns that follow from the tasks and the counts alone."""
+    low, high = metrics.wilson(correct, total)
+    return {
+        "tasks_hash": tasks.tasks_hash,
+        "tasks": total,
+        "correct": correct,
+        "accuracy": correct / total,
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "macro_f1": fmean(counts.f1 for counts in species.values()),
+        "species": len(tasks.labels),
+        "species_available": tasks.classes_available,
+        "species_coverage": len(tasks.labels) / tasks.classes_available,
     }
 
 

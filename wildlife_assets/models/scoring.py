@@ -19,6 +19,7 @@ from wildlife_assets.models.base import Answer
 from wildlife_assets.models.cache import OutputCache, packed
 from wildlife_assets.stats.ranking import average_precision_and_auroc
 from wildlife_assets.taxonomy.names import LabelIndex
+from wildlife_assets.taxonomy.spellings import is_negated
 
 Top = tuple[str, Optional[float], str]
 """A file's best class, its score and the model's own label for it. The name is empty if there is none."""
@@ -61,7 +62,10 @@ class Scorer(ABC):
                 f"The suite has both {one.name} and {other.name}, which are one class in {source}. "
                 "Use one name for the species in the manifest, or join the two in a synonym file."
             )
-        return [(found or label).name for label, found in zip(labels, self._index.match_all(labels))]
+        return [
+            found.name if found else label.line if is_negated(label) else label.name
+            for label, found in zip(labels, self._index.match_all(labels))
+        ]
 
     def _refuse_strangers(self, names: Collection[str], source: str) -> None:
         """Fails if none of a model's classes is a species of the suite."""

@@ -16,7 +16,7 @@ from wildlife_assets.core.errors import WildlifeError, plural, some
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Flip, Grading, Scores
-from wildlife_assets.runs.baseline import ONE_ANSWER, AnswerSheet
+from wildlife_assets.runs.baseline import ONE_ANSWER, Answers, AnswerSheet
 from wildlife_assets.stages import acceptance, reasons
 from wildlife_assets.stages.set_changes import Carried, OtherTasks, SetChange, carry
 from wildlife_assets.stages.slices import slice_rows
@@ -154,7 +154,7 @@ def _judge(results: Results, gate: Gate | None) -> Verdict:
 
 def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, carried: Carried) -> Verdict:
     grading, tasks, candidate, policy = results.grading, results.tasks, results.sheet, gate.policy
-    named = grading.in_todays_names(carried.sheet, candidate.settings["synonyms"])
+    named = grading.in_todays_names(carried.sheet, tasks.synonyms_hash)
     before, after = ({id: run[id] for id in named if id in candidate.answers} for run in (named, candidate.answers))
     tallies = grading.tally(before), grading.tally(after)
     comparison = compare(*tallies, policy, set(candidate.unknown), with_precision=grading.gates_precision)
@@ -162,7 +162,8 @@ def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, c
     comparison, accepted = acceptance.applied(listed, acceptance.binding(baseline, candidate), comparison)
 
     failures = reasons.failures(tasks, results.scores.summary, comparison)
-    if not failures and (idle := why_it_cannot_fail(tasks, candidate, comparison)):
+    idle = why_it_cannot_fail(tasks, candidate, comparison)
+    if not failures and (idle := idle or _is_deaf(grading, baseline, before)):
         flips = grading.flips(before, after)
         return Verdict(
             "incomplete", idle, policy.threshold, baseline.model, comparison, flips, baseline, judged=len(after)
@@ -181,7 +182,7 @@ def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, c
         *reasons.fallen_slices(slices),
         *reasons.causes(tasks, explanations),
         *grading.remarks(carried.sheet, candidate, comparison),
-        *dict.fromkeys(warning for run in (candidate, baseline) for warning in run.facts.get("cut_off_warnings", ())),
+        *dict.fromkeys(warning for run in (candidate, baseline) for warning in run.facts.get("caveats", ())),
         *reasons.credited_synonyms(grading, candidate, after),
         *([] if itself else reasons.credited_synonyms(grading, carried.sheet, before, " in the baseline's answers")),
         *reasons.other_settings(baseline, candidate),
@@ -208,6 +209,16 @@ def could_judge(baseline: AnswerSheet, grading: Grading) -> bool:
     with suppress(OtherTasks):
         return len(carry(baseline, grading).sheet.answers) >= len(grading.tasks.tasks) * _LEAST_JUDGED
     return False
+
+
+def _is_deaf(grading: Grading, baseline: AnswerSheet, answers: Answers) -> str | None:
+    """Says so if a baseline that gives scores is right only by giving one answer to whatever it is given."""
+    if "sha256" in baseline.facts and grading.is_constant(answers):
+        return (
+            f"The baseline {baseline.model} gives the same answer in every {grading.case}, whatever is there, "
+            "so it sets no standard. Check its input, labels, `activation` and cut-off."
+        )
+    return None
 
 
 def policy_for(results: Results, policy: Policy) -> Policy:

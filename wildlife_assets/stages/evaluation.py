@@ -148,12 +148,10 @@ class Evaluation:
     def results(self, run: Run) -> Results:
         """Reads what the gate needs from the stored scores. The caller has updated them, and holds the lock."""
         grading, model = self.grading(run), self.model
-        results = results_of(grading, self.config.id, model.facts() if isinstance(model, Scorer) else {})
+        facts = model.facts() if isinstance(model, Scorer) else {}
+        if grading.ranks and isinstance(model, Ranker) and model.has_one_answer:
+            facts["has_one_answer"] = True
+        results = results_of(grading, self.config.id, facts)
         # The endpoint is no part of a run's identity, so that a run can be resumed on another host.
         endpoint = model.settings.get("endpoint")
-        sheet = replace(
-            results.sheet,
-            has_one_answer=grading.ranks and isinstance(model, Ranker) and model.has_one_answer,
-            moved=bool(endpoint and run.endpoints() - {endpoint}),
-        )
-        return replace(results, sheet=sheet)
+        return replace(results, sheet=replace(results.sheet, moved=bool(endpoint and run.endpoints() - {endpoint})))

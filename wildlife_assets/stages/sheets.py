@@ -28,7 +28,7 @@ def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
     settings = {
         **{key: stored[key] for key in SETTINGS if key in stored},
         **grading.deployment(),
-        "synonyms": sha256_json(tasks.synonyms)[:12] if tasks.synonyms else None,
+        "synonyms": tasks.synonyms_hash,
     }
     own = {key: value for key, value in identity_of("", stored).items() if key not in _OF_THE_SET}
     is_prompted = "sha256" not in facts
@@ -49,7 +49,8 @@ def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
             for id, task in tasks.by_id.items()
         },
         scope=grading.scope,
-        facts={**facts, **grading.facts()},
+        has_one_answer=bool(facts.get("has_one_answer")),
+        facts={**facts, **({"caveats": caveats} if (caveats := grading.caveats()) else {})},
         identity=sha256_json([own, settings, facts.get("labels_sha256")]),
     )
     write_atomic(_copy_in(run), sheet_text(sheet), durable=False)
@@ -67,7 +68,7 @@ def stored_sheet(grading: Grading) -> AnswerSheet:
     }
     with suppress(WildlifeError):
         if (kept := saved_baseline(_copy_in(run))).answers == answers:
-            return replace(kept, **now)
+            return replace(kept, has_one_answer=bool(kept.facts.get("has_one_answer")), **now)
     settings = {**{key: stored[key] for key in SETTINGS if key in stored}, "synonyms": None}
     summary = scores.summary
     return AnswerSheet(

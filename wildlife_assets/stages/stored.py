@@ -15,7 +15,9 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import cost_of
-from wildlife_assets.grading.protocol import Grading
+from wildlife_assets.grading.protocol import Grading, Scores
+from wildlife_assets.grading.run_facts import counted_facts, species_row
+from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import current_run, stored_rows
@@ -27,6 +29,7 @@ from wildlife_assets.stages.inputs import SuiteInputs
 from wildlife_assets.stages.set_changes import OtherTasks, carry
 from wildlife_assets.stages.sheets import stored_sheet
 from wildlife_assets.stages.verdicts import VerdictStore
+from wildlife_assets.stats.metrics import pooled, totals
 
 
 def standings(workspace: Workspace, suite_ids: Iterable[str]) -> Iterator[Row]:
@@ -98,12 +101,32 @@ def compare_runs(workspace: Workspace, old: str, new: str) -> tuple[Verdict, Res
         sheet = carry(stored_sheet(own), own, across_prompts=True).sheet
     except OtherTasks as error:
         raise WildlifeError(f"{new} {error}. Run it again on today's tasks.") from None
-    sheet = replace(sheet, answers=own.in_todays_names(sheet, sheet.settings["synonyms"]))
-    results, mend = Results(own, Chain(own).scores(), sheet), "Run it again with `wildlife run`."
+    sheet = replace(sheet, answers=own.in_todays_names(sheet, tasks.synonyms_hash))
+    results, mend = Results(own, _on_todays_set(own, sheet), sheet), "Run it again with `wildlife run`."
     accepted = accepted_path(workspace, suite.id, tasks)
     return judge(
         results, Gate(suite.gate or Policy(), lambda: baseline, old, mend, mend, accepted, across_prompts=True)
     ), results
+
+
+def _on_todays_set(grading: Grading, sheet: AnswerSheet) -> Scores:
+    """Returns a run's scores. If the set has changed, they are counted anew, less the figures that need every score."""
+    scores, tasks = Chain(grading).scores(), grading.tasks
+    if (sheet.tasks_hash, sheet.settings["synonyms"]) == (tasks.tasks_hash, tasks.synonyms_hash) or not sheet.answers:
+        return scores
+    tally, (right, total) = grading.tally(sheet.answers), grading.exactly_right(sheet.answers)
+    counts, everything = totals(tally), pooled(each for unit in tally.values() for each in unit.values())
+    lost = dict.fromkeys(
+        ("top3_accuracy", "mean_average_precision", "mean_auroc", "genus_accuracy", "false_alarms_per_hour", "hours")
+    )
+    overall = {"overall_precision": float(everything.precision), "overall_recall": float(everything.recall)}
+    summary = {
+        **scores.summary,
+        **{key: value for key, value in {**lost, **overall}.items() if key in scores.summary},
+        **counted_facts(tasks, counts, right, total),
+        "class_balance": {name: each.sample_count for name, each in counts.items()},
+    }
+    return Scores(scores.rows, [species_row(tasks, name, each) for name, each in counts.items()], summary)
 
 
 def _find_run(workspace: Workspace, name: str) -> Run:

@@ -11,7 +11,7 @@ from pathlib import Path
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_text
 from wildlife_assets.core.records import Label
-from wildlife_assets.tables.reader import read_table
+from wildlife_assets.tables.reader import Table, read_table
 from wildlife_assets.taxonomy.keys import named, parse_label
 
 _COLUMNS = {
@@ -28,9 +28,9 @@ _COLUMNS = {
         "classes",
         "primary_label",
     ],
-    "index": ["idx", "class_id", "class_index"],
+    "species_code": ["ebird_code", "code"],
 }
-_NAMES = {name for column, others in _COLUMNS.items() if column != "index" for name in (column, *others)}
+_NAMES = {name for column, others in _COLUMNS.items() for name in (column, *others)}
 _HEADER_WITHIN = 6
 _PERCH_HEADER = re.compile(r"(inat|ebird)20\d\d(_\w+)?")
 
@@ -53,12 +53,25 @@ def read_label_file(path: Path) -> LabelFile:
     header = next((words for words in later if len(_NAMES.intersection(words)) > 1), first)
     if len(header) == 1 and (header[0] in _NAMES or _PERCH_HEADER.fullmatch(header[0])):
         return LabelFile([parse_label(line.strip().strip('"')) for line in lines[1:]], header)
+    if header == ("", "0"):  # as pandas saves a bare list
+        return LabelFile([parse_label(line.partition(",")[2].strip('"')) for line in lines[1:]])
     if _NAMES.isdisjoint(header):
         return LabelFile(list(map(parse_label, lines)))
-    rows = read_table(path, [], _COLUMNS).records
-    if all(row["index"].isdecimal() for row in rows):
-        rows.sort(key=lambda row: int(row["index"]))
-    return LabelFile([named(row["scientific_name"], row["common_name"], row["label"]) for row in rows], header)
+    return LabelFile(_from_table(read_table(path, [], _COLUMNS)), header)
+
+
+def _from_table(table: Table) -> list[Label]:
+    """Reads a row for each class. A column that numbers the rows from 0 or from 1 gives their order, and no name."""
+    rows, numbers = (
+        table.records,
+        [name for name in table.columns if all(row[name].isdecimal() for row in table.records)],
+    )
+    for column in numbers:
+        if sorted(int(row[column]) for row in rows) in (list(range(len(rows))), list(range(1, len(rows) + 1))):
+            rows = sorted(rows, key=lambda row: int(row[column]))
+            break
+    other = next((name for name in ("label", *_COLUMNS["label"]) if name in table.columns and name not in numbers), "?")
+    return [named(row["scientific_name"], row["common_name"], row[other], row["species_code"]) for row in rows]
 
 
 def _words(line: str) -> tuple[str, ...]:
@@ -70,11 +83,14 @@ def read_labels(path: Path) -> list[Label]:
 
 
 def _from_json(text: str, path: Path) -> list[str]:
-    """Reads a list of names, or names by number as in the `id2label` of a Hugging Face config."""
+    """Reads a list of names, names by number as in a Hugging Face config's `id2label`, or numbers by name."""
     with suppress(ValueError, RecursionError):
         given = json.loads(text)
         names = given.get("id2label", given) if isinstance(given, dict) else given
+        if isinstance(names, dict) and all(isinstance(number, int) for number in names.values()):
+            names = {number: name for name, number in names.items()}
         names = [names[key] for key in sorted(names, key=int)] if isinstance(names, dict) else list(names)
+        names = [each[-1] if each and isinstance(each, list) else each for each in names]
         if all(isinstance(name, str) for name in names):
             return names
     raise WildlifeError(f"{path} is no list of labels. Save one name a line, in the order of the model's outputs.")

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from wildlife_assets.core.records import Label, Synonym
 from wildlife_assets.taxonomy.keys import name_key
-from wildlife_assets.taxonomy.spellings import readings
+from wildlife_assets.taxonomy.spellings import is_negated, readings
 from wildlife_assets.taxonomy.synonyms import Synonyms
 
 _SUGGESTIONS = 3
@@ -40,11 +40,11 @@ class LabelIndex:
 
     def match_all(self, classes: Sequence[Label]) -> list[Label | None]:
         """Matches a model's classes. If it has the daughter itself, a name that was split no longer stands for it."""
-        direct = [self._by_own_names(each) or self._by_a_part(each) for each in classes]
+        direct = [self._directly(each) for each in classes]
         known = set(direct)
         matches = []
         for each, own in zip(classes, direct):
-            other = None if own else self._by_synonym(each)
+            other = None if own or is_negated(each) else self._by_synonym(each)
             matches.append(None if other and other in known and self._synonyms.was_split(each) else own or other)
         return matches
 
@@ -62,6 +62,12 @@ class LabelIndex:
             # A shared common name bridges a move to another genus, but not a split into two species.
             return found if _epithet(found.scientific) == _epithet(other.scientific) else None
         return found
+
+    def _directly(self, other: Label) -> Label | None:
+        found = self._by_own_names(other)
+        if is_negated(other):
+            return found if found and is_negated(found) else None
+        return found or self._by_a_part(other)
 
     def _by_a_part(self, other: Label) -> Label | None:
         """Matches a class by its code, by a part of its label, or as the suite's own word for no species."""

@@ -7,9 +7,17 @@ import re
 from wildlife_assets.core.records import Label
 from wildlife_assets.taxonomy.keys import parse_label
 
-_KIND = "song|call|alarm|flight|contact|begging|chip|drum(ming)?|buzz|social|juvenile|adult|male|female|type|other"
+_KIND = "song|call|alarm|flight|contact|begging|chip|drum(ming)?|buzz|social|juvenile|adult|male|female|type"
 _ADDED = re.compile(rf"(?i)^(\d+|n\d{{8}})[\s:._-]+|([\s_-]+(({_KIND})s?\d*|\d+)|\s*[(\[][^()\[\]]*[)\]])+$")
+_NEGATED = re.compile(
+    r"(?i)^-|^(not?|non|neg|without)[ _-].*|.[_(]\s*(not?|absent|absence|neg(ative)?|other|false|0)\)?$"
+)
 _UNDERSCORED_BINOMIAL = re.compile(r"([A-Z][a-z]+)_([a-z]+)_")
+
+
+def is_negated(label: Label) -> bool:
+    """Tells whether a class stands for the absence of the species that it names, as `Blue Jay_absent` does."""
+    return bool(_NEGATED.search(label.line))
 
 
 def readings(label: Label) -> list[Label]:

@@ -101,3 +101,14 @@ def test_timed_rows_are_detections_at_the_cut_off():
         (6, "false_alarm"),
     ]
     assert summary("s/m")["mean_average_precision"] == 1
+
+
+def test_an_edit_to_the_package_around_it_is_noticed(monkeypatch, home):
+    sounds.golden([CROW, JAY])
+    monkeypatch.setenv("PYTHONPATH", str(home / "src"))
+    write("src/birds/infer.py", "from birds.net import NAME\npredict = lambda path: {NAME: 1}")
+    model("m", adapter="python", entry="src/birds/infer.py:predict")
+    suite("s", dataset={"kind": "golden", "path": "golden"}, models=["m"])
+    for name in (CROW, JAY):
+        write("src/birds/net.py", f"NAME = {name!r}")
+        assert replies() == [name] * 2

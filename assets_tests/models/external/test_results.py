@@ -132,6 +132,8 @@ def test_the_files_of_birdnet_tools_opensoundscape_and_speciesnet(real_data):
         f"path,label,score\na/1.wav,{CROW},0.9\na/1.wav,{JAY},0.2\nb/1.wav,{JAY},0.8\n",
         f"File;Species;Confidence\nD:\\Old\\A\\1.WAV;{CROW};0,9\n/mnt/b/1.flac;{JAY};80%\nx/c/1.wav;{CROW};1\n",
         f"file,{CROW},{JAY}\na/1.wav,2.5,-1\nb/1.wav,-3,0.5\n",
+        f"path,label,prediction,score\na/1.wav,{JAY},{CROW},0.9\nb/1.wav,{CROW},{JAY},0.8\n",
+        f"file,scientific_name,top1,top1_prob\na/1.wav,{JAY},{CROW},0.9\nb/1.wav,{CROW},{JAY},0.8\n",
         f"file,lat,{CROW},{JAY},remarks\na/1.wav,52.1,0.9,0.1,checked\nb/1.wav,52.1,0.2,0.5,wind\n",
         json.dumps([{"path": "a/1.wav", "label": CROW, "score": 1}, {"path": "b/1.wav", "label": JAY, "score": 1}]),
     ],
@@ -177,3 +179,35 @@ def test_logits_become_scores_and_other_numbers_are_refused():
         replies(text, task="detection")
     replies(text, task="detection", activation="sigmoid", min_confidence=0.6)
     assert [row["score"] for row in table("s/m", "detections")] == pytest.approx(1 / (1 + np.exp([-2, -3])), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "window_start,window_end",
+        "start_time_sec,end_time_sec",
+        "t_start,t_end",
+        "begin_s,stop_s",
+        "from,to",
+        "onset,offset",
+        "offset,duration",
+    ],
+)
+def test_times_under_other_names_are_not_dropped(times):
+    write("golden/1.wav", sounds.level(1, 9, 1000))
+    write_csv("golden/manifest.csv", [{"path": "1.wav", "start": 0, "end": 9, "label": CROW}])
+    replies(f"path,{times},label,score\n1.wav,0,3,{CROW},0.9\n", task="detection")
+    assert [row["outcome"] for row in table("s/m", "detections")] == ["hit", "miss", "miss"]
+
+
+def test_a_number_that_is_no_score_does_not_make_the_scores_logits():
+    recordings({"1.wav": CROW, "2.wav": JAY})
+    with pytest.raises(WildlifeError, match="score of -4"):
+        replies(f"path,temperature,{CROW},{JAY}\n1.wav,-4,0.9,0\n2.wav,-4,0,0.9\n", task="detection")
+
+
+def test_the_verdict_counts_the_files_that_a_baseline_leaves_out():
+    recordings({"1.wav": CROW, "2.wav": JAY, "3.wav": JAY})
+    old = write("old.csv", f"path,label,score\n1.wav,{CROW},0.9\n2.wav,{JAY},0.9\n")
+    new = write("new.csv", f"{old.read_text()}3.wav,{JAY},0.9\n")
+    assert "old leave out 1 file" in ModelEvaluator(baseline=old, absent_is_silent=True).evaluate(new, "golden").reason

@@ -1,5 +1,6 @@
 """No model runs silently on the wrong input."""
 
+import json
 import os
 from pathlib import Path
 
@@ -164,6 +165,12 @@ def test_the_label_files_of_birdnet_3_and_perch(real_data, name):
     "text",
     [
         "label\nb\na\n",
+        "label,id\na,1\nb,0\n",
+        "label,name\n0,b\n1,a\n",
+        "ebird_code\nb\na",
+        ",0\n0,b\n1,a\n",
+        '{"a": 1, "b": 0}',
+        '{"0": ["n1", "b"], "1": ["n2", "a"]}',
         "sep=;\nsci_name;class\nb;x\na;x\n",
         "index,name\n1,a\n0,b\n",
         '["b", "a"]',
@@ -229,3 +236,32 @@ def test_weights_that_are_replaced_after_hashing_are_not_cached_under_the_old_ha
         patch.setitem(network.RUNTIMES, "onnx", lambda path: os.replace(paths["better"], path) or load(path))
         gate.evaluate(paths["worse"], "golden")
     assert gate.evaluate(write(paths["worse"], worse), "golden").regressed == [CROW]
+
+
+@pytest.mark.parametrize(
+    "denial", ["not_Blue Jay", "Blue Jay_absent", "Blue Jay (absent)", "-Blue Jay", "Blue Jay_other", "Blue Jay_0"]
+)
+@pytest.mark.parametrize("task", ["naming", "detection"])
+def test_a_class_that_denies_a_species_is_not_that_species(denial, task):
+    sounds.golden(truths := [JAY, JAY, CROW, CROW])
+    paths = [sounds.classifier(name, answers, [JAY, CROW]) for name, answers in (("a", truths), ("b", truths[::-1]))]
+    for path in paths:
+        write(path.with_name(f"{path.stem}_Labels.txt"), f"Blue Jay\n{denial}\n")
+    found = ModelEvaluator(baseline=paths[0], task=task).evaluate(paths[1], "golden")
+    assert found.regressed == [JAY] and found.per_species[JAY].baseline_f1 == 1
+
+
+def test_two_classes_of_probabilities_get_no_second_sigmoid():
+    sounds.golden([CROW, JAY])
+    write("labels.txt", f"{CROW}\n{JAY}\n")
+    path = write("m.onnx", sounds.lookup_model(np.array([[0.95, 0.05], [0.05, 0.95]])).SerializeToString())
+    for _ in range(2):
+        with pytest.raises(WildlifeError, match="Set `activation: none`"):
+            report(path, task="detection")
+
+
+def test_an_encoder_of_ten_seconds_keeps_the_rate_of_aves():
+    tones()
+    write("head.json", json.dumps({"weight": [[1, 0], [0, 1]], "labels": [CROW, JAY]}))
+    path = networks.pitch_model("m/m.onnx", 160_000, 16_000, PITCHES)
+    assert report(model("m", adapter="onnx", path=str(path), head="head.json", window_s=10)).overall_accuracy == 1

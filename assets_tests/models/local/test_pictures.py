@@ -189,3 +189,11 @@ def test_a_pretrained_model_answers_as_with_its_own_librarys_preprocessing(real_
             score, best = net(batch).softmax(1).detach().max(1)
             assert (row["label"], row["score"]) == (names[best], pytest.approx(float(score), abs=1e-4))
         print(manifest.parent.name, summary("s/m")["correct"], "of", summary("s/m")["tasks"])
+
+
+def test_one_logit_gets_a_sigmoid():
+    photos(["deer", "empty"])
+    write("m/labels.txt", "deer")
+    configure(networks.linear_onnx("m/m.onnx", ["n", 2, 2, 3], by_colour()[1:2], [0]), "detection")
+    evaluate("s/m")
+    assert summary("s/m")["overall_precision"] == summary("s/m")["overall_recall"] == 1

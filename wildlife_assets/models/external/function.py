@@ -33,8 +33,11 @@ _EXIT_WAIT_S = 5
 _WORKER = Path(__file__).with_name("worker.py")
 
 
-def code_files(entry: Path) -> list[Path]:
-    """Lists a file, and the modules and packages beside it that it imports, directly or not."""
+def code_files(entry: Path, workspace: Path) -> list[Path]:
+    """Lists a file, and the modules and packages that it imports, directly or not.
+
+    They are looked for beside it, in the workspace, and among the folders that it lies in.
+    """
     found = [entry]
     for file in found:
         with suppress(SyntaxError, ValueError):  # the function's own process reports these
@@ -42,7 +45,8 @@ def code_files(entry: Path) -> list[Path]:
             names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
             names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
             for top in sorted({name.split(".")[0] for name in names}):
-                near = [entry.with_name(f"{top}.py"), *sorted(entry.with_name(top).glob("**/*.py"))]
+                places = [entry.parent / top, workspace / top, *(each for each in entry.parents if each.name == top)]
+                near = [path for place in places for path in (place.with_suffix(".py"), *sorted(place.glob("**/*.py")))]
                 found += [path for path in near if path.is_file() and path not in found]
     return found
 
@@ -50,7 +54,7 @@ def code_files(entry: Path) -> list[Path]:
 def function_files(config: PythonConfig, workspace: Workspace) -> list[Path]:
     """Lists every file that a function's answers are known to depend on, its own first."""
     entry, *listed = (files_below(workspace.path(each)) for each in (config.paths["entry"], *config.files))
-    return [*code_files(entry[0]), *(path for paths in listed for path in paths)]
+    return [*code_files(entry[0], workspace.root), *(path for paths in listed for path in paths)]
 
 
 class Function(RowModel):

@@ -22,24 +22,22 @@ _ALIASES = {
         *("begin_path", "file", "filepath", "file_path", "filename", "file_name", "begin_file", "in_file"),
         *("audio_path", "image_path", "audio", "image", "recording", "input"),
     ],
-    "start": [
-        "start_s",
-        "begin_time_s",
-        "start_time",
-        "start_time_s",
-        "start_sec",
-        "start_seconds",
-        "begin_time",
-        "begin",
-        "offset",
-    ],
-    "end": ["end_s", "end_time_s", "end_time", "end_sec", "end_seconds", "stop"],
-    "score": ["confidence", "probability", "prob", "conf", "prediction_score", "logit"],
+    "start": ["start_s", "begin_time_s", "start_time"],
+    "end": ["end_s", "end_time_s", "end_time"],
+    "score": ["confidence", "probability", "prob", "conf", "logit"],
     "scientific_name": ["sci_name", "scientificname"],
     "common_name": ["com_name", "commonname"],
-    "label": ["species", "species_name", "class", "class_name", "prediction", "predicted_label", "category", "tags"],
+    "label": ["species", "species_name", "class", "class_name", "category", "tags"],
     "species_code": [],
 }
+_LIKE = {
+    "start": r"(\w+_)?(start|begin|onset|from)(_(time|s|secs?|seconds))*|offset",
+    "end": r"(\w+_)?(end|stop|to)(_(time|s|secs?|seconds))*|offset(_s)?",
+    "score": r"(pred|top_?1)\w*(score|prob|conf)\w*",
+    "predicted_scientific": r"(pred|top_?1)\w*sci\w*",
+    "predicted": r"(pred|top_?1)(?!\w*(_id|idx|index|source|time))\w*",
+}
+"""How people name these columns, where they do not use one of the aliases."""
 _NAMES = ("scientific_name", "common_name", "label", "species_code")
 _NO_CLASSES = {
     *("path", "start", "end", "duration", "", "index", "unnamed_0", "id", "site", "channel"),
@@ -81,7 +79,10 @@ def read_results(path: Path) -> ResultFile:
         table = read_table(path, [], _ALIASES, text=None if data.startswith(b"PK") else text)
     except WildlifeError as error:
         raise NotResults(str(error)) from None
+    table = _in_usual_names(table)
     columns = set(table.columns)
+    if "detections" in columns and "score" not in columns:
+        raise WildlifeError(f"{path} has a detector's boxes, as MegaDetector writes them. Give a classifier's species.")
     if "start" in columns and not columns & {"end", "duration"}:
         raise WildlifeError(f"{path} has start times but no column named end. Add each row's end, in seconds.")
     if "score" in columns and columns & set(_NAMES):
@@ -92,6 +93,22 @@ def read_results(path: Path) -> ResultFile:
         f"{path} is no table of results. It needs the columns path, label and score, or a path and a column for each "
         f"species. It has: {some(table.headings, 12)}."
     )
+
+
+def _in_usual_names(table: Table) -> Table:
+    """Renames the columns that are told by a pattern. Names that stand beside a prediction are the truth, and go."""
+    names = {column: column for column in table.columns}
+    for usual, pattern in _LIKE.items():
+        alike = [old for old, new in names.items() if new not in _LIKE and re.fullmatch(pattern, old)]
+        if alike and usual not in names.values():
+            names[min(alike, key=lambda name: name == "offset")] = usual
+    if {"predicted", "predicted_scientific"} & set(names.values()):
+        usual_names = {"predicted": "label", "predicted_scientific": "scientific_name", **dict.fromkeys(_NAMES, "")}
+        names = {old: usual_names.get(new, new) for old, new in names.items()}
+    if list(names) == list(names.values()):
+        return table
+    rows = [Record(row.place, {names[old]: cell for old, cell in row.cells.items()}) for row in table.records]
+    return Table(tuple(names[column] for column in table.columns), rows, table.headings)
 
 
 def _span(row: Record) -> tuple[float, float] | tuple[None, None]:

@@ -75,7 +75,9 @@ class ResultFiles(RowModel):
         return entry.rows if entry else [], Timing()
 
     def ranking(self) -> Row:
-        return {**super().ranking(), "lowest_score": self._lowest_score()}
+        absent = len(self._tasks.media) - len(self._by_recording)
+        silent = f"The results of {self.id} leave out {plural(absent, 'file')}, which count as silent."
+        return {**super().ranking(), "lowest_score": self._lowest_score(), "caveats": [silent] if absent else []}
 
     @cached_property
     def _read(self) -> dict[Path, ResultFile]:
@@ -92,7 +94,9 @@ class ResultFiles(RowModel):
         for problem in skipped[:_MOST_NAMED]:
             log.warning("%s It is left out.", problem)
         lists = [rows for file in read.values() for rows in file.rows.values()]
-        are_logits = any(row.score < 0 for rows in lists for row in rows)
+        # Only the set's species can tell, since another column may be a longitude or a temperature.
+        negative = list({row.label for rows in lists for row in rows if row.score < 0})
+        are_logits = any(self._index.match_all(negative))
         if self._config.activation == "sigmoid" or (self._config.activation is None and are_logits):
             for rows in lists:
                 scores = sigmoid(np.array([row.score for row in rows])).tolist()

@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +64,8 @@ class Classifier(Scorer):
         if config.image:
             from wildlife_assets.models.local.picture import Picture
 
-            self._front_end = Picture(config, config.image, network)
+            self._front_end = picture = Picture(config, config.image, network)
+            self._probes = picture.probes
         else:
             self._front_end = Waveform(config, network, own.header if own else ())
         self._config, self._media = self._front_end.config, media
@@ -100,12 +102,17 @@ class Classifier(Scorer):
         network, labels = self._inference.network, sha256_json([label.line for label in self._head.labels])[:12]
         return {**file_facts(network.path.name, network.files), **self._front_end.facts, "labels_sha256": labels}
 
-    def _activation_of(self, outputs: Samples) -> str:
-        """Returns the model's activation. An image classifier that states none gets softmax, unless it gives shares."""
-        return self._activation or ("none" if 0 <= outputs.min() <= outputs.max() <= 1 else "softmax")
+    @cached_property
+    def _applied(self) -> str:
+        """The model's activation. That of an image classifier which states none is told from what it gives."""
+        if self._activation:
+            return self._activation
+        return (
+            "none" if self._inference.gives_shares(self._probes) else "softmax" if len(self._names) > 1 else "sigmoid"
+        )
 
     def _activated(self, outputs: Samples) -> NDArray[np.float64]:
-        values, activation = outputs.astype(np.float64), self._activation_of(outputs)
+        values, activation = outputs.astype(np.float64), self._applied
         if activation == "softmax":
             return np.asarray(np.exp(values - np.logaddexp.reduce(values)))
         return sigmoid(values) if activation == "sigmoid" else values
@@ -155,7 +162,7 @@ class Classifier(Scorer):
             # Ties go to the earlier class, as they do for the answer.
             ahead = (scores[candidates] > scores[best]) | ((scores[candidates] == scores[best]) & (candidates < best))
             in_top_three = len({self._names[position] for position in candidates[ahead]}) < 3
-        if self._activation_of(scores) == "softmax":
+        if self._applied == "softmax":
             # A logit means nothing apart from the others of its recording.
             scores = (scores - np.logaddexp.reduce(scores, dtype=np.float64)).astype(np.float32)
         self._ranked[task.task_id] = scores[self._in_suite], in_top_three

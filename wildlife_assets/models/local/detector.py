@@ -22,7 +22,7 @@ from wildlife_assets.models.base import Answer, Stopped
 from wildlife_assets.models.cache import add_arrays
 from wildlife_assets.models.local.classifier import Classifier
 from wildlife_assets.models.local.front_end import Span
-from wildlife_assets.models.scoring import Timing, windows_answer
+from wildlife_assets.models.scoring import Timing, sigmoid, windows_answer
 
 _FAINT = np.concatenate([[0], LOWEST_CUT_OFF * 1e-4 ** np.linspace(1, 0, 256)[:-1] ** 1.5]).astype(np.float32)
 """A score below the lowest cut-off is cached in one byte, as the last of these that it reaches.
@@ -31,8 +31,6 @@ They begin at 1e-7, and lie closer where scores are higher, since ranks matter m
 """
 _BLOCK = 100
 _ROUNDING = 1e-3
-_UNLIKE_LOGITS = 10
-"""So many different logits never all lie between 0 and 1."""
 _MEMBERS = ("spans", "counts", "classes", "scores", "faint", "seconds")
 Arrays = dict[str, NDArray[Any]]
 
@@ -49,14 +47,29 @@ class Detector(Classifier):
         return False
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
-        started, media = now(), task.media[0]
-        settings = {**self._head.settings, "activation": self._activation}
-        name = f"windows-{sha256_json(settings)[:16]}/{media.sha256}"
-        kept, is_cached = self._inference.cache.get(name, self._extract, lambda path: self._infer(media, path, stop))
+        started = now()
+        kept, is_cached = self._kept(task.media[0], stop)
         timing = Timing(float(kept.pop("seconds").sum()), is_cached)
         return windows_answer(kept, started, timing)
 
+    def _kept(self, media: Media, stop: threading.Event) -> tuple[Arrays, bool]:
+        settings = {**self._head.settings, "activation": self._activation}
+        name = f"windows-{sha256_json(settings)[:16]}/{media.sha256}"
+        return self._inference.cache.get(name, self._extract, lambda path: self._infer(media, path, stop))
+
+    def _is_squeezed(self, media: Media) -> bool:
+        """Tells whether every score of a file lies where a sigmoid puts the values from 0 to 1."""
+        kept, (low, high) = self._kept(media, threading.Event())[0], sigmoid(np.array([-_ROUNDING, 1 + _ROUNDING]))
+        is_whole = len(kept["scores"]) == len(kept["spans"]) * len(self._names)
+        return bool(is_whole and low <= kept["scores"].min() <= kept["scores"].max() <= high)
+
     def ranking(self) -> Row:
+        with self.session():
+            if self._activation == "sigmoid" and all(map(self._is_squeezed, self._tasks.media)):
+                raise WildlifeError(
+                    f"{self._config.path} gives scores from 0 to 1 already, which a second sigmoid would all lift to "
+                    "0.5 or more. Set `activation: none` in a model YAML."
+                )
         return {**self._class_table(self._names, self._head.labels), "likely_matches": self._likely_matches()}
 
     def _extract(self, stored: Any) -> Arrays:
@@ -90,23 +103,13 @@ class Detector(Classifier):
     def _scored(self, span: Span, rows: Samples, seconds: float) -> tuple[Any, ...]:
         """Returns a window's span, its loud classes and their scores, every faint score, and the seconds it took."""
         outputs = self._head.scores(rows.max(axis=0) if self._config.pooling == "max" else rows.mean(axis=0))
-        self._refuse_wrong_activation(outputs)
         scores = self._activated(outputs)
-        classes = np.flatnonzero(scores >= LOWEST_CUT_OFF)
-        faint = np.searchsorted(_FAINT[1:], scores, side="right").astype(np.uint8)
-        faint[classes] = 0
-        return span, classes.astype(np.min_scalar_type(len(scores))), scores[classes].astype(np.float32), faint, seconds
-
-    def _refuse_wrong_activation(self, outputs: Samples) -> None:
-        """Fails where a cut-off would mean nothing: for logits taken as scores, and for scores taken as logits."""
-        are_shares = -_ROUNDING <= outputs.min() <= outputs.max() <= 1 + _ROUNDING
-        if self._activation == "none" and not are_shares:
+        if not -_ROUNDING <= scores.min() <= scores.max() <= 1 + _ROUNDING:
             raise WildlifeError(
                 f"{self._config.path} gives values outside 0 to 1, to which no cut-off applies. "
                 "Set `activation` to sigmoid or softmax in a model YAML."
             )
-        if self._activation == "sigmoid" and are_shares and len(np.unique(outputs)) >= _UNLIKE_LOGITS:
-            raise WildlifeError(
-                f"{self._config.path} gives scores from 0 to 1 already, which a second sigmoid would all lift to 0.5 "
-                "or more. Set `activation: none` in a model YAML."
-            )
+        classes = np.flatnonzero(scores >= LOWEST_CUT_OFF)
+        faint = np.searchsorted(_FAINT[1:], scores, side="right").astype(np.uint8)
+        faint[classes] = 0
+        return span, classes.astype(np.min_scalar_type(len(scores))), scores[classes].astype(np.float32), faint, seconds

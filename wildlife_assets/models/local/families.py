@@ -30,7 +30,11 @@ def family_of(samples: int | None, signature: Signature, label_header: Collectio
         return Family("BirdNET 2", 48_000)
     if samples == _PERCH_SAMPLES:
         is_perch = {"label", "embedding"} <= outputs or len(signature.outputs) == 4 or "inat2024_fsd50k" in label_header
-        return Family("Perch 2", 32_000, "softmax", "label", "embedding") if is_perch else Family("", 32_000)
+        return (
+            Family("Perch 2", 32_000, "softmax", "label", "embedding")
+            if is_perch
+            else Family("", 16_000 if is_encoder else 32_000)
+        )
     is_birdnet = {"predictions", "embeddings"} <= outputs or {"sci_name", "com_name"} <= set(label_header)
     if samples in (None, _BIRDNET_3_SAMPLES) and is_birdnet:
         return Family("BirdNET 3", 32_000, "none", "predictions", "embeddings")

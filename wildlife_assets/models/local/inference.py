@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from itertools import islice
 from pathlib import Path
+from typing import Callable
 
 import numpy as np
 
@@ -58,6 +59,16 @@ class Inference:
             lambda path: path.write_bytes(self._infer(media)),
         )
         return pooled, Timing(seconds, is_cached)
+
+    def gives_shares(self, probes: Callable[[], Sequence[Array]]) -> bool:
+        """Tells whether the network's outputs lie from 0 to 1 for all of some inputs, as no logits would."""
+
+        def probe(path: Path) -> None:
+            outputs = [self.network.run(batch, self._output)[0] for batch in probes()]
+            self.network.files.verify()
+            path.write_bytes(packed({"are_shares": np.min(outputs) >= 0 and np.max(outputs) <= 1 + 1e-3}))
+
+        return self.cache.get("range", lambda stored: bool(stored["are_shares"]), probe)[0]
 
     def _infer(self, media: Media) -> bytes:
         by_max = self._config.pooling == "max"

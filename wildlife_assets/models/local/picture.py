@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -64,9 +65,21 @@ class Picture:
 
     def inputs(self, path: Path) -> Iterator[tuple[Span, Array]]:
         pixels = np.atleast_3d(np.asarray(self._fitted(photo.upright(path.read_bytes()).convert(self._mode))))
+        yield (0, PHOTO_S), self._batch(pixels)
+
+    def probes(self) -> list[Array]:
+        """Returns inputs that are far apart, which show the range of the network's outputs: noise, and flat colours."""
+        shape = (*self._kept, len(self._mode))
+        colours = [np.broadcast_to(colour[: shape[-1]], shape) for colour in product((0, 255), repeat=3)]
+        return [
+            self._batch(pixels.astype(np.uint8))
+            for pixels in (np.random.RandomState(0).randint(0, 256, shape), *colours)
+        ]
+
+    def _batch(self, pixels: Array) -> Array:
         values = self._normalized(pixels)
         values = values.transpose(2, 0, 1) if self._channels_first else values
-        yield (0, PHOTO_S), np.ascontiguousarray(values[None] if len(self._input.shape) == 4 else values)
+        return np.ascontiguousarray(values[None] if len(self._input.shape) == 4 else values)
 
     def _fitted(self, image: Image.Image) -> Image.Image:
         resampling, (height, width) = Image.Resampling[self._image.interpolation.upper()], self._kept
