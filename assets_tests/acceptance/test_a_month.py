@@ -39,6 +39,10 @@ def pull_request(change, exits):
     return read_json("r.json")
 
 
+def gate(*options):
+    run("orpheus-model-eval", "--model", "models/model.onnx", "--dataset", "golden", *options)
+
+
 def merge():
     shell("git checkout -qf main && git merge -q change && git push -q origin main")
 
@@ -64,15 +68,7 @@ def test_a_month(repository):
     write(".gitignore", "data\nr.json\nreport.html\n")
     sounds.golden()
     sounds.classifier("model", [*sounds.crow_answers(17, 3), *["Engine"] * 5])
-    run(
-        "orpheus-model-eval",
-        "--model",
-        "models/model.onnx",
-        "--dataset",
-        "golden",
-        "--save-baseline",
-        "golden/baseline.json",
-    )
+    gate("--save-baseline", "golden/baseline.json")
     shell("git add -A && git commit -qm start && git push -q origin main")
 
     def update(hits, false_alarms, engines="Engine"):
@@ -102,20 +98,11 @@ def test_a_month(repository):
 
     def cheat():
         update(14, 2)
-        run(
-            "orpheus-model-eval",
-            "--model",
-            "models/model.onnx",
-            "--dataset",
-            "golden",
-            "--save-baseline",
-            "golden/baseline.json",
-        )
+        gate("--save-baseline", "golden/baseline.json")
 
     assert pull_request(cheat, 1)["regressed"] == [CROW]
     shell("git commit -qam 'Restore the baseline'")
-    options = ["--model", "models/model.onnx", "--dataset", "golden"]
-    report = pull_request(lambda: run("orpheus-model-eval", *options, "--accept", "Half the size"), 0)
+    report = pull_request(lambda: gate("--accept", "Half the size"), 0)
     assert report["accepted"] == "Half the size" and "accepted falls has changed" in report["reason"]
     merge()
 
