@@ -101,6 +101,7 @@ class Runner:
                         self.denied.append(entry.task.task_id)
                     else:
                         self._write(entry.task, entry.fields)
+                        self._account_for([entry.task])
             self._job.sync()
             self._job.ledger.settle()
 
@@ -118,7 +119,8 @@ class Runner:
         try:
             answer = job.ask(task, self._stop, _Meter(task.task_id, self._budget, job.ledger, self._stop))
             with self._lock:
-                self._record(task, answer, started)
+                written = self._record(task, answer, started)
+            self._account_for(written)
             if self._budget.blind:
                 self._halt(self._why_blind(answer.fields))
             if self._paid:  # outside the lock, so that the workers share one wait for the disk
@@ -136,8 +138,9 @@ class Runner:
             )
         return f"{self._job.name} reports no token usage or charge, so no cap can be kept. Run without one."
 
-    def _record(self, task: Task, answer: Answer, started: int) -> None:
-        job, fields = self._job, answer.fields
+    def _record(self, task: Task, answer: Answer, started: int) -> list[Task]:
+        """Writes an answer or holds it back, and returns the tasks whose rows were written."""
+        job, fields, cleared = self._job, answer.fields, []
         # Denied before, in a run that has answers: the task is the cause, or it would wedge the run for good.
         denied_before = task.task_id in job.suspect or task.task_id in job.failed
         if answer.denial and not (denied_before and (self._replies or job.has_answers)):
@@ -145,7 +148,7 @@ class Runner:
             self._denials += 1
             if self._denials >= _DENIALS_IN_A_ROW:
                 self._halt(answer.denial)
-            return
+            return []
         self._write(task, fields)
         if fields["status"] != FAILED:
             self._replies += 1
@@ -161,11 +164,15 @@ class Runner:
                     f"{self._failures} calls to {job.name} failed in a row, the last with: {fields['error']}. "
                     f"Mend the cause or wait for the provider, then {job.retry_advice}."
                 )
+        return [task, *(entry.task for entry in cleared)]
 
     def _write(self, task: Task, fields: Row) -> None:
         self._largest_row = max(self._largest_row, self._job.write(task, fields))
         self.written += 1
-        if self._paid:
+
+    def _account_for(self, written: list[Task]) -> None:
+        """Clears tasks from the ledger, since their rows now hold what they cost."""
+        for task in written if self._paid else ():
             self._job.ledger.note(task.task_id, Charge())
 
     def _halt(self, reason: str) -> None:

@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
@@ -40,16 +41,6 @@ def _parse(line: bytes) -> Row | None:
     return row if isinstance(row, dict) else None
 
 
-@contextmanager
-def _descriptor(path: Path, flags: int = 0) -> Iterator[int]:
-    """Opens a file to write with half the system calls of `open`, each of which makes a thread queue for the GIL."""
-    file = os.open(path, os.O_WRONLY | getattr(os, "O_BINARY", 0) | flags, 0o666)
-    try:
-        yield file
-    finally:
-        os.close(file)
-
-
 class Journal:
     """A journal is a file of rows that threads can append to. The caller's lock keeps other processes out."""
 
@@ -57,6 +48,24 @@ class Journal:
         self.path = path
         self._lock = threading.Lock()
         self._mended = False
+        self._keeps_open = False
+        self._file: FileIO | None = None
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Keeps the file open between rows, since each system call makes a busy thread queue for the GIL."""
+        self._keeps_open = True
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._keeps_open = False
+                self._close()
+
+    def _close(self) -> None:
+        if self._file and not self._keeps_open:
+            file, self._file = self._file, None
+            file.close()
 
     def rows(self) -> list[Row]:
         return read_rows(self.path) if self.path.exists() else []
@@ -68,18 +77,23 @@ class Journal:
             if not self._mended:
                 self.mend()
             self._mended = False  # stays so if the disk fills up halfway through the line
-            with _descriptor(self.path, os.O_APPEND | os.O_CREAT) as file:
-                rest = memoryview(line)
+            self._file, rest = self._file or FileIO(self.path, "ab"), memoryview(line)
+            try:
                 while rest:
-                    rest = rest[os.write(file, rest) :]
+                    rest = rest[self._file.write(rest) :]
+            finally:
+                self._close()
             self._mended = True
         if sync:
             self.sync()
         return len(line)
 
     def sync(self) -> None:
-        with suppress(FileNotFoundError), _descriptor(self.path) as file:
-            os.fsync(file)
+        if kept := self._keeps_open and self._file:
+            os.fsync(kept.fileno())
+            return
+        with suppress(FileNotFoundError), FileIO(self.path, "r+b") as file:
+            os.fsync(file.fileno())
 
     def tail(self) -> bytes:
         """Returns what follows the last line break."""

@@ -30,9 +30,9 @@ class Ledger:
         owed = charge.fields()
         line = canonical({"task_id": task_id, **({"status": "stopped", "at_utc": now(), **owed} if owed else {})})
         with self._lock:
-            self._file = self._file or self._path.open("ab", buffering=0)
-            # The break comes first, so that a line that a full disk tore spoils no other.
-            self._file.write(f"\n{line}".encode())
+            file = self._file = self._file or self._path.open("ab", buffering=0)
+        # One append is atomic. The break comes first, so that a line that a full disk tore spoils no other.
+        file.write(f"\n{line}".encode())
 
     def rows(self) -> list[Row]:
         closed = self._closed.rows()

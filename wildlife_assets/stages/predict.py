@@ -163,7 +163,8 @@ def _ask(
     job = Job(model.id, ask, write, sync, run.folder, run.ledger, before.by_task, suspect, has_answers, advice)
     runner = Runner(job, budget, paid=model.paid)
     try:
-        runner.ask_all(model.in_order(todo), workers)
+        with run.journal.kept_open():
+            runner.ask_all(model.in_order(todo), workers)
     finally:
         run.settle()
         cost = run.cost_usd(run.replies(tasks))

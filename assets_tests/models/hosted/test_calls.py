@@ -91,6 +91,7 @@ def test_each_bedrock_model_uses_its_own_credentials(providers):
         ({"api_key_env": "UNSET_KEY"}, "needs UNSET_KEY"),
         ({"base_url": None, "base_url_env": "UNSET_URL"}, "needs UNSET_URL"),
         ({"base_url": "localhost:80"}, "is no URL"),
+        ({"base_url": "http://127.0.0.999/v1"}, "is no URL"),
         ({**BEDROCK, "api_key_env": None}, "or AWS credentials"),
     ],
 )

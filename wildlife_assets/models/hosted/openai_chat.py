@@ -28,7 +28,7 @@ _TRICKLE = 10
 _MEDIA = uuid.uuid4().hex
 _STATUS_OF_CODE = {"invalid_api_key": 401, "content_filter": 400, "content_policy_violation": 400}
 _UNREACHABLE = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
-_UNSENT = (httpx.WriteError, httpx.WriteTimeout, httpx.LocalProtocolError, httpx.InvalidURL)
+_UNSENT = (httpx.WriteError, httpx.WriteTimeout, httpx.LocalProtocolError)
 
 
 class OpenAIChat:
@@ -56,7 +56,11 @@ class OpenAIChat:
         }
         if missing := [str(name) for name, lacking in needs.items() if lacking]:
             raise WildlifeError(f"{config.id} needs {' and '.join(missing)}. Set variables in the shell or in .env.")
-        if not self.endpoint.startswith(("http://", "https://")):
+        try:  # once, since parsing it takes a twentieth of a call's work
+            self._target = httpx.URL(self._url._replace(path=self._url.path.rstrip("/") + _PATH).geturl())
+        except httpx.InvalidURL:
+            self._target = httpx.URL()
+        if not (self._target.host and self.endpoint.startswith(("http://", "https://"))):
             raise WildlifeError(f"The base URL of {config.id} is no URL. Write it like https://api.openai.com/v1.")
         if key:
             self._headers["Authorization"] = f"Bearer {key}"
@@ -80,13 +84,12 @@ class OpenAIChat:
             body = b"".join([before, b64encode(media), b'"', after])
         described = {"method": "POST", "endpoint": self.endpoint + _PATH, "request_json_sha256": sha256(body)}
         exchange = Exchange({"request": {**described, "parameters": parameters}})
-        url = self._url._replace(path=self._url.path.rstrip("/") + _PATH).geturl()
         accepted = True
         try:
-            with self._client().stream("POST", url, content=body, headers=self._headers) as response:
+            with self._client().stream("POST", self._target, content=body, headers=self._headers) as response:
                 accepted = response.is_success
                 content = self._content(response)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except httpx.HTTPError as error:
             sent = accepted and not isinstance(error, _UNSENT)
             return exchange.fail_in_transit(error, unreachable=isinstance(error, _UNREACHABLE), sent=sent)
         # A response and its stream refer to each other, which would keep the photo in memory until a full collection.
