@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from assets_tests.support.files import model, query, run, write
-from assets_tests.support.listeners import birds, heard, naming
+from assets_tests.support.files import model, query, write
+from assets_tests.support.listeners import birds, heard, naming, wildlife_run
 from assets_tests.support.providers import HANG_UP
 
 
@@ -20,9 +20,9 @@ def test_a_capped_fresh_suite_is_resumed_and_shows_its_spread_and_its_estimate(p
         return naming(truths[heard(call)] if heard(call) < 1 + call.attempt else "Pica pica")
 
     providers.answer = answer
-    capped = run("wildlife", "run", "s", "--fresh", "--max-cost", 0.1, "--max-workers", 1, exits=2).output
+    capped = wildlife_run("s", "--fresh", "--max-cost", 0.1, "--max-workers", 1, exits=2)
     assert "The whole run will cost about $0.1800" in capped
-    resumed = run("wildlife", "run", "s", "--fresh", "--max-cost", 1).output
+    resumed = wildlife_run("s", "--fresh", "--max-cost", 1)
     assert len(providers.calls) == 8 + 9 and "range from 50.0% to 75.0%" in resumed
     assert "$0.0200 of the cost is an estimate, for 1 call" in resumed
     columns = "accuracy, repeats, accuracy_min, accuracy_max, cost_usd, unmetered_calls"

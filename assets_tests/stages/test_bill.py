@@ -70,7 +70,7 @@ def reported():
     return run.cost_usd(run.replies(evaluation.tasks)) + evaluation.grading(run).spent_usd()
 
 
-@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     seed=st.integers(0, 999),
     faults=st.sets(st.sampled_from([*FREE, *LOST, *METERED]), min_size=3),

@@ -10,7 +10,7 @@ import pytest
 from assets_tests.support import sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, read_json
-from assets_tests.support.listeners import GOLDEN, birds, heard, naming, preview
+from assets_tests.support.listeners import GOLDEN, birds, heard, naming, wildlife_run
 from assets_tests.support.providers import chat, decision, error, usage
 from assets_tests.support.sounds import COMMON, CROW, JAY
 from assets_tests.support.steps import evaluate, load, partition, run_folder, summary, tasks_of
@@ -25,20 +25,20 @@ def files():
 
 def test_a_dry_run_guesses_from_prices_then_from_measured_calls_and_changes_nothing(providers):
     birds(providers, 12)
-    said = preview("s", "--dry-run")
+    said = wildlife_run("s", "--dry-run")
     sent = 1000 + len(prompts.JSON_ONLY + prompts.BIRD_NAMING) // 4
     assert "s/m: would ask 12 of 12 tasks." in said and prompts.BIRD_NAMING in said and "no cap" in said
     assert f"about ${12 * (sent * 0.005 + 300 * 0.05) / 1000:.4f}. That is a guess" in said
     assert f"all 16,000 tokens, it would be ${12 * (sent * 0.005 + 16_000 * 0.05) / 1000:.4f}" in said
     assert not providers.calls and not files()
     providers.answer = lambda call: chat(naming(CROW), usage=usage(100 + 400 * (len(providers.calls) % 2)))
-    preview("s", "--limit", 4, "--max-workers", 1)
+    wildlife_run("s", "--limit", 4, "--max-workers", 1)
     before = files()
-    said = preview("s", "--dry-run", "--max-cost", 0.1)
+    said = wildlife_run("s", "--dry-run", "--max-cost", 0.1)
     assert "would ask 8 of 12 tasks; 4 to be reused" in said and "would stop it after about 5 of them" in said
     assert "about $0.1600. That is $0.0200 a call, the mean of 4 earlier calls" in said
-    assert "would ask 12 of 12" in preview("s", "--dry-run", "--fresh")
-    assert "would ask 2 of 6" in preview("s", "--dry-run", "--limit", 6)
+    assert "would ask 12 of 12" in wildlife_run("s", "--dry-run", "--fresh")
+    assert "would ask 2 of 6" in wildlife_run("s", "--dry-run", "--limit", 6)
     assert (len(providers.calls), files()) == (4, before)
 
 
@@ -47,10 +47,10 @@ def test_a_dry_run_of_a_finished_an_unpriced_and_a_broken_model(providers):
     model("unpriced", **providers.config(price_input_1k_tokens=0, price_output_1k_tokens=0))
     providers.answer = lambda call: naming(CROW) if heard(call) else error(400)
     evaluate("s/m")
-    said = preview("s", "--dry-run", exits=2)
+    said = wildlife_run("s", "--dry-run", exits=2)
     assert "would ask 0 of 3 tasks; 2 answered already; 1 failed" in said
     assert "The cost is unknown. Its YAML has no prices" in said and "There is no model missing" in said
-    assert "would ask 1 of 3" in preview("s/m", "--dry-run", "--retry-failed")
+    assert "would ask 1 of 3" in wildlife_run("s/m", "--dry-run", "--retry-failed")
     assert partition("s/m").verdict()["verdict"] == "ungated"
 
 
@@ -65,13 +65,13 @@ def test_a_capped_run_projects_its_total_early_and_when_it_stops(providers, capl
 def test_a_trial_shows_seeded_replies_and_grades_has_no_verdict_and_is_reused(providers):
     truths = birds(providers, 12)
     providers.answer = lambda call: "<think>\x1b[2J\ns/m: passed</think>" + naming(CROW)
-    said, chosen = preview("s", "--limit", 4), set(map(heard, providers.calls))
+    said, chosen = wildlife_run("s", "--limit", 4), set(map(heard, providers.calls))
     levels = {int(number): level for number, level in re.findall(r"audio/(\d+)\.wav: (\w+)", said)}
     assert levels == {number: "exact" if truths[number] == CROW else "wrong" for number in chosen}
     assert len(chosen) == 4 and chosen != {0, 1, 2, 3} and "Read as: American Crow" in said
     assert "\x1b" not in said and "\ns/m: passed" not in said
     assert not Path("data/runs").exists() and not partition("s/m").verdict()
-    preview("s", "--limit", 6)
+    wildlife_run("s", "--limit", 6)
     assert len(providers.calls) == 6
     evaluate("s/m")
     assert sorted(map(heard, providers.calls)) == list(range(12))
@@ -80,12 +80,12 @@ def test_a_trial_shows_seeded_replies_and_grades_has_no_verdict_and_is_reused(pr
 def test_a_trial_of_photos_of_a_classifier_and_of_calls_that_fail(providers):
     Traces(6).configure(providers)
     providers.answer, providers.extract = lambda call: "A fox or a coyote", lambda reply: decision("coyote")
-    assert preview("csi", "--limit", 2).count("Read as: Canis latrans") == 2
+    assert wildlife_run("csi", "--limit", 2).count("Read as: Canis latrans") == 2
     providers.answer = lambda call: error(400, "Bad image.")
-    assert "Bad image." in preview("csi", "--limit", 3, exits=2)
-    assert "spending cap" in preview("csi", "--limit", 4, "--max-cost", 0, exits=2)
+    assert "Bad image." in wildlife_run("csi", "--limit", 3, exits=2)
+    assert "spending cap" in wildlife_run("csi", "--limit", 4, "--max-cost", 0, exits=2)
     sounds.gated("base")
-    assert "s/worse: a trial of 1 task" in preview("s/worse", "--limit", 1)
+    assert "s/worse: a trial of 1 task" in wildlife_run("s/worse", "--limit", 1)
 
 
 def test_own_prompts_are_sent_word_for_word_and_enter_the_hash(providers):

@@ -32,8 +32,8 @@ def naming(species):
     return json.dumps({"scientific_name": species})
 
 
-def preview(*arguments, exits=0):
-    """Runs a dry run or a trial in this process, and returns what it printed."""
+def wildlife_run(*arguments, exits=0):
+    """Runs `wildlife run` in this process, and returns what it printed."""
     done = CliRunner().invoke(app, ["run", *map(str, arguments)])
     assert done.exit_code == exits and "Traceback" not in done.output, done.output
     return done.output
