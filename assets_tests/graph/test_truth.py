@@ -12,14 +12,16 @@ from dagster._core.loader import LoadingContextForTest
 from assets_tests.support import sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, query, suite, write, write_csv
-from assets_tests.support.steps import partition, run_folder
+from assets_tests.support.steps import evaluate, partition, run_folder
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.graph.build import build_definitions
+from wildlife_assets.graph.events import Events
 from wildlife_assets.graph.history import open_history
 from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.graph.metadata import PARENTS, STEPS
 from wildlife_assets.graph.resources import _approves
-from wildlife_assets.stages.verdicts import VERDICT
+from wildlife_assets.stages.compare import Verdict
+from wildlife_assets.stages.verdicts import VERDICT, VerdictStore
 from wildlife_assets.warehouse import marts, store
 
 GOLDEN = {"kind": "golden", "path": "golden"}
@@ -224,3 +226,16 @@ def test_a_baseline_whose_earlier_weights_are_put_back_shows_that_run(ui):
     sounds.crow_models()
     ui.run("s/better")
     assert partition("s/base").verdict()["accuracy"] == ui.shown("s/base", "scores")["accuracy"] == 0.88
+
+
+def test_each_verdict_outside_a_run_reaches_the_check(caplog):
+    sounds.gated("base")
+    evaluate("s/better")
+    instance = open_history(Workspace.open())
+    store = VerdictStore(Workspace.open(), "s/better", Events(instance))
+    check = dg.AssetCheckKey(dg.AssetKey("regression_verdicts"), "f1_gate")
+    for outcome in ("passed", "incomplete", "incomplete"):
+        store.store(Verdict(outcome, "A reason."))
+        (latest,) = instance.event_log_storage.get_asset_check_execution_history(check, limit=1)
+        assert latest.evaluation.passed == (outcome == "passed")
+    assert "UI will not show" not in caplog.text

@@ -103,5 +103,5 @@ class CsiNaming(Naming):
     def own_names(self, scores: list[Row]) -> dict[str, str]:
         return {}
 
-    def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
-        return baseline.answers if self.tasks.frozen_media else super().in_todays_names(baseline, synonyms)
+    def in_todays_names(self, baseline: AnswerSheet) -> Answers:
+        return baseline.answers if self.tasks.frozen_media else super().in_todays_names(baseline)

@@ -125,11 +125,11 @@ class OneSpecies(OneAnswer):
     def _spelled(self) -> LabelIndex:
         return LabelIndex(self.tasks.labels.values())
 
-    def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
+    def in_todays_names(self, baseline: AnswerSheet) -> Answers:
         """Matches the baseline's answers again, since under other labels or synonyms its weights would."""
         if (baseline.tasks_hash, baseline.settings.get("synonyms")) == (
             self.tasks.tasks_hash,
-            synonyms,
+            self.tasks.synonyms_hash,
         ):
             given = {answer for answer in baseline.answers.values() if answer and not is_negated(Label(answer))}
             spelt = {answer: found.name for answer in given if (found := self._spelled.find(answer))}

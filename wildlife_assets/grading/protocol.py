@@ -216,8 +216,8 @@ class Grading(ABC):
         """Returns further columns of `species_changes`, by species."""
         return {}
 
-    def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
-        """Returns a baseline's answers under the suite's present names. `synonyms` is the hash of today's list."""
+    def in_todays_names(self, baseline: AnswerSheet) -> Answers:
+        """Returns a baseline's answers under the suite's present names."""
         return baseline.answers
 
     def outside(self, scores: list[Row]) -> dict[str, list[str]]:

@@ -49,7 +49,7 @@ class SegmentAnswers(Grading):
             return dict.fromkeys(heard, "0")
         raise WildlifeError("its segments are not those that the baseline was saved with")
 
-    def in_todays_names(self, baseline: AnswerSheet, synonyms: str | None) -> Answers:
+    def in_todays_names(self, baseline: AnswerSheet) -> Answers:
         """Matches a baseline's classes again, since the set may have gained or lost a species or a name for one."""
         today, answers = self._todays_names(baseline), {}
         for task_id, heard in baseline.answers.items():

@@ -9,7 +9,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.progress import log
 from wildlife_assets.graph import checks
 from wildlife_assets.graph.approval import follow_verdict
-from wildlife_assets.graph.compat.storage import recording
+from wildlife_assets.graph.compat.storage import recording, report_outside_a_run
 from wildlife_assets.graph.compat.tags import DATA_VERSION_TAG, latest_version, provenance
 from wildlife_assets.graph.metadata import INPUTS, PARENTS, code_version, of_stage, of_verdict
 from wildlife_assets.stages.inputs import inputs_version
@@ -44,7 +44,7 @@ class Events:
         if self._instance and not (is_result and self.step == (store.key, stage)):
             with _best_effort():
                 for event in _events(self._instance, store, stage, is_result):
-                    self._instance.report_runless_asset_event(event)
+                    report_outside_a_run(self._instance, event)
 
     def settle_approvals(self, but: str | None = None) -> None:
         """Brings `approved_models` in line with each verdict that has changed, apart from that of the key `but`."""

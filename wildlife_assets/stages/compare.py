@@ -154,7 +154,7 @@ def _judge(results: Results, gate: Gate | None) -> Verdict:
 
 def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, carried: Carried) -> Verdict:
     grading, tasks, candidate, policy = results.grading, results.tasks, results.sheet, gate.policy
-    named = grading.in_todays_names(carried.sheet, tasks.synonyms_hash)
+    named = grading.in_todays_names(carried.sheet)
     before, after = ({id: run[id] for id in named if id in candidate.answers} for run in (named, candidate.answers))
     tallies = grading.tally(before), grading.tally(after)
     comparison = compare(*tallies, policy, set(candidate.unknown), with_precision=grading.gates_precision)

@@ -101,7 +101,7 @@ def compare_runs(workspace: Workspace, old: str, new: str) -> tuple[Verdict, Res
         sheet = carry(stored_sheet(own), own, across_prompts=True).sheet
     except OtherTasks as error:
         raise WildlifeError(f"{new} {error}. Run it again on today's tasks.") from None
-    sheet = replace(sheet, answers=own.in_todays_names(sheet, tasks.synonyms_hash))
+    sheet = replace(sheet, answers=own.in_todays_names(sheet))
     results, mend = Results(own, _on_todays_set(own, sheet), sheet), "Run it again with `wildlife run`."
     accepted = accepted_path(workspace, suite.id, tasks)
     return judge(

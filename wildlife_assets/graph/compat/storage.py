@@ -8,6 +8,8 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.instance import InstanceRef
+from dagster._core.storage.event_log import SqlEventLogStorage
+from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 from dagster._serdes import ConfigurableClassData
 from sqlalchemy.exc import DBAPIError
@@ -50,3 +52,17 @@ def open_instance(folder: Path, settings: Path) -> dg.DagsterInstance:
     """Opens the instance in `folder`, with the dagster.yaml that lies in `settings`."""
     reference = InstanceRef.from_dir(str(folder), config_dir=str(settings), overrides={"compute_logs": _NO_CAPTURE})
     return dg.DagsterInstance.from_ref(reference)
+
+
+def report_outside_a_run(
+    instance: dg.DagsterInstance, event: dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
+) -> None:
+    """Reports an event. Dagster has room for one such result of a check for each partition, so the last one goes."""
+    storage: Any = getattr(instance.event_log_storage, "_storage", instance.event_log_storage)
+    storage = getattr(storage, "event_log_storage", storage)
+    if isinstance(event, dg.AssetCheckEvaluation) and isinstance(storage, SqlEventLogStorage):
+        table, asset = AssetCheckExecutionsTable, event.asset_key.to_string()
+        earlier = {"run_id": "", "asset_key": asset, "check_name": event.check_name, "partition": event.partition}
+        with storage.index_connection() as connection:
+            connection.execute(table.delete().filter_by(**earlier))
+    instance.report_runless_asset_event(event)
