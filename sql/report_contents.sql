@@ -11,6 +11,7 @@ with checksums as (
     union all select suite, 'run_summaries', sum(hash(t)) from run_summaries as t group by all
     union all select suite, 'confusion_matrices', sum(hash(t)) from confusion_matrices as t group by all
     union all select suite, 'species_changes', sum(hash(t)) from species_changes as t group by all
+    union all select suite, 'slice_changes', sum(hash(t)) from slice_changes as t group by all
     union all select suite, 'species_metrics_history', sum(hash(t)) from species_metrics_history as t group by all
     union all select suite, 'run_summaries_history', sum(hash(t)) from run_summaries_history as t group by all
     union all select suite, 'regression_verdicts', sum(hash(t)) from regression_verdicts as t group by all

@@ -1,15 +1,21 @@
--- The chosen tasks, with every model's answer.
+-- The chosen tasks, with every model's answer, the most accurate model's first.
 with answers as (
     select
         task_id,
-        list({model: model, correct: correct, predicted: predicted, level: level, reply: reply} order by model)
-            as answers
-    from stg_answers
+        list(
+            {
+                model: model, correct: answers.correct, predicted: predicted, level: level, reply: reply,
+                score: coalesce(confidence, score)
+            }
+            order by runs.accuracy desc, model
+        ) as answers
+    from stg_answers as answers
+    inner join stg_runs as runs using (suite, model)
     where suite = $suite and list_contains($task_ids, task_id)
     group by task_id
 )
 
-select task_id, truth, clue_type, modality, media, media_sha256, credits, answers
+select task_id, truth, clue_type, modality, media, media_sha256, credits, places, answers
 from task_manifest
 inner join answers using (task_id)
 where suite = $suite

@@ -1,1 +1,1 @@
-select model, report from regression_verdicts where suite = $suite order by model
+select model, verdict, reason, report from regression_verdicts where suite = $suite order by model

@@ -5,7 +5,7 @@ create or replace table task_manifest (
     suite varchar, tasks_hash varchar, task_id varchar, task varchar, media varchar[], media_sha256 varchar[],
     truth varchar, common_name varchar, options varchar[], system_prompt varchar, prompt varchar,
     clue_type varchar, location_basis varchar, truth_id varchar, modality varchar, credits varchar[],
-    repeat_of varchar
+    repeat_of varchar, places varchar[]
 );
 
 create or replace table cached_media (suite varchar, name varchar, sha256 varchar, source varchar, bytes bigint);
@@ -25,7 +25,8 @@ create or replace table resolutions (
 
 create or replace table scores (
     suite varchar, model varchar, run_id varchar, task_id varchar, truth varchar, predicted varchar, level varchar,
-    correct boolean, clue_type varchar, location_basis varchar, review_required boolean, review_decision varchar
+    correct boolean, clue_type varchar, location_basis varchar, review_required boolean, review_decision varchar,
+    own_label varchar
 );
 
 create or replace table detections (
@@ -72,7 +73,7 @@ create or replace table species_changes (
     baseline_precision double, baseline_recall double, "precision" double, recall double,
     cause varchar, advice varchar, restoring_cut_off double,
     baseline_average_precision double, average_precision double, baseline_curve varchar, curve varchar,
-    can_fall boolean, more_needed bigint
+    can_fall boolean, more_needed bigint, name varchar
 );
 
 create or replace table slice_changes (
@@ -82,8 +83,9 @@ create or replace table slice_changes (
 
 create or replace table broken_segments (
     suite varchar, model varchar, run_id varchar, species varchar, name varchar, outcome varchar, task_id varchar,
-    start_s double, end_s double, sha256 varchar, source varchar, credit varchar, boxes json,
-    position bigint, of_species bigint
+    start_s double, end_s double, modality varchar, media json, boxes json, position bigint, of_species bigint,
+    status varchar, truth varchar, baseline_answer varchar, answer varchar, baseline_score double, score double,
+    baseline_run_id varchar
 );
 
 create or replace table verdict_log (

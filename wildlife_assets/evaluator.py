@@ -104,7 +104,7 @@ class ModelEvaluator:
         with_media: bool = False,
         fresh: bool = False,
         reason: str | None = None,
-    ) -> tuple[EvaluationReport, str]:
+    ) -> tuple[EvaluationReport, Mapping[str, str]]:
         """Evaluates for the command, which can also show what broke, accept it for a `reason`, and save a baseline."""
         policy = self._policy()
         with _workspace() as workspace:
@@ -134,7 +134,7 @@ class ModelEvaluator:
                 log.info("Saved the baseline to %s.", save_to)
             report = report_of(verdict, results, policy.threshold)
             if not (with_media and verdict.comparison):
-                return report, ""
+                return report, {}
             from wildlife_assets.reports.verdict_page import evidence_of
 
             return report, evidence_of(results, verdict, workspace)

@@ -30,10 +30,6 @@ COLUMNS = {
 }
 VARYING = ("created_at", "latency", "code_sha256", "extractor_config", "extractor_identity")
 OF_FILES_WITH_TIMES = ("predictions_sha256", "resolutions_sha256", "extractions_sha256", "summary_sha256")
-ADDED_SINCE = re.compile(
-    r" The baseline scores too low to protect [^.]*\.|(> Warning: The sample rate|What would settle it).*\n\n"
-    r"|## The models\n\n(\|.*\n)+\n"
-)
 
 
 def rounded(value):
@@ -50,12 +46,12 @@ def steady(row):
 
 
 def stored(key):
-    """A digest of the run's tables, and one of its report."""
+    """A digest of the run's tables, and one of its report's figures: the verdict, and each species' row."""
     tables = [[[row.get(c) for c in names.split()] for row in table(key, name)] for name, names in COLUMNS.items()]
-    report = ADDED_SINCE.sub("", partition(key).report_path.read_text(encoding="utf-8")).split("\n")
-    return digest([*tables, steady(summary(key))]), digest(
-        [line for line in report if not line.startswith(("- Latency", "- Task:"))]
-    )
+    report = partition(key).report_path.read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\|.*", report.partition("\n## Per ")[2].partition("\n## ")[0])
+    assert len(rows) == len(table(key, "species_metrics")) + 2
+    return digest([*tables, steady(summary(key))]), digest([report.partition("\n")[0], *rows])
 
 
 def noisy(name, share_right, seed):
@@ -99,11 +95,11 @@ def test_f1_and_p_values(group_size, expected):
 @pytest.mark.parametrize(
     ("task", "expected"),
     [
-        ("naming", ("42a7209a8ae7", "523da801a3c88dc6-0001", "957145ddd04c", "709550af401c")),
-        ("choice", ("fc62963be00d", "2a358a66d25697f6-0001", "0a8cf9c41f21", "58632e68d377")),
-        ("pairs", ("e5beae526af3", "b3c754654c5f8f37-0001", "1e99d4d515de", "53bf1407d379")),
-        ("worrying", ("d03514c24fb8", "4ad0cc63417d154e-0001", "2de920ab37d8", "9aa1af96926f")),
-        ("type", ("7177d64a37b8", "219e00acff1d293f-0001", "ffb047063470", "27d6171d1a47")),
+        ("naming", ("42a7209a8ae7", "523da801a3c88dc6-0001", "957145ddd04c", "6fc8785df80d")),
+        ("choice", ("fc62963be00d", "2a358a66d25697f6-0001", "0a8cf9c41f21", "02f92ee1aab2")),
+        ("pairs", ("e5beae526af3", "b3c754654c5f8f37-0001", "1e99d4d515de", "95afcea6dccb")),
+        ("worrying", ("d03514c24fb8", "4ad0cc63417d154e-0001", "2de920ab37d8", "e0b212ae7c58")),
+        ("type", ("7177d64a37b8", "219e00acff1d293f-0001", "ffb047063470", "5f1fb8c01537")),
     ],
 )
 def test_tasks_hashes_run_identities_and_rows_of_a_chat_model(providers, task, expected):
@@ -127,7 +123,7 @@ def test_a_classifiers_identity_cache_rows_and_baseline(home):
     assert (sorted(path.name for path in Path("data/cache/outputs").iterdir()), *stored("birds/worse")) == (
         ["511b72aba70002af0562159a"],
         "7206b62d7a70",
-        "43bd9bac16ff",
+        "ac2e5ffc4a6d",
     )
     run("orpheus-model-eval", "--model", "models/base.onnx", "--dataset", "golden", "--save-baseline", "b.json")
     saved = {**vars(saved_baseline(Path("b.json"))), "format_version": 1}
@@ -152,7 +148,7 @@ def test_the_files_of_csi(providers):
         "run_manifest.json",
         "score",
     ]
-    assert (run_folder("csi/m").name, *stored("csi/m")) == ("abe4bc825590650c-0001", "a1c0c3cf9b59", "1398da88b600")
+    assert (run_folder("csi/m").name, *stored("csi/m")) == ("abe4bc825590650c-0001", "a1c0c3cf9b59", "b7c428ff557f")
 
 
 def test_a_half_finished_paid_run_goes_on_with_nothing_paid_again(providers, home):

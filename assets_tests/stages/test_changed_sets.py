@@ -49,7 +49,11 @@ def test_relabels_renames_and_removals_give_the_verdict_of_the_old_weights(task,
     )
     saved, live = (ModelEvaluator(baseline=each, task=task).evaluate(new, "golden") for each in ("b.json", old))
     assert outcome(saved) == outcome(live) and saved.judged == len(rows)
-    assert saved.markdown.partition("that broke")[2] == live.markdown.partition("that broke")[2]
+    # The two differ only in what is said of the baseline's file, and of the set as it was.
+    sections = (report.markdown.split("\n## ")[1:] for report in (saved, live))
+    own = ("The models", "Changes to the set", "Why they fell", "About this run")
+    from_saved, from_live = ([text for text in each if not text.startswith(own)] for each in sections)
+    assert from_saved == from_live and any("that broke" in text for text in from_saved)
     risky = [each["was_right"] for each in saved.set_changes]
     assert risky[0] and risky == sorted(risky, reverse=True) and "can hide a regression" in saved.reason
 

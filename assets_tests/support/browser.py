@@ -55,3 +55,15 @@ def wait_for_charts(page):
         """() => [...document.querySelectorAll(".chart")].every(
             (chart) => chart.closest("[hidden]") || chart.dataset.drawn === document.documentElement.dataset.theme)"""
     )
+
+
+def off_screen(page):
+    """Unfolds the page, and returns the text of each table cell or figure that reaches past the screen's edge."""
+    return page.evaluate(
+        """() => {
+        for (const folded of document.querySelectorAll("details")) folded.open = true;
+        return [...document.querySelectorAll("td, .changes .figure")]
+            .filter((td) => td.getBoundingClientRect().right > innerWidth || td.scrollWidth > td.clientWidth + 1)
+            .map((cell) => cell.textContent);
+        }"""
+    )

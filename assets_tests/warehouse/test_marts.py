@@ -45,7 +45,7 @@ def test_slices_and_traces(mart, scores):
     assert mart("accuracy_by_slice", "distinct dimension", "demo") == [("class",)]
 
 
-def test_shared_mistakes_unsolved_tasks_and_suspect_labels(mart, scores):
+def test_shared_mistakes_unsolved_tasks_and_suspect_labels(demo, mart, scores):
     wrong = [row for row in scores if not row["correct"] and row["predicted"]]
     made = defaultdict(Counter)
     for row in wrong:
@@ -56,11 +56,20 @@ def test_shared_mistakes_unsolved_tasks_and_suspect_labels(mart, scores):
     ]
     unsolved = {row["task_id"] for row in scores} - {row["task_id"] for row in scores if row["correct"]}
     assert unsolved and mart("unsolved_tasks", "task_id") == [(task,) for task in sorted(unsolved)]
-    votes = Counter((row["task_id"], row["predicted"]) for row in wrong)
-    assert {2, 3, 5} <= set(votes.values())
-    assert mart("suspect_labels", "task_id, predicted, models_agreeing") == [
-        (*key, count) for key, count in sorted(votes.items()) if count >= 3
+    accuracy = {model: row["accuracy"] for model, (row,) in by_model(demo, SUITE, "run_summaries").items()}
+    votes, total = defaultdict(list), sum(accuracy.values())
+    for row in scores:
+        votes[row["task_id"], "label" if row["correct"] else row["predicted"]].append(accuracy[row["model"]])
+    suspects = [
+        (task, answer, len(own), pytest.approx((sum(own) - sum(right)) / total))
+        for task, answer in sorted({(row["task_id"], row["predicted"]) for row in wrong})
+        for own, right in [(votes[task, answer], votes[task, "label"])]
+        if len(own) > 1 and sum(own) > total / 2 and max(own) > max(right, default=0)
     ]
+    assert mart("suspect_labels", "task_id, predicted, models_agreeing, evidence") == suspects
+    outvoted = {task for (task, answer), own in votes.items() if answer and answer != "label" and len(own) >= 3}
+    backed = {task for task in outvoted if max(accuracy.values()) in votes[task, "label"]}
+    assert backed and not backed & {task for task, *_ in suspects}
 
 
 def test_pairs_costs_confidence_and_the_review_queue(demo, mart, scores):
@@ -112,6 +121,8 @@ def test_history_keeps_earlier_runs_and_other_tasks_are_not_compared(own_demo):
     assert not query("from model_pairs where suite = 'demo-choice'")
     assert not query("from suspect_labels where suite = 'demo-choice'")
     assert page.count("on earlier tasks") == 2
+    overviews = [(own_demo.reports / name / "index.html").read_text(encoding="utf-8") for name in ("demo", SUITE)]
+    assert ['data-chart="verdicts"' in each for each in overviews] == [True, False]
 
 
 def test_the_dbt_tests_are_a_check_that_judges_new_data_without_starting_dbt(own_demo, monkeypatch):

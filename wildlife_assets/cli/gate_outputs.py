@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from wildlife_assets.stages.evaluation_report import EvaluationReport
 from wildlife_assets.stages.verdict_text import render
 from wildlife_assets.tables.reader import SUFFIXES
 
-_REPORT = re.compile(rb"(^# |<h1>)(PASSED|REGRESSED|UNGATED|INCOMPLETE): ")
+_REPORT = re.compile(rb'(^# |<h1>)(PASSED|REGRESSED|UNGATED|INCOMPLETE): |<meta name="wildlife-verdict" ')
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,12 @@ class Outputs:
         markdown = render(self.subject, Verdict("incomplete", reason), None)
         return EvaluationReport(0.0, {}, False, threshold, reason=reason, markdown=markdown)
 
-    def write(self, report: EvaluationReport, evidence: str = "") -> None:
+    def write(self, report: EvaluationReport, evidence: Mapping[str, str] | None = None) -> None:
         text = report.markdown
         if self.is_page:
             from wildlife_assets.reports import verdict_page
 
-            text = verdict_page.render(text, report.verdict, evidence)
+            text = verdict_page.render(self.subject, report, evidence or {})
         with never_stale(*self._files):
             for path, content in ((self.report, text), (self.json, json_text(asdict(report)))):
                 if path and _is_stream(path):

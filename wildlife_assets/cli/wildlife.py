@@ -39,7 +39,7 @@ def _workspace(*, graph: bool = True) -> "Workspace":
     if graph and sys.version_info < _GRAPH_PYTHON:
         raise WildlifeError(
             f"This command needs Python {'.'.join(map(str, _GRAPH_PYTHON))} or later. `orpheus-model-eval`, `csi`, "
-            "and wildlife's `init`, `status`, `compare`, `export` and `heatmap` run on this one."
+            "and wildlife's `init`, `status`, `compare`, `relabel`, `review`, `export` and `heatmap` run on this one."
         )
     return Workspace.open()
 
@@ -274,6 +274,33 @@ def report(
             os.environ[MEDIA_VARIABLE] = "on" if media else "off"
         Launcher(workspace).report()
         say(str(workspace.reports / "index.html"))
+
+
+@app.command()
+def relabel(
+    suite: Annotated[str, typer.Argument(help="The suite whose labels were checked.")],
+    decisions: Annotated[Path, typer.Argument(help="The file that the Mistakes page saved.")],
+    in_place: Annotated[bool, typer.Option("--in-place", help="Rewrite the manifest itself, not a copy.")] = False,
+) -> None:
+    """Apply decisions on suspect labels to a copy of the manifest, and stop raising the labels marked right."""
+    from wildlife_assets.stages.relabel import relabel as apply
+
+    with command():
+        say(apply(_workspace(graph=False), suite.rstrip("/"), decisions.expanduser(), in_place=in_place))
+
+
+@app.command()
+def review(
+    target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")],
+    reviews: Annotated[Path, typer.Argument(help="The reviews.csv that the Mistakes page saved.")],
+) -> None:
+    """Add decisions on answers in the review queue to the run's own reviews.csv."""
+    from wildlife_assets.stages.review import review as apply
+    from wildlife_assets.stages.verdicts import VerdictStore
+
+    with command():
+        workspace = _workspace(graph=False)
+        say(apply(VerdictStore(workspace, _one_key(workspace, target, "review")), reviews.expanduser()))
 
 
 @app.command()

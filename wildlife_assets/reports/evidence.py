@@ -1,28 +1,27 @@
-"""This module draws the evidence for a verdict on detection: precision-recall curves and the segments that broke."""
+"""This module draws the evidence on a verdict's page: each species' change, what broke, and precision-recall curves."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Callable
+from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
-from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import Row, write_atomic
-from wildlife_assets.core.pool import cores, each
-from wildlife_assets.core.records import Media
+from wildlife_assets.core.files import Row
 from wildlife_assets.media import preview
-from wildlife_assets.media.store import MediaStore
+from wildlife_assets.reports.previews import Clip, Previews
+from wildlife_assets.stages.evidence import in_turn
 from wildlife_assets.stats import curves
+from wildlife_assets.stats.gate import PAST_THRESHOLD
 
-Previews = dict[tuple[str, float, float], list[Path]]
-"""A spectrogram and an excerpt, by a recording's hash and a segment's start and end."""
 _TOP_HZ = preview.CLIP_RATE / 2
+_MOST_SPECIES = 20
+_MOST_FILES = 100
+"""A recording's excerpt runs to a minute, so a page holds fewer of those than of segments."""
 
 
 @cache
@@ -31,46 +30,51 @@ def templates() -> Environment:
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
-def segment_previews(segments: Sequence[Row], cache: Path) -> Previews:
-    """Makes the previews that the cache lacks. Those of a recording that cannot be read are left out."""
-    store = MediaStore(cache / "media")
-    wanted: dict[Media, dict[tuple[float, float], list[Path]]] = defaultdict(dict)
-    for row in segments:
-        name = f"{row['sha256'][:32]}-{row['start_s']:g}-{row['end_s']:g}"
-        media = Media(row["task_id"], row["source"], row["sha256"], "")
-        wanted[media][row["start_s"], row["end_s"]] = [cache / "previews" / f"{name}.{end}" for end in ("jpg", "mp3")]
-
-    def make(media: Media) -> None:
-        if lacking := [span for span, paths in wanted[media].items() if not all(map(Path.exists, paths))]:
-            # The RuntimeError is from a libsndfile that cannot write MP3.
-            with suppress(WildlifeError, RuntimeError), store.opened(media) as path:
-                for span, samples in preview.excerpts(path, lacking):
-                    for target, draw in zip(wanted[media][span], (preview.spectrogram, preview.mp3)):
-                        write_atomic(target, draw(samples), durable=False)
-
-    each("Drawing what broke", list(wanted), make, cores())
-    made = ((media, span, paths) for media, spans in wanted.items() for span, paths in spans.items())
-    return {(media.sha256, *span): paths for media, span, paths in made if all(map(Path.exists, paths))}
-
-
 def evidence_html(
-    changes: Sequence[Row],
-    segments: Sequence[Row],
-    names: Callable[[str], str],
-    previews: Previews,
-    link: Callable[[Path], str],
-) -> Markup:
-    """Draws rows of `species_changes` and `broken_segments`. `link` gives the address of a preview."""
-    charts = [
-        {**row, "name": names(row["species"]), "old": _points(row, "baseline_curve"), "new": _points(row, "curve")}
-        for row in sorted(changes, key=lambda row: row["f1_change"])
+    changes: Sequence[Row], broken: Sequence[Row], previews: Previews | None, link: Callable[[Path], str]
+) -> dict[str, str]:
+    """Draws rows of `species_changes` and `broken_segments` as the parts `chart`, `broke` and `curves`.
+
+    `link` gives the address of a preview. Without `previews`, media are switched off.
+    """
+    changes = sorted(changes, key=lambda row: (row["status"] != "regressed", row["f1_change"], row["species"]))
+    moved = [row for row in changes if row["f1_change"]]
+    largest = {row["species"] for row in sorted(moved, key=lambda row: -abs(row["f1_change"]))[:_MOST_SPECIES]}
+    charted = [row for row in moved if row["species"] in largest or row["status"] in PAST_THRESHOLD]
+    with_curves = [
+        {**row, "old": _points(row, "baseline_curve"), "new": _points(row, "curve")}
+        for row in changes
         if row.get("curve")
     ]
-    by_species = defaultdict(list)
-    for row in sorted(segments, key=lambda row: (row["position"], row["task_id"], row["start_s"])):
-        media = list(map(link, previews.get((row["sha256"], row["start_s"], row["end_s"]), [])))
-        by_species[row["name"]].append({**row, "media": media, "boxes": list(_boxes(row))})
-    return Markup(templates().get_template("evidence.html.jinja").render(charts=charts, by_species=by_species))
+    parts = templates().get_template("evidence.html.jinja").module
+    return {
+        "chart": parts.chart(charted, len(moved), len(changes)) if changes else "",  # type: ignore[attr-defined]
+        "broke": parts.broke(_cards(broken, previews, link), bool(previews)) if broken else "",  # type: ignore[attr-defined]
+        "curves": parts.curves(with_curves) if with_curves else "",  # type: ignore[attr-defined]
+    }
+
+
+def _cards(broken: Sequence[Row], previews: Previews | None, link: Callable[[Path], str]) -> list[list[Row]]:
+    """Returns the cards of each species, the worst first. If there are too many, each species gets its turn."""
+    groups = defaultdict(list)
+    for row in sorted(broken, key=lambda r: (r["position"], r["outcome"] != "miss", r["task_id"], r["start_s"] or 0)):
+        groups[row["position"]].append(row)
+    shown = in_turn(groups.values(), _MOST_FILES if broken[0]["start_s"] is None else None)
+
+    def clip(row: Row, sha256: str) -> Clip:
+        return Clip(sha256, row["modality"], None if row["start_s"] is None else (row["start_s"], row["end_s"]))
+
+    if previews:
+        sources = ((row, sha256, source) for row in shown for sha256, source, _ in row["media"])
+        previews.make((clip(row, sha256), unquote(source, errors="surrogateescape")) for row, sha256, source in sources)
+    cards = defaultdict(list)
+    for row in shown:
+        media = [
+            {"links": list(map(link, previews.of(clip(row, sha256)))) if previews else [], "credit": credit}
+            for sha256, _, credit in row["media"]
+        ]
+        cards[row["position"]].append({"baseline_score": None, **row, "media": media, "boxes": list(_boxes(row))})
+    return list(cards.values())
 
 
 def _points(row: Row, column: str) -> str:
@@ -83,8 +87,8 @@ def _points(row: Row, column: str) -> str:
 
 def _boxes(row: Row) -> Iterator[Row]:
     """Places each annotation on the segment's spectrogram, in percent. Those of its own species come last, on top."""
-    start, length = row["start_s"], min(row["end_s"] - row["start_s"], preview.CLIP_S)
     for name, is_own, begins, ends, low, high in sorted(row["boxes"], key=lambda box: box[1]):
+        start, length = row["start_s"], min(row["end_s"] - row["start_s"], preview.CLIP_S)
         left, right = (100 * min(max((second - start) / length, 0), 1) for second in (begins, ends))
         top, bottom = (100 * max(1 - hertz / _TOP_HZ, 0) for hertz in (high or _TOP_HZ, low or 0))
         yield {"name": name, "own": is_own, "left": left, "width": right - left, "top": top, "height": bottom - top}

@@ -1,84 +1,93 @@
-"""This module draws the verdict as one HTML page that needs no other file, with the media that broke."""
+"""This module draws the verdict's page, for the site and as one HTML file that needs no other.
+
+Its words are the sections of the Markdown report, so the page, the report and the comment cannot disagree.
+"""
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
+from collections.abc import Mapping
 from pathlib import Path
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import Row
-from wildlife_assets.core.pool import cores, each
-from wildlife_assets.core.records import TaskSet
-from wildlife_assets.grading.protocol import Flip
-from wildlife_assets.media import preview
-from wildlife_assets.media.store import MediaStore
-from wildlife_assets.reports.evidence import evidence_html, segment_previews, templates
+from wildlife_assets.reports.evidence import evidence_html, templates
+from wildlife_assets.reports.previews import Previews, media_wanted
 from wildlife_assets.stages.compare import Results, Verdict
+from wildlife_assets.stages.evaluation_report import EvaluationReport
 from wildlife_assets.stages.evidence import broken_segments, species_changes
+from wildlife_assets.tables.markdown import prose
 
-_MEDIA_BEFORE = "\n## Per "
-
-
-def to_html(markdown: str) -> Markup:
-    return Markup(MarkdownIt("commonmark", {"html": False}).enable("table").render(markdown))
-
-
-def halves(markdown: str) -> dict[str, Markup]:
-    """Returns a report as the HTML that goes above its evidence, and that which goes below."""
-    top, heading, rest = markdown.partition(_MEDIA_BEFORE)
-    return {"top": to_html(top), "rest": to_html(heading + rest)}
+STYLES = [Path(__file__).with_name(name) for name in ("tables.css", "verdict.css")]
+HEADLINES = {"passed": "Passed", "regressed": "Blocked", "incomplete": "Incomplete", "ungated": "Not gated"}
+_MODELS, _TRUST = "The models", "How far to trust this verdict"
 
 
-def render(markdown: str, outcome: str, evidence: str) -> str:
+def body(subject: str, outcome: str, reason: str, markdown: str, evidence: Mapping[str, str]) -> Markup:
+    """Draws a verdict from its report, as any release stored it, and from the parts that `evidence_html` gives."""
+    head, *pieces = re.split(r"\n## (.*)\n", markdown.replace(prose(reason), "", 1))
+    sections, blocks = dict(zip(pieces[::2], pieces[1::2])), head.split("\n\n")[1:]
+    # Earlier releases listed the run's figures above its first heading.
+    if figures := "\n\n".join(block for block in blocks if block.strip() and not block.startswith(">")):
+        sections["About this run"] = figures
+    html = {title: _html(text) for title, text in sections.items()}
+    broke = next((title for title in html if re.fullmatch(r"\w+ that broke \(\d+\)", title)), "")
+    drawn = {name: Markup(evidence.get(name, "")) for name in ("chart", "broke", "curves")}
+    opening = {"models": html.pop(_MODELS, ""), "trust": html.pop(_TRUST, ""), "listed": html.pop(broke, "")}
+    return Markup(
+        templates()
+        .get_template("verdict_body.html.jinja")
+        .render(
+            subject=subject,
+            outcome=outcome,
+            headline=HEADLINES[outcome],
+            reason=_html(prose(reason)),
+            warnings=_html("\n\n".join(block for block in blocks if block.startswith(">"))),
+            broke_title=broke,
+            details=html,
+            **opening,
+            **drawn,
+        )
+    )
+
+
+def render(subject: str, report: EvaluationReport, evidence: Mapping[str, str]) -> str:
+    """Draws the page as one file."""
     page = templates().get_template("verdict.html.jinja")
-    return page.render(outcome=outcome, evidence=Markup(evidence), **halves(markdown))
+    return page.render(
+        title=f"{HEADLINES[report.verdict]}: {subject}",
+        outcome=report.verdict,
+        styles=Markup("".join(path.read_text(encoding="utf-8") for path in STYLES)),
+        body=body(subject, report.verdict, report.reason, report.markdown, evidence),
+    )
 
 
-def evidence_of(results: Results, verdict: Verdict, workspace: Workspace) -> str:
-    """Returns the HTML that shows what broke, with its media inside it."""
-    if results.grading.case != "segment":
-        examples = _examples(results.tasks, verdict, MediaStore(workspace.cache / "media"))
-        return templates().get_template("examples.html.jinja").render(examples=examples)
+def evidence_of(results: Results, verdict: Verdict, workspace: Workspace) -> dict[str, str]:
+    """Draws a verdict's evidence with its media inside it, unless those are switched off."""
 
     def inline(path: Path) -> str:
-        return _data("audio/mpeg" if path.suffix == ".mp3" else "image/jpeg", path.read_bytes())
+        kind = "audio/mpeg" if path.suffix == ".mp3" else "image/jpeg"
+        return f"data:{kind};base64,{b64encode(path.read_bytes()).decode()}"
 
-    segments = broken_segments(verdict, results)
-    previews = segment_previews(segments, workspace.cache)
-    return evidence_html(species_changes(verdict), segments, results.tasks.short, previews, inline)
-
-
-def _examples(tasks: TaskSet, verdict: Verdict, store: MediaStore) -> list[Row]:
-    """Returns what broke, and the false alarms behind a fall; those of the species that fell furthest first."""
-    flips = [flip for behind in verdict.behind().values() for flip in behind]
-    shown: dict[Flip, Row] = {flip: {} for flip in [*flips, *(flip for flip in verdict.flips if flip.broke)]}
-
-    def describe(flip: Flip) -> None:
-        media = tasks.by_id[flip.task_id].media[0]
-        names = {key: tasks.display(getattr(flip, key)) for key in ("truth", "before", "after")}
-        example = {**names, "task": flip.task_id, "credit": media.credit, "sound": "", "picture": "", "caption": ""}
-        try:
-            with store.opened(media) as path:
-                if tasks.modality == "image":
-                    example["picture"] = _data("image/jpeg", preview.thumbnail(path.read_bytes()))
-                else:
-                    samples = preview.excerpt(path)
-                    seconds = len(samples) / preview.CLIP_RATE
-                    example["picture"] = _data("image/jpeg", preview.spectrogram(samples))
-                    example["sound"] = _data("audio/mpeg", preview.mp3(samples))
-                    start = "The first " if seconds >= preview.CLIP_S else ""
-                    example["caption"] = f"{start}{seconds:.1f} s, from 0 to {preview.CLIP_RATE // 2000} kHz."
-        except WildlifeError as error:
-            example["caption"] = str(error)
-        shown[flip] = example
-
-    each("Drawing what broke", list(shown), describe, cores())
-    return list(shown.values())
+    previews = Previews(workspace.cache) if media_wanted() else None
+    return evidence_html(species_changes(verdict, results), broken_segments(verdict, results), previews, inline)
 
 
-def _data(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{b64encode(content).decode()}"
+def _html(markdown: str) -> Markup:
+    """Renders Markdown. Each cell of a table is given its column's heading, which a phone shows beside it."""
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    tokens = parser.parse(markdown)
+    headings: list[str] = []
+    for number, token in enumerate(tokens):
+        if token.type == "table_open":
+            table, headings, cells = token, [], 0
+        elif token.type == "th_open":
+            headings.append(tokens[number + 1].content)
+            table.attrSet("class", "stacked" if len(headings) > 3 else "narrow")
+        elif token.type == "td_open":
+            token.attrSet("data-label", headings[cells % len(headings)])
+            cells += 1
+    return Markup(parser.renderer.render(tokens, parser.options, {}))

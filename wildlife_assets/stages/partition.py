@@ -279,6 +279,7 @@ def _task_rows(tasks: TaskSet) -> list[Row]:
             "modality": tasks.modality,
             "repeat_of": task.repeat_of or None,
             "credits": [media.credit for media in task.media],
+            "places": [Path(media.place).name for media in task.media],
         }
         for task in tasks.tasks
     ]

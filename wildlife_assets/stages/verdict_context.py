@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from statistics import fmean
 
-from wildlife_assets.core.errors import some
+from wildlife_assets.core.errors import plural, some
 from wildlife_assets.core.files import Row
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.stages.compare import Results, Verdict
@@ -22,30 +23,54 @@ def warnings(results: Results, verdict: Verdict) -> Iterator[str]:
 
 
 def models(results: Results, verdict: Verdict) -> Iterator[str]:
-    """Yields a table of each model's file, what it was fed, and its cut-off."""
-    sheets = [(role, sheet) for role, sheet in (("This run", results.sheet), ("Baseline", verdict.against)) if sheet]
+    """Yields a table with a column for each model: its overall figures, its file, what it was fed and its cut-off."""
+    sheets = {role: sheet for role, sheet in (("Baseline", verdict.against), ("This run", results.sheet)) if sheet}
+    described = [_described(sheet) for sheet in sheets.values()]
+    facts = {name: [each[name] for each in described] for name in described[0]}
+    rows = {"Model": facts.pop("Model"), **_overall(results, verdict.comparison), **facts}
+    yield "## The models"
+    yield table(["", *sheets], ([name, *cells] for name, cells in rows.items() if any(cells)))
+    if verdict.judged and verdict.judged < len(results.tasks.tasks):
+        yield f"Both models' figures are of the {plural(verdict.judged, results.grading.noun)} that both answered."
 
-    def row(role: str, sheet: AnswerSheet) -> list[str]:
-        known = {**sheet.settings, **sheet.facts}
 
-        def given(key: str, unit: str = "") -> str:
-            value = known.get(key)
-            return "" if value is None else escape(f"{value:g}{unit}" if isinstance(value, (int, float)) else value)
+def _overall(results: Results, comparison: Comparison | None) -> dict[str, list[str]]:
+    """Returns the overall figures of both runs on the tasks that were compared, or else those of this run alone."""
+    summary, detects = results.scores.summary, results.grading.gates_precision
+    if comparison:
+        runs = [c.baseline for c in comparison.changes], [c.candidate for c in comparison.changes]
+        f1 = [fmean(float(counts.f1) for counts in run) for run in runs]
+        recall, overall = list(map(float, comparison.recall)), comparison.precision
+        precision = [float(overall.baseline), float(overall.candidate)] if overall else []
+    else:
+        f1, recall = [summary["macro_f1"]], [summary["overall_recall" if detects else "accuracy"]]
+        precision = [summary["overall_precision"]] if detects else []
+    return {
+        "Accuracy": [] if detects else [f"**{each:.1%}**" for each in recall],
+        "Macro F1": [f"**{each:.3f}**" for each in f1 if each is not None],
+        "Overall precision": [f"**{each:.3f}**" for each in precision],
+        "Overall recall": [f"**{each:.3f}**" for each in recall if detects],
+    }
 
-        kind, size = ", ".join(filter(None, map(given, ("kind", "input")))), known.get("bytes")
-        return [
-            f"{role}: {escape(sheet.model)}" + (f" ({kind})" if kind else ""),
-            given("file") or "not recorded",
-            f"`{given('sha256')[:12]}`" if given("sha256") else "",
-            "" if not isinstance(size, int) else f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB",
-            given("sample_rate", " Hz"),
-            given("window_s", " s"),
-            given("min_confidence") or "none",
-        ]
 
-    if any("file" in sheet.facts for _, sheet in sheets):
-        yield "## The models"
-        yield table(["Model", "File", "SHA-256", "Size", "Rate", "Window", "Cut-off"], (row(*each) for each in sheets))
+def _described(sheet: AnswerSheet) -> dict[str, str]:
+    known = {**sheet.settings, **sheet.facts}
+
+    def given(key: str, unit: str = "") -> str:
+        value = known.get(key)
+        return "" if value is None else escape(f"{value:g}{unit}" if isinstance(value, (int, float)) else value)
+
+    size = known.get("bytes")
+    return {
+        "Model": escape(sheet.model),
+        "Kind": ", ".join(filter(None, map(given, ("kind", "input")))),
+        "File": given("file"),
+        "SHA-256": f"`{given('sha256')[:12]}`" if given("sha256") else "",
+        "Size": "" if not isinstance(size, int) else f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB",
+        "Rate": given("sample_rate", " Hz"),
+        "Window": given("window_s", " s"),
+        "Cut-off": given("min_confidence"),
+    }
 
 
 def set_changes(verdict: Verdict) -> Iterator[str]:

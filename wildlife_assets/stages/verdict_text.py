@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from wildlife_assets.core.errors import plural, some
 from wildlife_assets.core.files import Row
-from wildlife_assets.grading.protocol import Flip
 from wildlife_assets.grading.repeats import spread_in_words
 from wildlife_assets.runs.bill import in_words
 from wildlife_assets.stages import verdict_context as context
+from wildlife_assets.stages import verdict_flips as flips
 from wildlife_assets.stages.compare import Results, Verdict
 from wildlife_assets.stats.gate import PAST_THRESHOLD, Change, Comparison
 from wildlife_assets.stats.metrics import Counts
@@ -25,7 +25,6 @@ _MARKS = {
     "unchanged": "",
 }
 _RANKED = {"average_precision": "AP", "auroc": "AUROC", "false_alarms_per_hour": "False alarms an hour"}
-_MOST_SEGMENTS = 50
 _CLASSES_SPELLED_OUT = 6
 
 
@@ -35,19 +34,21 @@ def render(subject: str, verdict: Verdict, results: Results | None) -> str:
         comparison = verdict.comparison
         if results.scores.summary["notes"]:
             parts.append(f"> {prose(results.scores.summary['notes'])}")
-        parts += [*context.warnings(results, verdict), _facts(results, verdict), *context.models(results, verdict)]
+        parts += [*context.warnings(results, verdict), *context.models(results, verdict)]
+        broke, more = flips.broke(results, verdict)
         if comparison:
             parts += [
                 *_falls(results, verdict, comparison),
-                *context.what_would_settle(results, comparison),
-                *_explanations(results, verdict),
+                *broke,
                 *_trust(results, verdict, comparison),
                 *_grouping(results, comparison, verdict.judged or 0),
+                *context.what_would_settle(results, comparison),
             ]
-        parts += [*context.set_changes(verdict), *context.slices(results, verdict)]
-        parts += [*_unknown(results), f"## Per {results.grading.heading.lower()}"]
-        parts += [_changes(results, comparison), *_flips(results, verdict)] if comparison else [_metrics(results)]
-        parts += _outside(results)
+        parts += [*context.set_changes(verdict), *_explanations(results, verdict), *context.slices(results, verdict)]
+        parts += ["## About this run", _facts(results, verdict), *_unknown(results)]
+        parts += [f"## Per {results.grading.heading.lower()}"]
+        parts += [_changes(results, comparison) if comparison else _metrics(results)]
+        parts += [*more, *flips.fixed(results, verdict), *_outside(results)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -153,6 +154,7 @@ def _trust(results: Results, verdict: Verdict, comparison: Comparison) -> Iterab
             f"An equally good model would trip this gate **{often}** of the time on this set, if it differed from the "
             f"baseline on the same {plural(len({flip.place for flip in verdict.flips}), noun)}."
         )
+        yield from _beside_confirmed(results, comparison)
     else:
         yield f"The two runs agree on every {noun}, so they show nothing of how often chance alone trips this gate."
     if few := comparison.too_few:
@@ -161,6 +163,22 @@ def _trust(results: Results, verdict: Verdict, comparison: Comparison) -> Iterab
             ", or the rule leaves them out" * (comparison.policy.min_samples > 1)
         )
         yield f"{len(few):,} of {len(comparison.changes):,} have too few {noun}s, since {why}: {some(named, 30)}."
+
+
+def _beside_confirmed(results: Results, comparison: Comparison) -> Iterable[str]:
+    """Says how a gate that chance often trips can still have a fall that is confirmed."""
+    fallen = comparison.having(*PAST_THRESHOLD)
+    names = some([escape(results.tasks.short(change.species)) for change in fallen if change.confirmed], 30)
+    if names and comparison.policy.require_significance:
+        yield f"That rate counts only confirmed falls, as this gate does. Confirmed: {names}."
+    elif names:
+        yield (
+            "That rate is of any one species crossing the threshold, however narrowly. A *confirmed* fall meets a "
+            "stricter test: chance gives some species a fall so large at most 5% of the time, or the model has no "
+            f"class for it. So both can hold: a block alone may be chance, but the fall of {names} is more than noise."
+        )
+    elif fallen:
+        yield "No single species' fall is confirmed. This set cannot tell whether they are real or noise."
 
 
 def _grouping(results: Results, comparison: Comparison, judged: int) -> Iterable[str]:
@@ -280,17 +298,3 @@ def _changes(results: Results, comparison: Comparison) -> str:
 
     legend = "An arrow leads from the baseline's value to this run's. A single value is the same in both."
     return f"{legend}\n\n{table(_header(results, 'F1 change', 'Status'), map(row, comparison.changes))}"
-
-
-def _flips(results: Results, verdict: Verdict) -> Iterable[str]:
-    def row(flip: Flip) -> list[str]:
-        return [escape(flip.place), *(_name(results, name) for name in (flip.truth, flip.before, flip.after))]
-
-    noun = "Recordings" if results.grading.case == "pair" else f"{results.grading.case.title()}s"
-    most = _MOST_SEGMENTS if results.grading.case == "segment" else len(verdict.flips)
-    broke, fixed = [flip for flip in verdict.flips if flip.broke], [flip for flip in verdict.flips if flip.fixed]
-    for title, flips in ((f"{noun} that broke", broke), (f"{noun} that were fixed", fixed)):
-        if flips:
-            yield f"## {title} ({len(flips)})"
-            yield table(["Task", "Truth", "Baseline's answer", "This run's answer"], map(row, flips[:most]))
-            yield from [f"These are the first {most}."] if flips[most:] else []

@@ -101,7 +101,7 @@ class VerdictStore:
         }
         self.judged = {**entry, **basis, "report": report}
         behind = {
-            "species_changes": species_changes(verdict),
+            "species_changes": species_changes(verdict, results),
             "broken_segments": broken_segments(verdict, results),
             "slice_changes": verdict.slices,
         }

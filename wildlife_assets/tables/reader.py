@@ -49,6 +49,9 @@ class Table:
     records: list[Record]
     headings: tuple[str, ...] = ()
     """The columns' names as the file spells them."""
+    delimiter: str = ""
+    sheet: str = ""
+    """The sheet of a workbook. A table with neither a sheet nor a delimiter came from JSON."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def read_table(
         raise WildlifeError(f"{name} is not a readable table ({error}). Check its quotes.") from None
     if problems:
         raise WildlifeError(listing(f"{name} has rows that do not fit its header:", problems))
-    return Table(tuple(columns), records, tuple(header))
+    return Table(tuple(columns), records, tuple(header), reading.delimiter, reading.sheet)
 
 
 def _readings(path: Path, pair: Sequence[str], text: str | None) -> list[_Reading]:

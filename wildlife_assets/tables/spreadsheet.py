@@ -17,8 +17,16 @@ def csv_text(rows: Iterable[Row], columns: Sequence[str]) -> str:
     return text.getvalue()
 
 
+def is_formula(text: str) -> bool:
+    return text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+
+
+def as_typed(cell: str) -> str:
+    """Takes off the apostrophe that kept a cell from being a formula."""
+    return cell[1:] if cell.startswith("'") and is_formula(cell[1:]) else cell
+
+
 def _inert(value: object) -> object:
     if not isinstance(value, str):
         return value
-    is_formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
-    return ("'" if is_formula else "") + value.replace("\0", "")
+    return ("'" if is_formula(value) else "") + value.replace("\0", "")

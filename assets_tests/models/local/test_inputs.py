@@ -38,27 +38,28 @@ def report(path, **options):
 
 @pytest.mark.parametrize("task", ["naming", "detection"])
 @pytest.mark.parametrize(
-    ("family", "facts", "keys", "labels"),
+    ("family", "window", "keys", "labels"),
     [
-        ("Perch 2", "32000 Hz | 5 s", {"samples": 160_000, "scores": "label", "others": PERCH_OUTPUTS}, None),
-        ("Perch 2", "32000 Hz | 5 s", {"samples": 160_000}, f"inat2024_fsd50k\n{CROW}\n{JAY}\n"),
-        ("BirdNET 3", "32000 Hz | 3 s", {"samples": "any", "sigmoid": True}, BIRDNET_3_LABELS),
+        ("Perch 2", 5, {"samples": 160_000, "scores": "label", "others": PERCH_OUTPUTS}, None),
+        ("Perch 2", 5, {"samples": 160_000}, f"inat2024_fsd50k\n{CROW}\n{JAY}\n"),
+        ("BirdNET 3", 3, {"samples": "any", "sigmoid": True}, BIRDNET_3_LABELS),
         (
             "BirdNET 3",
-            "32000 Hz | 3 s",
+            3,
             {"samples": "any", "scores": "predictions", "others": [("embeddings", [1, 2])], "sigmoid": True},
             None,
         ),
     ],
 )
-def test_a_known_signature_sets_rate_window_output_and_activation(task, family, facts, keys, labels):
+def test_a_known_signature_sets_rate_window_output_and_activation(task, family, window, keys, labels):
     tones()
     if labels:
         Path("m/labels.txt").unlink()
         write("m/labels.csv", labels)
     found = report(networks.pitch_model("m/m.onnx", rate=32_000, pitches=PITCHES, **keys), task=task)
     assert [each.f1 for each in found.per_species.values()] == [1, 1] and found.passed
-    assert family in found.markdown and facts in found.markdown and "assumed" not in found.markdown
+    assert f"| Rate | 32000 Hz | 32000 Hz |\n| Window | {window} s | {window} s |" in found.markdown
+    assert family in found.markdown and "assumed" not in found.markdown
 
 
 def test_the_outputs_of_a_tflite_file_are_known_by_the_names_in_its_signature():
@@ -219,9 +220,11 @@ def test_a_report_states_both_models_and_marks_a_cached_latency():
     paths = sounds.crow_models()
     gate = ModelEvaluator(baseline=paths["base"], min_confidence=0.4)
     first = gate.evaluate(paths["better"], "golden").markdown
-    for name in ("base", "better"):
+    columns = zip(*(row.strip("| ").split(" | ") for row in first[first.index("| File |") :].split("\n")[:6]))
+    for name, column in zip(("base", "better"), list(columns)[1:]):
         digest, size = sha256_file(paths[name])[:12], paths[name].stat().st_size
-        assert f"| {name}.onnx | `{digest}` | {size / 1000:.1f} kB | 48000 Hz | 0.1 s | 0.4 |" in first
+        assert column == (f"{name}.onnx", f"`{digest}`", f"{size / 1000:.1f} kB", "48000 Hz", "0.1 s", "0.4")
+    assert "|  | Baseline | This run |" in first
     sounds.golden(sounds.TRUTHS[:-1])
     assert "cache" not in first and "49 of 49 from the cache" in gate.evaluate(paths["better"], "golden").markdown
     assert "cache" not in gate.evaluate(paths["better"], "golden", fresh=True).markdown

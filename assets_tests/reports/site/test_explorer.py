@@ -81,8 +81,26 @@ def test_it_opens_on_shared_mistakes_and_each_filter_narrows_them(explorer, page
     explorer.shows(explorer.mistakes(models=chosen, shared=2, support=5))
     page.click(".toolbar [data-preset=all]")
     explorer.shows(explorer.mistakes())
-    explorer.open("demo-choice")
+    explorer.open("demo-choice", preset="shared")
     assert page.input_value("[name=shared]") == "3"
+
+
+def test_it_never_opens_empty_shows_what_is_searched_for_and_goes_back(explorer, page):
+    for suite in ("demo-choice", "demo"):
+        explorer.open(suite)
+        assert page.is_hidden("#empty")
+    assert "Synthetic Thrush →" in page.inner_text("#panel")
+    page.click(".toolbar [data-preset=shared]")
+    for typed in ("thrush, synthetic", "SyntheticThrush", "synthétic-thrush"):
+        assert page.is_visible("#empty")
+        page.fill("#search", typed)
+        page.press("#search", "Enter")
+        assert page.inner_text("#panel h2") == "Synthetic Thrush" and page.is_hidden("#empty")
+        assert "filters hide it" not in page.inner_text("#panel")
+        page.go_back()
+        page.wait_for_selector("#panel h2:text('In this view')")
+    page.go_back()
+    page.wait_for_selector("[data-preset=all][aria-pressed=true]")
 
 
 def test_search_shows_each_models_counts_and_isolates_a_neighbourhood(explorer, page):

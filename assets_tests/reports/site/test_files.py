@@ -51,7 +51,7 @@ def test_only_the_pages_whose_rows_changed_are_drawn_again(own_demo, monkeypatch
     assert not drawn
     evaluate("demo-traces/demo-vision-m")
     marts.write_report(own_demo)
-    assert {name.split(".")[0] for name in drawn} - {"base", "parts"} == {"home", "overview", "verdict"}
+    assert {name.split(".")[0] for name in drawn} - {"base", "parts", "cards"} == {"home", "overview", "verdict"}
     before = files().keys()
     shutil.rmtree("data/reports/demo/_media")
     write("data/reports/_site/ledger.json", "damaged")
@@ -65,7 +65,7 @@ def test_a_withdrawn_verdict_leaves_every_page_even_if_the_run_is_then_killed(ow
     assert CliRunner().invoke(app, ["run", "demo/demo-v2"]).exit_code == 2
     for name in ("index.html", "demo/index.html"):
         assert text(name).count(PASSED) == 1 and "incomplete †" in text(name)
-    assert "<h1>INCOMPLETE" in text("demo/verdict-demo-v2.html")
+    assert "<h1>Incomplete" in text("demo/verdict-demo-v2.html")
 
 
 def test_pages_go_with_their_runs_and_a_users_files_stay(own_demo):
@@ -131,12 +131,12 @@ def test_a_changed_photo_is_not_shown_until_it_is_restored(own_demo):
     for folder in (own_demo.cache / "previews", own_demo.reports / "demo-traces/_media"):
         (folder / name).unlink()
     marts.write_report(own_demo)
-    assert name not in text("demo-traces/mistakes.html") and "is not on the machine" in text(
+    assert f"_media/{name}" not in text("demo-traces/mistakes.html") and "is not on the machine" in text(
         "demo-traces/mistakes.html"
     )
     write(photo, original)
     marts.write_report(own_demo)
-    assert files(f"*/_media/{name}") and name in text("demo-traces/mistakes.html")
+    assert files(f"*/_media/{name}") and f"_media/{name}" in text("demo-traces/mistakes.html")
 
 
 def test_photos_from_s3_are_shown_from_the_cache_and_never_fetched_for_the_report(own_demo, providers):

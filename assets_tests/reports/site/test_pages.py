@@ -8,13 +8,13 @@ from xml.etree import ElementTree
 import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 
-from assets_tests.support.browser import PHONE, wait_for_charts, watched_page
+from assets_tests.support.browser import PHONE, off_screen, wait_for_charts, watched_page
 from assets_tests.support.stored import by_model
 from wildlife_assets.warehouse import marts
 
 PAGES = ("index", "species", "mistakes", "explorer")
 HOSTILE = "</script><img src=x onerror=alert(1)><b class=planted>%{x}'\"&lt;"
-CHARTS = {"accuracy", "cost", "difficulty", "trace", "location_basis", "class", "latency", "calibration", "verdicts"}
+CHARTS = {"accuracy", "cost", "difficulty", "trace", "location_basis", "class", "latency", "calibration"}
 CHARTS |= {"balance", "letters", "changes", "f1", "over_time"}
 
 
@@ -34,6 +34,7 @@ def test_the_demo_fills_every_chart_and_each_page_fits_a_phone(demo, browser):
             page.goto(path.as_uri())
             wait_for_charts(page)
             assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
+            assert not off_screen(page), path
             assert "synthetic data" in page.inner_text("main")
             charts = page.locator(".chart:has(.point, .hm image, .js-fill)")
             filled.update(charts.evaluate_all("charts => charts.map((chart) => chart.dataset.chart)"))
@@ -53,6 +54,9 @@ def test_the_overview_shows_the_stored_figures(demo, page):
     assert accuracy["data"][0]["x"] == [summaries[model]["accuracy"] for model in ranked]
     assert accuracy["layout"]["shapes"][0]["x0"] == 1 / 48 and cost["layout"]["xaxis"]["type"] == "log"
     assert [point["x"][0] for point in cost["data"]] == pytest.approx([summaries[m]["cost_usd"] * 2.5 for m in ranked])
+    assert [point["text"] for point in cost["data"]] == [[model] for model in ranked]
+    assert page.inner_text("#value").startswith(f"The best value is {ranked[1]},")
+    assert "ungated: scored, but compared with no baseline" in page.inner_text("#leaderboard")
     assert sum(plotted(page, "difficulty")["data"][0]["y"]) == 400
     scores = by_model(demo, "demo-traces", "scores")
     first, second = ({row["task_id"] for row in scores[model] if row["correct"]} for model in ranked[:2])
@@ -80,6 +84,7 @@ def test_the_theme_follows_the_system_then_the_reader(demo, page):
     page.click("#theme")
     visit(page, demo, "demo/index")
     assert colours() == light
+    assert page.locator(".leaderboard tr:has(.tag) a").all_inner_texts() == ["demo-v1"]
 
 
 def test_species_open_on_the_regression_and_follow_the_picker(demo, page):
@@ -104,7 +109,9 @@ def test_examples_have_media_that_the_browser_can_decode(demo, page):
     )
     assert page.locator("audio").first.evaluate(duration) == pytest.approx(2, abs=0.2)
     visit(page, demo, "demo-traces/mistakes")
-    assert page.locator("article img").evaluate_all("images => images.map((image) => image.naturalWidth)") == [240] * 24
+    widths = "images => Promise.all(images.map((i) => ((i.loading = 'eager'), i.decode().then(() => i.naturalWidth))))"
+    assert page.locator("#examples img").evaluate_all(widths) == [240] * 24
+    assert page.locator("#suspects img").count() == page.locator("#suspects article").count() > 24
     assert set(page.locator("figcaption").all_inner_texts()) == {"Drawn by the demo"}
     truth, answer = page.locator("#shared tbody tr").first.locator("td").all_inner_texts()[:2]
     page.locator("#shared tbody a").first.click()

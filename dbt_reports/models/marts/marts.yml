@@ -72,7 +72,12 @@ models:
       - grain: {name: unsolved_tasks_grain, arguments: {columns: [suite, task_id]}}
 
   - name: suspect_labels
-    description: One row for each suite and task on which most models, and at least two, give the same wrong answer.
+    description: One row for each suite and task on which at least two models, with most of the models' summed accuracy, give one other answer, and no model as accurate as the best of them gives the label.
+    columns:
+      - name: evidence
+        description: The summed accuracy of the models that give that answer, less that of those that give the label, as a share of all models'.
+      - name: confidence
+        description: The mean score or stated confidence of the models that give that answer.
     data_tests:
       - grain: {name: suspect_labels_grain, arguments: {columns: [suite, task_id]}}
 

@@ -6,15 +6,17 @@ from contextlib import suppress
 from functools import cache, partial
 from importlib.metadata import distribution, version
 from pathlib import Path
+from typing import Callable
 
 from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.hashing import sha256_file, sha256_json
+from wildlife_assets.reports.previews import Previews, media_wanted
 from wildlife_assets.reports.site import explorer, mistakes, overview, species, verdicts
 from wildlife_assets.reports.site.folder import LEDGER, Files, Folder, remove_drawn
-from wildlife_assets.reports.site.previews import Previews, media_wanted
 from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, Warehouse, grouped
+from wildlife_assets.reports.verdict_page import STYLES
 
 _HERE = Path(__file__).parent
 # Only the overviews show verdicts. So a rerun that changes no answer redraws nothing else.
@@ -33,13 +35,21 @@ def write(workspace: Workspace, warehouse: Warehouse) -> Path:
         Suite(id, rows, warehouse, workspace) for id, rows in grouped(warehouse.query("leaderboard"), "suite").items()
     ]
     verified = [row for rows in contents.values() for row in rows if row["source"] == "cached_media"]
+
+    def keep_with_media(
+        suite: Suite, page: str, inputs: object, draw: Callable[[Suite, Previews | None], Files]
+    ) -> None:
+        previews, group = Previews(workspace.cache) if with_media else None, f"{suite.id}/{page}"
+        folder.keep(group, [inputs, verified if with_media else None], partial(draw, suite, previews))
+        if previews and previews.unreadable:
+            folder.distrust(group)
+
     folder.keep("_site", [_code(), version("plotly")], _static_files)
     # The verdicts first, since previews can take a while.
     folder.keep("index", [_code(), contents, [suite.synthetic for suite in suites]], partial(overview.home, suites))
     for suite in suites:
         folder.keep(f"{suite.id}/index", [_code(), contents[suite.id], suite.synthetic], partial(overview.files, suite))
-        inputs: list[object] = [_code(), contents[suite.id], suite.synthetic, with_media]
-        folder.keep(f"{suite.id}/verdicts", inputs, partial(verdicts.files, suite, with_media))
+        keep_with_media(suite, "verdicts", [_code(), contents[suite.id], suite.synthetic], verdicts.files)
     for suite in (suite for suite in suites if suite.ranked):
         tables = [row for row in contents[suite.id] if row["source"] not in _VERDICT_TABLES]
         inputs = [_code(), tables, suite.synthetic]
@@ -47,10 +57,7 @@ def write(workspace: Workspace, warehouse: Warehouse) -> Path:
         if suite.detects:  # the other pages are about single answers
             continue
         folder.keep(f"{suite.id}/explorer", inputs, partial(explorer.files, suite))
-        previews, group = Previews(suite) if with_media else None, f"{suite.id}/mistakes"
-        folder.keep(group, [inputs, verified if with_media else None], partial(mistakes.files, suite, previews))
-        if previews and previews.unreadable:
-            folder.distrust(group)
+        keep_with_media(suite, "mistakes", [inputs, suite.checked, suite.has_manifest], mistakes.files)
     folder.finish()
     return workspace.reports / "index.html"
 
@@ -74,6 +81,6 @@ def _code() -> str:
 def _static_files() -> Files:
     # Read in place: importing plotly would take longer than drawing most suites.
     plotly = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
-    files = {f"_site/{path.name}": path.read_bytes() for path in [plotly, *_HERE.glob("static/*.*")]}
+    files = {f"_site/{path.name}": path.read_bytes() for path in [plotly, *STYLES, *_HERE.glob("static/*.*")]}
     # Without it, GitHub Pages drops folders whose names start with an underscore.
     return {**files, ".nojekyll": b""}

@@ -19,6 +19,8 @@ def files(suite: Suite) -> Files:
     places = {name: place for place, name in enumerate(species)}
     hits = grouped((row for row in suite.mart("accuracy_by_slice") if row["dimension"] == "class"), "slice")
 
+    blocked = {row["species"] for row in suite.mart("species_changes") if row["status"] == "regressed"}
+
     def by_model(counts: dict[str, int]) -> list[int]:
         return [counts.get(model, 0) for model in suite.models]
 
@@ -29,6 +31,7 @@ def files(suite: Suite) -> Files:
                 "name": name,
                 "common": suite.name(name) if suite.name(name) != name else "",
                 "id": ids.get(name) or "",
+                "blocked": name in blocked,
                 "tasks": tasks.get(name, 0),
                 "right": by_model({row["model"]: row["correct"] for row in hits[name]}),
             }

@@ -1,4 +1,4 @@
-"""This module draws the page of mistakes: examples, suspect labels, unsolved tasks and the review queue."""
+"""This module draws the page of mistakes: those behind a regression, suspect labels, the review queue and examples."""
 
 from __future__ import annotations
 
@@ -6,56 +6,84 @@ from itertools import chain, zip_longest
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
+from wildlife_assets.core.records import Label
+from wildlife_assets.grading.reviews import DECISIONS
+from wildlife_assets.reports.previews import Previews
 from wildlife_assets.reports.site.folder import Files
-from wildlife_assets.reports.site.previews import Previews
+from wildlife_assets.reports.site.media import previews_of
 from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, grouped
+from wildlife_assets.stages.evidence import in_turn
+from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.names import likely_matches
 
 _EXAMPLES = 24
+_MOST_REGRESSED = 48
 _MOST_ROWS = 200
 
 
 def files(suite: Suite, previews: Previews | None) -> Files:
-    suspects = sorted(suite.mart("suspect_labels"), key=lambda row: (-row["models_agreeing"], sha256(row["task_id"])))
+    behind = suite.query("regressed_tasks")
+    by_species = [[row["task_id"] for row in rows] for rows in grouped(behind, "species").values()]
+    regressed = list(dict.fromkeys(in_turn([list(dict.fromkeys(ids)) for ids in by_species], _MOST_REGRESSED)))
+    suspects, checked = _suspects(suite)
     unsolved = sorted(suite.mart("unsolved_tasks"), key=lambda row: sha256(row["task_id"]))
-    queue = suite.mart("review_queue")
-    reasons = {
-        "behind a regression": suite.query("regressed_tasks"),
-        "suspect label": suspects,
-        "awaits review": queue,
-        "no model right": unsolved,
-    }
-    examples = _examples(suite, {reason: [row["task_id"] for row in rows] for reason, rows in reasons.items()})
-    media = previews.of(examples) if previews else {}
+    queues = grouped(suite.mart("review_queue"), "model")
+    queued = [row["task_id"] for rows in queues.values() for row in rows[:_MOST_ROWS]]
+    elsewhere = {*regressed, *(row["task_id"] for row in suspects[:_MOST_ROWS])}
+    examples = _examples(suite, [row["task_id"] for row in unsolved], elsewhere)
+    shown = sorted({*elsewhere, *queued, *examples})
+    tasks = {row["task_id"]: row for row in suite.query("examples", task_ids=shown)} if shown else {}
+    media = previews_of(list(tasks.values()), suite, previews) if previews else {}
     page = render(
         "mistakes",
         suite=suite,
-        examples=examples,
+        tasks=tasks,
         media=media,
         with_media=previews is not None,
-        shared=sorted(suite.mart("shared_mistakes"), key=lambda row: (-row["models"], -row["mistakes"])),
+        behind=grouped(behind, "task_id"),
+        regressed=regressed,
         suspects=suspects,
+        checked=checked,
+        queues=queues,
+        runs={row["model"]: f"{suite.id}/{row['model']}/{row['run_id']}" for row in suite.ranked},
+        decisions=DECISIONS,
+        examples=examples,
+        shared=sorted(suite.mart("shared_mistakes"), key=lambda row: (-row["models"], -row["mistakes"])),
         unsolved=sorted(unsolved, key=lambda row: (row["truth"], row["task_id"])),
-        queue=queue,
         most_rows=_MOST_ROWS,
     )
     copies = {f"{suite.id}/_media/{path.name}": path.read_bytes() for paths in media.values() for path in paths}
     return {**copies, f"{suite.id}/mistakes.html": page}
 
 
-def _examples(suite: Suite, reasons: dict[str, list[str]]) -> list[Row]:
-    """Takes a task in turn for each reason and from each model's misses, so that no kind crowds out the others."""
-    misses = [row["task_ids"] for row in suite.query("misses")]
-    turns = chain.from_iterable(zip_longest(*reasons.values(), *misses))
-    chosen = list(dict.fromkeys(filter(None, turns)))[:_EXAMPLES]
-    if not chosen:
-        return []
-    tasks = {row["task_id"]: row for row in suite.query("examples", task_ids=chosen)}
-    examples = [tasks[task_id] for task_id in chosen if task_id in tasks]
-    for task in examples:
-        task["reasons"] = [reason for reason, task_ids in reasons.items() if task["task_id"] in task_ids]
-        for answer in task["answers"]:
-            answer["shown"] = (answer["predicted"] and suite.name(answer["predicted"])) or ""
-            answer["group"] = f"{answer['shown']}\n{answer['level']}"
-        task["groups"] = sorted(grouped(task["answers"], "group").values(), key=len, reverse=True)
-    return sorted(examples, key=lambda task: "behind a regression" not in task["reasons"])
+def _suspects(suite: Suite) -> tuple[list[Row], int]:
+    """Returns the suspect labels that no one has checked, each file once, and how many others have been checked."""
+    checked = {(row["sha256"], name_key(row["label"])) for row in suite.checked}
+    by_file: dict[tuple[str, ...], Row] = {}
+    for row in suite.query("suspects"):
+        by_file.setdefault(tuple(row["media"]), row)
+    classes = {row["species"] for row in suite.classes}
+    raised = [
+        {
+            **row,
+            "hint": "" if row["predicted"] in classes else _hint(*map(suite.label, (row["truth"], row["predicted"]))),
+        }
+        for row in by_file.values()
+        if ("+".join(row["media_sha256"]), name_key(row["truth"])) not in checked
+    ]
+    return raised, len(by_file) - len(raised)
+
+
+def _hint(label: Label, answer: Label) -> str:
+    """Says why an answer that is no class of the set may be the label under another name, if it may."""
+    if likely_matches(label, [answer]):
+        return "The two names are alike"
+    is_same_genus = " " in label.name and label.name.split()[0] == answer.name.split()[0]
+    return "They share a genus, as after a split" if is_same_genus else ""
+
+
+def _examples(suite: Suite, unsolved: list[str], elsewhere: set[str]) -> list[str]:
+    """Takes a task in turn from the unsolved ones and from each model's misses, so that none crowds out the others."""
+    turns = chain.from_iterable(zip_longest(unsolved, *(row["task_ids"] for row in suite.query("misses"))))
+    return [task_id for task_id in dict.fromkeys(filter(None, turns)) if task_id not in elsewhere][:_EXAMPLES]

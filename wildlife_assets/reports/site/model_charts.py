@@ -81,6 +81,7 @@ def accuracy(suite: Suite) -> Row | None:
 
 def cost(suite: Suite) -> Row | None:
     prices = {row["model"]: row["cost_per_1k_tasks_usd"] for row in suite.mart("cost_and_latency")}
+    paid = list(filter(None, prices.values()))
     points = [
         trace(
             "scatter",
@@ -88,7 +89,12 @@ def cost(suite: Suite) -> Row | None:
             x=[prices[run["model"]]],
             y=[run["accuracy"]],
             name=tick(run["model"]),
-            mode="markers",
+            mode="markers+text",
+            text=[tick(run["model"])],
+            # Toward the middle, so that no label leaves the chart; and models next in rank on opposite sides.
+            textposition=("top", "bottom")[number % 2]
+            + (" right" if prices[run["model"]] ** 2 <= min(paid) * max(paid) else " left"),
+            cliponaxis=False,
             marker={**series(number)["marker"], "size": 12},
             error_y={**_intervals([run]), "color": series(number)["marker"]["color"]},
         )
@@ -107,9 +113,7 @@ def cost(suite: Suite) -> Row | None:
         "tickvals": ticks,
         "ticktext": [f"${value:g}" for value in ticks],
     }
-    return figure(
-        points, 380, showlegend=True, xaxis=prices_axis, yaxis=share_axis("Accuracy", range=None, rangemode="tozero")
-    )
+    return figure(points, 380, xaxis=prices_axis, yaxis=share_axis("Accuracy", range=None, rangemode="tozero"))
 
 
 def _plainly(name: str) -> str:
@@ -158,7 +162,7 @@ def latency(suite: Suite) -> Row | None:
             {**median, "marker": {"color": colour("heat-right")}},
             {**slow, "name": "95th percentile", "marker": {"color": colour("ink"), "symbol": "diamond", "size": 8}},
         ],
-        [run["model"] for run in runs],
+        [run["model"] + " ‡" * bool(run["latency_cached"]) for run in runs],
         showlegend=True,
         xaxis={"title": {"text": "Seconds a task"}, "rangemode": "tozero"},
     )

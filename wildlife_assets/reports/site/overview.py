@@ -31,7 +31,9 @@ def files(suite: Suite) -> Files:
     models = [row["model"] for row in suite.board]
     history = [row for row in suite.mart("verdict_history") if row["model"] in models]
     history = sorted(history, key=lambda row: row["judged_at"], reverse=True)[:_MOST_VERDICTS]
-    prompts = suite.query("prompts")
+    states = {(row["model"], row["run_id"], row["verdict"]) for row in history}
+    history = history if len(states) > len({model for model, _, _ in states}) else []
+    prompts = suite.query("prompts") if suite.has_chat_model else []
     unannotated = sorted(suite.mart("never_annotated"), key=lambda row: -row["false_alarms"]) if suite.detects else []
     page = render(
         "overview",
@@ -42,6 +44,8 @@ def files(suite: Suite) -> Files:
         left_out=json.loads(suite.facts["left_out"]) if suite.facts else {},
         unannotated=[{**row, "name": parse_label(row["species"]).display} for row in unannotated],
         most_slices=_MOST_SLICES,
+        columns=_by_column(suite),
+        value=_best_value(suite),
         charts={"verdicts": model_charts.verdicts(history, models), **_charts(suite)},
     )
     listed = "\n".join(
@@ -49,7 +53,32 @@ def files(suite: Suite) -> Files:
         for row in prompts
     )
     # The mark tells a browser the encoding of a file that no server describes.
-    return {f"{suite.id}/index.html": page, f"{suite.id}/_files/prompts.txt": "\ufeff" + listed}
+    return {f"{suite.id}/index.html": page, **({f"{suite.id}/_files/prompts.txt": "\ufeff" + listed} if listed else {})}
+
+
+def _by_column(suite: Suite) -> dict[str, list[Row]]:
+    """Returns the slices of each column of the manifest, with each model's row. Those that fell come first."""
+    return {
+        column: sorted(
+            (
+                {**rows[0], "models": {row["model"]: row for row in rows}}
+                for rows in grouped(of_column, "slice").values()
+            ),
+            key=lambda each: (not any(row["fell"] for row in each["models"].values()), -each["tasks"], each["slice"]),
+        )
+        for column, of_column in grouped(suite.mart("results_by_slice"), "dimension").items()
+    }
+
+
+def _best_value(suite: Suite) -> Row | None:
+    """Finds the cheapest priced model that is not behind the best priced one by more than noise."""
+    prices = {row["model"]: row["cost_per_1k_tasks_usd"] for row in suite.mart("cost_and_latency")}
+    priced = [{**run, "price": prices[run["model"]]} for run in suite.ranked if prices[run["model"]]]
+    if len(priced) < 2:
+        return None
+    gaps = _gaps(suite)[priced[0]["model"]]
+    level = [priced[0], *(run for run in priced[1:] if run["model"] in gaps and not gaps[run["model"]]["real"])]
+    return {"leader": priced[0], "best": min(level, key=lambda run: run["price"])}
 
 
 def _gaps(suite: Suite) -> dict[str, dict[str, Row]]:
@@ -71,14 +100,14 @@ def _charts(suite: Suite) -> Row:
         return {
             "accuracy": model_charts.accuracy(suite),
             "letters": None,
-            "balance": species_charts.balance(tasks, suite.names, "Species"),
+            "balance": species_charts.balance(tasks, suite.names, "Species", suite.case),
         }
     slices = grouped(suite.mart("accuracy_by_slice"), "dimension")
     letters = json.loads(suite.facts["class_balance"]) if suite.facts["task"] == "choice" else None
     return {
         "accuracy": model_charts.accuracy(suite),
         "cost": model_charts.cost(suite),
-        "difficulty": model_charts.difficulty(suite),
+        "difficulty": model_charts.difficulty(suite) if len(suite.models) > 1 else None,
         "latency": model_charts.latency(suite),
         "calibration": model_charts.calibration(suite),
         **{

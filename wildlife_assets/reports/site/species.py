@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from markupsafe import Markup
 
+from wildlife_assets.core.files import Row
 from wildlife_assets.reports.heatmap import PAGE, Heatmap
 from wildlife_assets.reports.site import species_charts
 from wildlife_assets.reports.site.folder import Files
@@ -12,7 +13,7 @@ from wildlife_assets.reports.site.suite import Suite, grouped
 
 
 def files(suite: Suite) -> Files:
-    scorecard = suite.mart("species_scorecard")
+    scorecard = [{**row, "name": suite.name(row["species"])} for row in suite.mart("species_scorecard")]
     by_model, cells = grouped(scorecard, "model"), grouped(suite.mart("confusion_matrices"), "model")
     panels, drawings = [], {}
     for model in suite.models:
@@ -25,6 +26,7 @@ def files(suite: Suite) -> Files:
                 "model": model,
                 "rows": rows,
                 "heatmap": heatmap and Markup(heatmap.svg(PAGE)),
+                "confused": _confused(cells[model]),
                 "changes": species_charts.against_baseline(rows),
                 "compared": any(row["status"] for row in rows),
                 "regressed": any(row["status"] == "regressed" for row in rows),
@@ -46,3 +48,9 @@ def files(suite: Suite) -> Files:
         noise_note=species_charts.noise_note,
     )
     return {f"{suite.id}/species.html": page, **drawings}
+
+
+def _confused(cells: list[Row]) -> list[Row]:
+    """Lists a run's mistakes, the commonest first. A phone shows these in place of the heat map."""
+    wrong = (cell for cell in cells if cell["actual"] != cell["predicted"])
+    return sorted(wrong, key=lambda cell: (-cell["count"], cell["actual"], cell["predicted"]))

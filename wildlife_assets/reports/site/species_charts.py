@@ -29,16 +29,16 @@ def noise_note(row: Row) -> str:
     return ", ".join(filter(None, ["too few to judge" * (row["status"] == "too_few"), judged, p_value(row["p_value"])]))
 
 
-def balance(counts: Mapping[str, int], names: Mapping[str, str], title: str) -> Row:
+def balance(counts: Mapping[str, int], names: Mapping[str, str], title: str, case: str = "task") -> Row:
     labels = [names.get(key, key) for key in counts]
     tips = [f"{text(label)}: {count:,}" for label, count in zip(labels, counts.values())]
-    bars = {"marker": {"color": colour("heat-right")}}
+    bars, counted = {"marker": {"color": colour("heat-right")}}, {"title": {"text": f"{case.title()}s"}}
     if len(labels) <= _NAMED_BARS:
         across = trace("bar", tips, x=list(counts.values()), y=list(range(len(labels))), orientation="h", **bars)
-        return in_rows([across], labels, xaxis={"title": {"text": "Tasks"}})
+        return in_rows([across], labels, xaxis=counted)
     steps = trace("scatter", tips, x0=1, y=list(counts.values()), mode="lines", fill="tozeroy")
     steps["line"] = {"shape": "hvh", "color": colour("heat-right")}
-    return figure([steps], 300, xaxis={"title": {"text": f"{title}, by rank"}}, yaxis={"title": {"text": "Tasks"}})
+    return figure([steps], 300, xaxis={"title": {"text": f"{title}, by rank"}}, yaxis=counted)
 
 
 def f1_by_model(suite: Suite, scorecard: list[Row]) -> Row | None:
@@ -111,7 +111,14 @@ def over_time(suite: Suite, gated: bool) -> Row | None:
         ]
         where = {"x": [point["place"] for point in points], "y": [point["f1"] for point in points]}
         lines.append(
-            trace("scatter", tips, name=tick(points[0]["name"]), mode="lines+markers", **where, **series(number))
+            trace(
+                "scatter",
+                tips,
+                name=tick(suite.name(points[0]["species"])),
+                mode="lines+markers",
+                **where,
+                **series(number),
+            )
         )
     across = labelled([model for _, model, _ in runs])
     dated = [f"{tick(model)}<br>{text(made[:10])}" for made, model, _ in runs]

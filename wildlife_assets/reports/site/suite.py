@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Protocol
 
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
+from wildlife_assets.core.records import Label
+from wildlife_assets.stages.relabel import checked_labels, has_manifest
+from wildlife_assets.taxonomy.keys import parse_label
 
 
 class Warehouse(Protocol):
@@ -49,15 +54,39 @@ class Suite:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """The common name of each true class, or else its own."""
-        return {row["species"]: row["name"] for row in self.classes}
+        """The common name of each class and wrong answer, where the set or a model has one."""
+        own = {row["predicted"]: parse_label(row["own_label"]).common for row in self.query("own_labels")}
+        given = {row["species"]: row["name"] for row in self.classes if row["name"] != row["species"]}
+        return {**{species: common for species, common in own.items() if species and common}, **given}
 
     def name(self, species: str) -> str:
         return self.names.get(species, species)
 
+    def label(self, species: str) -> Label:
+        return Label(species, species, self.names.get(species, ""))
+
+    @cached_property
+    def checked(self) -> list[Row]:
+        return checked_labels(self.workspace, self.id)
+
+    @cached_property
+    def has_manifest(self) -> bool:
+        with suppress(WildlifeError):
+            return has_manifest(self.workspace.suite(self.id))
+        return False
+
+    @property
+    def has_chat_model(self) -> bool:
+        return any(row["adapter"] not in ("onnx", "tflite", "results", "python") for row in self.ranked)
+
     @property
     def detects(self) -> bool:
         return bool(self.facts and self.facts["task"] == "detection")
+
+    @property
+    def case(self) -> str:
+        """What the pages count. Detection counts segments, unless it is of photos, which have no hours."""
+        return "task" if not (self.facts and self.detects) else "photo" if self.facts["hours"] is None else "segment"
 
     @property
     def of_species(self) -> bool:

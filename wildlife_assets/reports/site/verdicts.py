@@ -1,32 +1,32 @@
-"""This module draws each model's verdict in full, with the evidence behind one on detection."""
+"""This module draws each model's verdict as a page of the site, with copies of the media that broke."""
 
 from __future__ import annotations
 
 import json
+from pathlib import Path
 
-from wildlife_assets.reports.evidence import evidence_html, segment_previews
+from wildlife_assets.reports import verdict_page
+from wildlife_assets.reports.evidence import evidence_html
+from wildlife_assets.reports.previews import Previews
 from wildlife_assets.reports.site.folder import Files
 from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, grouped
-from wildlife_assets.reports.verdict_page import halves
 
 
-def files(suite: Suite, with_media: bool) -> Files:
-    changes = grouped(suite.mart("species_changes") if suite.detects else [], "model")
-    segments = [{**row, "boxes": json.loads(row["boxes"])} for row in suite.mart("broken_segments")]
-    previews, by_model = (
-        segment_previews(segments if with_media else [], suite.workspace.cache),
-        grouped(segments, "model"),
-    )
-    pages = {
-        f"{suite.id}/verdict-{model}.html": render(
-            "verdict",
-            suite=suite,
-            model=model,
-            evidence=evidence_html(changes[model], by_model[model], suite.name, previews, lambda p: f"_media/{p.name}"),
-            **halves(row["report"]),
-        )
-        for row in suite.query("verdicts")
-        for model in [row["model"]]
-    }
-    return {**pages, **{f"{suite.id}/_media/{p.name}": p.read_bytes() for paths in previews.values() for p in paths}}
+def files(suite: Suite, previews: Previews | None) -> Files:
+    changes = [{**row, "name": row["name"] or suite.name(row["species"])} for row in suite.mart("species_changes")]
+    broken = [{**row, **{key: json.loads(row[key]) for key in ("media", "boxes")}} for row in suite.query("broken")]
+    changes_of, broken_of = grouped(changes, "model"), grouped(broken, "model")
+    drawn: dict[str, str | bytes] = {}
+
+    def link(path: Path) -> str:
+        drawn[f"{suite.id}/_media/{path.name}"] = path.read_bytes()
+        return f"_media/{path.name}"
+
+    for row in suite.query("verdicts"):
+        model, outcome = row["model"], row["verdict"]
+        evidence = evidence_html(changes_of[model], broken_of[model], previews, link)
+        body = verdict_page.body(f"{suite.id}/{model}", outcome, row["reason"], row["report"] or "", evidence)
+        title = f"{verdict_page.HEADLINES[outcome]}: {suite.id}/{model}"
+        drawn[f"{suite.id}/verdict-{model}.html"] = render("verdict", suite=suite, title=title, body=body)
+    return drawn

@@ -127,7 +127,7 @@ class GoldenLocation:
             if self.annotation_table(place):
                 return False
         try:
-            rows = self._read(place, Counter()).records
+            rows = self.read(place, Counter()).records
         except WildlifeError as error:
             data = read_bytes(self.local(place), TABLE_BYTES).replace(b"\0", b"")
             if (_MEDIA_NAME.search(data) or place.lower().endswith(".xlsx")) and not _OWN_FILE.search(data):
@@ -147,14 +147,15 @@ class GoldenLocation:
         places = [self.manifest] if self.manifest else map(self.beside, names)
         return filter(None, map(self.annotation_table, places))
 
-    def _read(self, place: str, left_out: Counter[str]) -> Table:
+    def read(self, place: str, left_out: Counter[str]) -> Table:
+        """Reads a file as a manifest."""
         path = self.local(place)
         return coco_table(path, place, left_out) or read_table(
             path, ["path"], _ALIASES, pair=("path", "label"), name=place
         )
 
     def table(self, left_out: Counter[str]) -> Table:
-        return self._read(self.manifest, left_out) if self.manifest else self._from_folders(left_out)
+        return self.read(self.manifest, left_out) if self.manifest else self._from_folders(left_out)
 
     def files(self) -> list[str]:
         if self.remote:

@@ -1,4 +1,4 @@
-// Draws each .chart from the JSON that follows it, in the present theme, and runs the model picker and table filters.
+// Draws each .chart from the JSON that follows it, in the present theme, and runs the model picker.
 (() => {
   const COLOUR_KEYS = new Set(["color", "colorscale"]);
   const CONFIG = { displayModeBar: false };
@@ -64,15 +64,6 @@
       showModel();
     });
     showModel();
-  }
-
-  for (const input of document.querySelectorAll("[data-filter]")) {
-    input.addEventListener("input", () => {
-      const wanted = input.value.trim().toLowerCase();
-      for (const row of input.closest("section").querySelectorAll("tbody tr")) {
-        row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
-      }
-    });
   }
 
   let [width, resized] = [innerWidth, null];

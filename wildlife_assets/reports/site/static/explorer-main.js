@@ -9,12 +9,27 @@
   const name = (node) => Panel.nameOf(data.species[node]);
   const rounded = (camera) => camera.map((value, index) => Number(value.toFixed(index < 2 ? 2 : 3)));
 
-  let { state, ignored } = State.read(data, new URLSearchParams(location.search || location.hash.slice(1)));
+  const NO_FILTERS = { view: "direct", shared: 1, min: 1, support: 0, predicted: true, group: null, focus: null };
+  let { state, ignored } = opening();
   let graph, layout, shape, pendingAddress;
 
-  function writeAddress() {
+  /** Reads the address. Unless it asks for a view, the filters give way if they hide everything, or a blocked species. */
+  function opening() {
+    const parameters = new URLSearchParams(location.search || location.hash.slice(1));
+    const read = State.read(data, parameters);
+    if (["preset", ...SHAPING].some((key) => parameters.has(key))) return read;
+    const { nodes } = Graph.build(data, read.state);
+    const isWanted = (species, node) => species.blocked || node === read.state.species;
+    if (nodes.length && data.species.every((species, node) => nodes.includes(node) || !isWanted(species, node))) return read;
+    parameters.set("preset", "all");
+    return State.read(data, parameters);
+  }
+
+  /** A step gets an entry in the history, so that Back undoes it. Moving the camera is none. */
+  function writeAddress(isStep) {
     clearTimeout(pendingAddress);
-    history.replaceState(null, "", `?${State.write(data, state)}`);
+    const address = `?${State.write(data, state)}`;
+    history[isStep && address !== location.search ? "pushState" : "replaceState"](null, "", address);
   }
 
   const network = new Network(byId("stage"), data, {
@@ -35,20 +50,28 @@
   const shapeOf = () => JSON.stringify(SHAPING.map((key) => state[key]));
 
   function change(changes) {
+    writeAddress();
     state = { ...state, ...changes };
     ignored = [];
     if (shapeOf() !== shape) state.camera = null;
-    show();
+    show(true);
   }
 
   /** Selects from outside the canvas, and so brings the choice into view. */
   function pick(found) {
+    if (found?.species !== undefined && !graph.nodes.includes(found.species)) return reveal(found.species);
     const place = layout.places.get(found?.species ?? found?.from);
     const zoom = Math.max(network.camera[2], Math.sqrt(graph.nodes.length / 120));
     change({ ...NOTHING_CHOSEN, ...found, ...(place && zoom > 1 ? { camera: rounded([place.x, place.y, zoom]) } : {}) });
   }
 
-  function show() {
+  /** Selects a species that the filters hide, and lifts them. One that is in no confusion is shown alone. */
+  function reveal(species) {
+    const isLinked = Graph.build(data, { ...state, ...NO_FILTERS }).nodes.includes(species);
+    change({ ...NOTHING_CHOSEN, ...NO_FILTERS, species, focus: isLinked ? null : species });
+  }
+
+  function show(isStep) {
     if (shapeOf() !== shape) {
       shape = shapeOf();
       graph = Graph.build(data, state);
@@ -58,7 +81,7 @@
     showStatus();
     Panel.draw(byId("panel"), data, state, graph, { pick, change });
     network.show(graph, layout, state);
-    writeAddress();
+    writeAddress(isStep);
   }
 
   function showControls() {
@@ -117,11 +140,11 @@
   byId("zoom-out").onclick = () => network.move(0, 0, 1 / 1.5);
   byId("fit").onclick = () => change({ camera: null });
 
-  const searched = data.species.map((species, node) => ({ node, names: [species.name, species.common, species.id].map(State.fold) }));
+  const searched = data.species.map((species, node) => ({ node, names: [species.name, species.common, species.id].map(Names.fold) }));
   function search() {
-    const wanted = State.fold(byId("search").value);
+    const wanted = Names.fold(byId("search").value);
     const closeness = ({ names }) => (names.includes(wanted) ? 2 : names.some((each) => each.startsWith(wanted)) ? 1 : 0);
-    const found = searched.filter(({ names }) => names.some((each) => each.includes(wanted)))
+    const found = searched.filter(({ names }) => Names.match(byId("search").value, names))
       .sort((a, b) => closeness(b) - closeness(a) || data.species[b.node].tasks - data.species[a.node].tasks);
     const buttons = found.slice(0, 8).map(({ node }) => {
       const { common, name: scientific } = data.species[node];
@@ -131,6 +154,7 @@
         pick({ species: node });
       });
     });
+    if (found.length > buttons.length) buttons.push(Panel.element("p", { className: "quiet" }, `The first ${buttons.length} of ${found.length}.`));
     byId("matches").replaceChildren(...(buttons.length ? buttons : [Panel.element("p", {}, "No species of that name.")]));
     byId("matches").hidden = !wanted;
   }
@@ -160,5 +184,10 @@
   };
   byId("link").onblur = () => (byId("link").hidden = true);
 
+  addEventListener("popstate", () => {
+    clearTimeout(pendingAddress);
+    ({ state, ignored } = opening());
+    show();
+  });
   show();
 })();

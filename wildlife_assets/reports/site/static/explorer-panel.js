@@ -39,6 +39,7 @@ const Panel = (() => {
       const drawn = graph.all.filter((link) => link.to === node);
       const alike = graph.directed ? [] : graph.unfocused.filter((link) => link.from === node || link.to === node);
       const facts = [
+        species.blocked && "its fall blocks a model",
         species.common && species.name,
         species.id && species.id !== species.name && `taxon ${species.id}`,
         species.tasks ? plural(species.tasks, "task") : "only an answer, not a species of the suite",

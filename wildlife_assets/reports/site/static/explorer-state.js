@@ -4,11 +4,10 @@ const State = (() => {
   const NEIGHBOURS = [3, 5, 10, 20];
   const PRESETS = ["shared", "raccoon", "similar", "all"];
   const SPECIES_KEYS = ["species", "focus", "from", "to"];
-  const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").trim().toLowerCase().replace(/[\s_]+/g, " ");
 
   // A subspecies has its species' id, so a true species of the suite wins, and then the shorter name.
   function find(data, key) {
-    const tests = [(s) => s.name === key, (s) => s.id === key, (s) => [s.name, s.common].map(fold).includes(fold(key))];
+    const tests = [(s) => s.name === key, (s) => s.id === key, (s) => [s.name, s.common].some((name) => name && Names.fold(name) === Names.fold(key))];
     for (const test of tests) {
       const found = data.species.filter(test).sort((a, b) => b.tasks - a.tasks || a.name.length - b.name.length);
       if (found.length) return data.species.indexOf(found[0]);
@@ -95,5 +94,5 @@ const State = (() => {
     return String(parameters).replaceAll("%2C", ",");
   }
 
-  return { fold, find, preset, read, write };
+  return { find, preset, read, write };
 })();
