@@ -112,7 +112,7 @@ def test_examples_have_media_that_the_browser_can_decode(demo, page):
     widths = "images => Promise.all(images.map((i) => ((i.loading = 'eager'), i.decode().then(() => i.naturalWidth))))"
     assert page.locator("#examples img").evaluate_all(widths) == [240] * 24
     assert page.locator("#suspects img").count() == page.locator("#suspects article").count() > 24
-    assert set(page.locator("figcaption").all_inner_texts()) == {"Drawn by the demo"}
+    assert set(page.locator("figcaption").all_text_contents()) == {"Drawn by the demo"}
     truth, answer = page.locator("#shared tbody tr").first.locator("td").all_inner_texts()[:2]
     page.locator("#shared tbody a").first.click()
     assert page.inner_text("#panel h2") == f"{truth} → {answer}"
