@@ -123,7 +123,10 @@ class ModelEvaluator:
             if reason is not None:
                 done = accept_falls(results, gate, reason)
                 log.info(
-                    "%s", f"Recorded the falls in {accepted}. Commit that file." if done else "No fall needs accepting."
+                    "%s",
+                    f"Recorded the falls in {accepted}. Commit that file."
+                    if done
+                    else "No fall was found, so none is accepted.",
                 )
             verdict = judge(results, None if save_to and not self.baseline and reason is None else gate)
             # Saved over a baseline, a run that did not pass would pass on the next try.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Optional
 
@@ -78,7 +79,7 @@ class ScheduleConfig(Config):
     @model_validator(mode="before")
     @classmethod
     def _cron_alone(cls, value: Any) -> Any:
-        if not isinstance(value, (str, dict, cls)):
+        if not isinstance(value, (str, dict, cls)) or re.fullmatch(r"(?i)[\d.:]+|true|false|yes|no|on|off", str(value)):
             raise ValueError("give a cron line in quotes, as in '0 3 * * *', or the keys `cron` and `timezone`")
         return {"cron": value} if isinstance(value, str) else value
 

@@ -231,7 +231,8 @@ def _replace_rows(db: Connection, wanted: _Files, columns: dict[str, dict[str, s
             if isinstance(error, (duckdb.IOException, duckdb.FatalException)) or _lacks_space(error):
                 raise
             db.rollback()
-            log.warning("%s is left out of the warehouse (%s). `wildlife run` makes it again.", wanted[key].path, error)
+            problem = as_unicode(f"{wanted[key].path} is left out of the warehouse ({error})")
+            log.warning("%s. `wildlife run` makes it again.", problem)
             return key
     db.commit()
     return None
