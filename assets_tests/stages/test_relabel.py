@@ -111,3 +111,44 @@ def test_another_file_in_the_copys_place_is_kept():
     with pytest.raises(WildlifeError, match="exists, with other content"):
         apply(in_place=False)
     assert mine.read_text() == "mine"
+
+
+def test_a_label_column_of_notes_is_kept():
+    manifest = write(
+        "golden/manifest.csv", "path,species,label\n0.wav,Rook,at dawn\n1.wav,Rook,young\n2.wav,Blue Jay,\n"
+    )
+    apply()
+    assert manifest.read_text() == "path,species,label\n0.wav,Blue Jay,at dawn\n2.wav,Blue Jay,\n"
+
+
+def test_a_workbooks_links_stay_with_their_rows():
+    book = openpyxl.Workbook()
+    book.active.append(["path", "label"])
+    for number, row in enumerate(ROWS):
+        book.active.append([row["path"], row["label"]])
+        book.active.cell(number + 2, 1).hyperlink = f"https://example.invalid/{number}"
+    book.save("golden/manifest.xlsx")
+    apply()
+    cells = openpyxl.load_workbook("golden/manifest.xlsx").active["A"][1:]
+    assert [(cell.value, cell.hyperlink.target[-1]) for cell in cells] == [("0.wav", "0"), ("2.wav", "2")]
+
+
+@pytest.mark.parametrize(
+    ("damage", "new_label", "cause"),
+    [
+        (lambda: Path("golden/manifest.csv").chmod(0o444), "Blue Jay", "is read-only"),
+        (lambda: write("golden/1.wav", sounds.level(0)), "Blue Jay", "are the same file"),
+        (lambda: None, "Corvus corax_=1+1", "is no name"),
+    ],
+)
+def test_a_rewrite_that_would_do_harm_is_refused(damage, new_label, cause):
+    manifest = write("golden/manifest.csv", BEFORE)
+    damage()
+    with pytest.raises(WildlifeError, match=cause):
+        apply(f"path,decision,new_label\n0.wav,relabelled,{new_label}\n")
+    assert manifest.read_bytes() == BEFORE.encode()
+
+
+def test_a_file_to_leave_out_that_is_no_task_is_named():
+    write("golden/manifest.csv", BEFORE)
+    assert "check the paths: 00.wav" in apply("path,decision\n00.wav,left out\n")

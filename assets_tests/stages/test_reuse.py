@@ -163,3 +163,13 @@ def test_an_endpoint_that_gave_only_failed_calls_is_none_of_the_runs(providers, 
     Traces(4)
     evaluate("csi/m")
     assert summary("csi/m").get("reused_replies") == (None if answers_at_first else 3)
+
+
+def test_a_fresh_run_that_is_resumed_much_later_says_so(providers):
+    birds(providers, 3, gate={"baseline": "m"})
+    with pytest.raises(WildlifeError, match="spending cap"):
+        evaluate("s/m", fresh=True, max_cost=0.01)
+    manifest = run_folder("s/m") / "run_manifest.json"
+    write(manifest, re.sub(r'"\d{4}-', '"2020-', manifest.read_text()))
+    assert "was begun on 2020-" in evaluate("s/m", fresh=True).reason
+    assert "was begun" not in evaluate("s/m", fresh=True).reason and len(providers.calls) == 6

@@ -22,6 +22,7 @@ _FRAMES = [
 _LATEX_BOX = re.compile(r"(?:\$\$?|\\[\[(])?\s?\\boxed\{(?:\\\w+\{([^{}]*)\}|([^{}]*))\}\s?(?:\$\$?|\\[\])])?")
 _TOKEN = re.compile(r"<[|｜][\w▁/]{1,40}[|｜]>|</s>|<(?:end_of_turn|eos)>|\[END FINAL RESPONSE\]")
 _FENCED = re.compile(r"(?s)```(?:\w*\n)?((?:(?!```).)*)```")
+_WHOLE_ANSWER = re.compile(r"""(?im)^\W*animal\W*:|\{\s*["']\w+["']\s*:""")
 _FIELD_BEFORE = re.compile(r"""(?i)^\W*animal\W*:|["']\s*:\s*["']?$""")
 
 
@@ -43,11 +44,13 @@ def _without_thinking(reply: str) -> str:
     """Returns the text outside the thinking. A chat template may hold the opening tag, so that can be missing."""
     *closed, last = (_OPENS.split(piece, maxsplit=1) for piece in _CLOSES.split(reply))
     outside: list[str] = []
+    has_closed = False
     for before, *thought in closed:
-        if thought:
+        if thought or (has_closed and not last[0].strip()):
             outside.append(before)
         else:
             outside.clear()
+        has_closed = True
     return "\n".join([*outside, last[0]])
 
 
@@ -56,6 +59,9 @@ def _framed(text: str, opening: str, closing: str) -> str:
     before, *rest = re.split(f"(?i){opening}", text)
     marked = [re.split(f"(?i){closing}", piece, maxsplit=1)[0].strip() for piece in rest]
     is_in_a_field = _FIELD_BEFORE.search(before.rpartition("\n")[2][-200:])
+    after = re.split(f"(?i){closing}", rest[-1], maxsplit=1)[1:] if rest else []
+    if after and _WHOLE_ANSWER.search(after[0]) and not (is_in_a_field or _WHOLE_ANSWER.search(marked[-1])):
+        return after[0]  # the frame held a draft or a remark
     if len(set(marked)) == 1 and re.search(r"[^\W\d]", marked[0]) and not is_in_a_field:
         return marked[0]
     return re.sub(f"(?i){opening}|{closing}", "", text)

@@ -25,7 +25,7 @@ from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.runs.tables import read_stamp, write_stamp
 from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
 from wildlife_assets.stages.compare import Results
-from wildlife_assets.stages.fresh import is_unfinished, let_go
+from wildlife_assets.stages.fresh import age_caveats, is_unfinished, let_go
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap
 from wildlife_assets.stages.reuse import EarlierReplies
 from wildlife_assets.stages.sheets import results_of
@@ -151,6 +151,8 @@ class Evaluation:
         facts = model.facts() if isinstance(model, Scorer) else {}
         if grading.ranks and isinstance(model, Ranker) and model.has_one_answer:
             facts["has_one_answer"] = True
+        if model.paid and (caveats := age_caveats(run)):
+            facts["caveats"] = caveats
         results = results_of(grading, self.config.id, facts)
         # The endpoint is no part of a run's identity, so that a run can be resumed on another host.
         endpoint = model.settings.get("endpoint")

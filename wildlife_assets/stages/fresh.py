@@ -89,3 +89,18 @@ class Round:
         with suppress(WildlifeError):
             return read_json(self._path)
         return {}
+
+
+def age_caveats(run: Run) -> list[str]:
+    """Says so if a fresh run was resumed so late that its first replies may be of an earlier model."""
+    manifest = run.manifest()
+    starts = [each["started_at_utc"] for each in manifest.get("sessions", []) if each.get("written", 1)]
+    if (
+        not (manifest.get("fresh") and starts)
+        or datetime.fromisoformat(starts[-1]) - datetime.fromisoformat(starts[0]) < _STILL_FRESH
+    ):
+        return []
+    return [
+        f"The fresh run of {manifest['model_id']} was begun on {starts[0][:10]} and resumed on {starts[-1][:10]}, "
+        "so its first replies may be of an earlier model. The next `--fresh` asks every task."
+    ]

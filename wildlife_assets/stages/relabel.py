@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from wildlife_assets.config.suite import SuiteConfig
@@ -48,6 +48,8 @@ class _Plan:
     changes: dict[str, Label | None] = field(default_factory=dict)
     checked: list[Row] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+    absent: list[str] = field(default_factory=list)
+    """The files to leave out that are no task: left out already, or not in the sample."""
 
 
 def relabel(workspace: Workspace, suite_id: str, decisions: Path, *, in_place: bool) -> str:
@@ -57,7 +59,13 @@ def relabel(workspace: Workspace, suite_id: str, decisions: Path, *, in_place: b
         raise WildlifeError(f"The task of {suite_id} is {config.task}. Decisions are for tasks of one file and label.")
     tasks = load_tasks(config, workspace)
     plan, earlier = _plan(decisions, tasks), checked_labels(workspace, suite_id)
-    said = [", ".join(f"{count:,} {kind}" for kind, count in sorted(plan.counts.items())) + "."]
+    said = [", ".join(f"{count:,} {kind}" for kind, count in sorted(plan.counts.items())) + "."] if plan.counts else []
+    if plan.absent:
+        said.append(f"Not among the suite's tasks, so not left out now; check the paths: {some(plan.absent, 10)}.")
+    if plan.changes and config.gate and not (tasks.is_open or config.gate.baseline_model):
+        said.append(
+            "This suite's saved baseline does not outlive a change. Run the trusted model, and promote it again."
+        )
     if plan.changes and has_manifest(config):
         said += _rewrite(workspace, config, tasks, plan, in_place)
     elif plan.changes:
@@ -92,6 +100,12 @@ def _plan(decisions: Path, tasks: TaskSet) -> _Plan:
             _add(plan, row, name, by_name.get(name), tasks)
         except WildlifeError as error:
             problems.append(f"{row.place}: {error}")
+    labels: dict[str, tuple[str, str]] = {}
+    for name, task in by_name.items():
+        if label := plan.changes.get(name, Label(task.truth)):
+            twin, other = labels.setdefault(task.content or name, (name, label.name))
+            if other != label.name and {twin, name} & plan.changes.keys():
+                problems.append(f"{name} and {twin} are the same file, and would differ in label. Decide both alike.")
     if problems:
         raise WildlifeError(listing(f"Nothing was changed, since {decisions} cannot be applied:", problems))
     return plan
@@ -102,13 +116,15 @@ def _add(plan: _Plan, row: Record, name: str, task: Task | None, tasks: TaskSet)
     if not decision:
         raise WildlifeError(f"`{row['decision']}` is no decision. Write right, relabelled or left out.")
     if task is None and decision == "left out":
-        plan.counts["not in the set, so nothing to leave out"] += 1
+        plan.absent.append(name)
         return
     if task is None:
         raise WildlifeError(f"the suite has no file {name}. Mend the path or delete the row.")
     if row["sha256"] and row["sha256"].lower() != task.content:
         raise WildlifeError(f"{name} has changed since it was checked. Delete the row, and check it again.")
-    if decision == "relabelled" and (not name_key(typed) or is_formula(typed)):
+    if decision == "relabelled" and (
+        not name_key(typed) or any(map(is_formula, (typed, *astuple(label_meant(typed, tasks)))))
+    ):
         raise WildlifeError(f"{name} is to be relabelled, but `{typed}` is no name. Give one under new_label.")
     label = label_meant(typed, tasks) if decision == "relabelled" else None
     if label and label.name == task.truth:
@@ -141,7 +157,12 @@ def _rewrite(workspace: Workspace, config: SuiteConfig, tasks: TaskSet, plan: _P
     content = corrected(place, tasks, config.attribute or "species", plan.changes)
     if not in_place and target.exists() and target.read_bytes() != content:
         raise WildlifeError(f"{target} exists, with other content. Move or delete it, or pass --in-place.")
+    mode = target.stat().st_mode if target.exists() else None
+    if mode is not None and not mode & 0o222:
+        raise WildlifeError(f"{target} is read-only, as in DVC's cache. Make it writable, such as by `dvc unprotect`.")
     write_atomic(target.resolve(), content)
+    if mode is not None:
+        target.chmod(mode)
     new = sorted({label.display for label in plan.changes.values() if label and label.name not in tasks.labels})
     return [
         *([f"New to the set, so check the spelling: {some(new, 10)}."] if new else []),

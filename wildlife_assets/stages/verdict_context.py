@@ -116,12 +116,12 @@ def slices(results: Results, verdict: Verdict) -> Iterator[str]:
 def what_would_settle(results: Results, comparison: Comparison) -> Iterator[str]:
     """Says of each fall that could be noise how many more files would confirm it."""
     noun, doubtful = results.grading.noun, [each for each in comparison.having(*PAST_THRESHOLD) if not each.confirmed]
-    more = [f"about {c.more_needed:,} of {escape(results.tasks.short(c.species))}" for c in doubtful if c.more_needed]
+    more = [f"{c.more_needed:,} more of {escape(results.tasks.short(c.species))}" for c in doubtful if c.more_needed]
     others = [escape(results.tasks.short(change.species)) for change in doubtful if not change.more_needed]
     if more:
         yield (
-            f"What would settle it: if a fall is real and this large, so many more independent {noun}s would "
-            f"confirm it four times in five: {some(more, 30)}."
+            f"What would settle it, in independent {noun}s: about {some(more, 30)}. If a fall is real and this large, "
+            "these would confirm it four times in five."
         )
     if others:
         yield (

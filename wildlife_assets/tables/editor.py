@@ -92,11 +92,17 @@ def _workbook(data: bytes, path: Path, table: Table, edits: Edits) -> bytes:
     if any(cell.data_type == "f" for sheet in workbook.worksheets for row in sheet.iter_rows() for cell in row):
         raise WildlifeError(f"{path} has formulas, whose results would be lost if it were rewritten. {_AS_CSV}")
     sheet = workbook[table.sheet]
+    if None in edits.values() and (sheet.merged_cells.ranges or sheet.tables):
+        raise WildlifeError(
+            f"{path} has merged cells or a formatted table, which deleting a row would upset. {_AS_CSV}"
+        )
     for number, changes in sorted(edits.items(), reverse=True):
         if changes is None:
             sheet.delete_rows(number)
         for column, value in (changes or {}).items():
             sheet.cell(number, table.columns.index(column) + 1).value = value or None
+    for cell in (cell for row in sheet.iter_rows() for cell in row if cell.hyperlink):
+        cell.hyperlink.ref = cell.coordinate  # openpyxl leaves a link at the row that its cell came from
     saved = io.BytesIO()
     workbook.save(saved)
     return saved.getvalue()

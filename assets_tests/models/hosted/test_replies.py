@@ -74,6 +74,9 @@ WRAPPINGS = [
     "<think>DRAFT</think>It is <|begin_of_box|>ANSWER<|end_of_box|>.",
     "<think><reflection>DRAFT</reflection>DRAFT</think>ANSWER",
     "ANSWER\n<reasoning>DRAFT</reasoning>",
+    "First guess: \\boxed{Fox}\nANSWER",
+    "<response>It is a loud call.</response>\nANSWER",
+    "<think>DRAFT</think>ANSWER</think>",
     "```text\nANSWER\n```<｜end▁of▁sentence｜>",
 ]
 

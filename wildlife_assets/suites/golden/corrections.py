@@ -38,7 +38,9 @@ def corrected(place: GoldenLocation, tasks: TaskSet, attribute: str, changes: Ma
     truths = {as_unicode(task.name): task.truth for task in tasks.tasks}
     of_class = {truths[id]: row for id, row in zip(ids, table.records) if id in truths}
     columns = (
-        [attribute] if attribute in table.columns and attribute != "species" else _naming_columns(table, ids, truths)
+        [attribute]
+        if attribute in table.columns and attribute != "species"
+        else _naming_columns(table, ids, truths, tasks)
     )
     edits = [
         (row, None if (label := changes[id]) is None else _cells(label, columns, of_class.get(label.name), row))
@@ -67,7 +69,7 @@ def _filled(cells: Mapping[str, str]) -> dict[str, str]:
     return {column: value for column, value in cells.items() if value}
 
 
-def _naming_columns(table: Table, ids: list[str], truths: Mapping[str, str]) -> list[str]:
+def _naming_columns(table: Table, ids: list[str], truths: Mapping[str, str], tasks: TaskSet) -> list[str]:
     """Lists the columns that say which class a row is. A `label` that several share, such as `song`, is not one."""
     classes: dict[tuple[str, str], set[str]] = defaultdict(set)
     present = [column for column in SPECIES_COLUMNS if column in table.columns]
@@ -75,7 +77,15 @@ def _naming_columns(table: Table, ids: list[str], truths: Mapping[str, str]) -> 
         for column in (column for column in present if id in truths and cell(row, column)):
             classes[column, cell(row, column)].add(truths[id])
     shared = {column for (column, _), names in classes.items() if len(names) > 1 and column in ("species", "label")}
-    return [column for column in present if column not in shared]
+    # Beside another column of names, a `label` in words of its own is a note.
+    notes = (
+        row
+        for id, row in zip(ids, table.records)
+        if id in truths and (given := cell(row, "label")) and not given.isdecimal()
+        if any(cell(row, column) for column in present if column != "label")
+        and label_meant(given, tasks).name != truths[id]
+    )
+    return [column for column in present if column not in shared and not (column == "label" and any(notes))]
 
 
 def _cells(label: Label, columns: list[str], example: Record | None, row: Record) -> dict[str, str]:
