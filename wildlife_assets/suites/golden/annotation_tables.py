@@ -48,17 +48,17 @@ def read_annotations(path: Path, place: str) -> AnnotationTable | None:
     """Reads a file in any of the three forms. It returns None for any other, and for a model's results."""
     try:
         data = read_bytes(path, TABLE_BYTES)
-        is_packed = data.startswith(b"PK")
-        head = ",".join(read_table(path, [], _RAVEN).headings) if is_packed else as_text(data, path)[:2000]
+        text = None if data.startswith(b"PK") else as_text(data, path)
+        head = ",".join(read_table(path, [], _RAVEN).headings) if text is None else text[:2000]
     except WildlifeError:
         return None
     if _IS_RAVEN.search(head):
-        table = read_table(path, ["begin_time_s", "end_time_s"], _RAVEN, name=place)
+        table = read_table(path, ["begin_time_s", "end_time_s"], _RAVEN, name=place, text=text)
         return None if "confidence" in table.columns and "BirdNET" in path.name else _raven(table, place)
     if _IS_BIRDCLEF.search(head):
-        return _birdclef(read_table(path, ["audio_id", "seconds", "birds"], name=place), place)
+        return _birdclef(read_table(path, ["audio_id", "seconds", "birds"], name=place, text=text), place)
     if _IS_AUDACITY.match(head) or (not head.strip() and path.suffix.lower() == ".txt"):
-        return _audacity(read_table(path, ["start", "end", "label"], name=place, headerless=True), place)
+        return _audacity(read_table(path, ["start", "end", "label"], name=place, headerless=True, text=text), place)
     return None
 
 
