@@ -77,8 +77,14 @@ def real_data():
 
 
 @pytest.fixture
-def birdnet():
-    return _folder("WILDLIFE_TEST_WEIGHTS", "BirdNET weights (see assets_tests/fetch_birdnet.py)")
+def birdnet(home, tmp_path_factory, worker_id):
+    """The weights' folder. The tests of one run share their cache of outputs, so a recording is inferred once."""
+    weights = _folder("WILDLIFE_TEST_WEIGHTS", "BirdNET weights (see assets_tests/fetch_birdnet.py)")
+    own = tmp_path_factory.getbasetemp()
+    (shared := (own if worker_id == "master" else own.parent) / "birdnet-outputs").mkdir(exist_ok=True)
+    (home / "data/cache").mkdir(parents=True)
+    (home / "data/cache/outputs").symlink_to(shared)
+    return weights
 
 
 @pytest.fixture
