@@ -11,7 +11,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.runs.baseline import Answers
 from wildlife_assets.stats.gate import exact
-from wildlife_assets.stats.metrics import pooled
+from wildlife_assets.stats.metrics import overall
 
 NO_VALUE = "(empty)"
 
@@ -26,7 +26,7 @@ def slice_rows(
 
     def score(answers: Answers, ids: Iterable[str]) -> Fraction:
         tally = grading.tally({id: answers[id] for id in ids})
-        counts = pooled(each for unit in tally.values() for each in unit.values())
+        counts = overall(tally)
         return counts.f1 if grading.gates_precision else counts.recall
 
     def has_fallen(old: Fraction | None, new: Fraction) -> bool:

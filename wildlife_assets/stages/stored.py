@@ -29,7 +29,7 @@ from wildlife_assets.stages.inputs import SuiteInputs
 from wildlife_assets.stages.set_changes import OtherTasks, carry
 from wildlife_assets.stages.sheets import stored_sheet
 from wildlife_assets.stages.verdicts import VerdictStore
-from wildlife_assets.stats.metrics import pooled, totals
+from wildlife_assets.stats.metrics import overall, totals
 
 
 def standings(workspace: Workspace, suite_ids: Iterable[str]) -> Iterator[Row]:
@@ -115,14 +115,14 @@ def _on_todays_set(grading: Grading, sheet: AnswerSheet) -> Scores:
     if (sheet.tasks_hash, sheet.settings["synonyms"]) == (tasks.tasks_hash, tasks.synonyms_hash) or not sheet.answers:
         return scores
     tally, (right, total) = grading.tally(sheet.answers), grading.exactly_right(sheet.answers)
-    counts, everything = totals(tally), pooled(each for unit in tally.values() for each in unit.values())
+    counts, everything = totals(tally), overall(tally)
     lost = dict.fromkeys(
         ("top3_accuracy", "mean_average_precision", "mean_auroc", "genus_accuracy", "false_alarms_per_hour", "hours")
     )
-    overall = {"overall_precision": float(everything.precision), "overall_recall": float(everything.recall)}
+    ratios = {"overall_precision": float(everything.precision), "overall_recall": float(everything.recall)}
     summary = {
         **scores.summary,
-        **{key: value for key, value in {**lost, **overall}.items() if key in scores.summary},
+        **{key: value for key, value in {**lost, **ratios}.items() if key in scores.summary},
         **counted_facts(tasks, counts, right, total),
         "class_balance": {name: each.sample_count for name, each in counts.items()},
     }

@@ -12,7 +12,7 @@ import numpy as np
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.stats import noise
-from wildlife_assets.stats.metrics import NOTHING, Counts, Tally, pooled, totals
+from wildlife_assets.stats.metrics import NOTHING, Counts, Tally, overall, pooled, totals
 from wildlife_assets.stats.power import more_units_needed
 
 Status = Literal["regressed", "accepted", "unconfirmed", "too_few", "fell", "improved", "unchanged"]
@@ -149,7 +149,7 @@ def _lost_hits(species: str, baseline: Tally, candidate: Tally) -> list[int]:
 
 
 def _precision(baseline: Tally, candidate: Tally, policy: Policy, test: noise.Noise) -> Precision:
-    old, new = (pooled(c for unit in run.values() for c in unit.values()).precision for run in (baseline, candidate))
+    old, new = (overall(run).precision for run in (baseline, candidate))
     is_past = old - new > exact(policy.threshold) * (old if policy.relative else 1)
     is_excused = policy.require_significance and test.precision_p_value > noise.ALPHA
     return Precision(old, new, test.precision_p_value, is_past, is_past and not is_excused)

@@ -73,3 +73,8 @@ def quantile(values: Sequence[float], share: float) -> float | None:
 
 def pooled(counts: Iterable[Counts]) -> Counts:
     return Counts(*map(sum, zip(NOTHING, *counts)))
+
+
+def overall(tally: Tally) -> Counts:
+    """Adds up every unit and class, those that are never truly present included."""
+    return pooled(counts for unit in tally.values() for counts in unit.values())
