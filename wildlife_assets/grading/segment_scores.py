@@ -15,6 +15,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_if_present
 from wildlife_assets.core.records import Prediction, Task, TaskSet
 from wildlife_assets.grading import segments as grid
+from wildlife_assets.runs.arrays import open_arrays
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats.curves import Values
 from wildlife_assets.taxonomy.keys import keys_of, parse_label
@@ -90,7 +91,7 @@ class SegmentScores:
         path = self._run.attachment(prediction.reply)
         if sha256_if_present(path) != prediction.reply:
             raise WildlifeError(f"{path} is missing or damaged. Run again with `--fresh`.")
-        with np.load(path) as stored:
+        with open_arrays(path) as stored:
             spans, windows, classes, scores = (stored[name] for name in ("spans", "windows", "classes", "scores"))
             if "labels" in stored:  # a model with no fixed classes numbers those of each recording
                 classes = np.array([self._numbers[line] for line in stored["labels"].tolist()], np.intp)[classes]
@@ -102,7 +103,7 @@ class SegmentScores:
 
     @cached_property
     def _stored(self) -> dict[str, Any]:
-        with np.load(self.path) as stored:
+        with open_arrays(self.path) as stored:
             return dict(stored)
 
     def score(self, task: Task, name: str, index: int) -> float:

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import io
 import os
 import uuid
-import zipfile
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, TypeVar
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.runs.arrays import open_arrays
 
 T = TypeVar("T")
 
@@ -36,7 +31,7 @@ class OutputCache:
         """Returns what `read` takes from an entry's arrays, and whether an earlier run had made the entry."""
         path = self.folder / f"{name}.npz"
         if path in self._made or not self._distrusts:
-            with suppress(Exception), np.load(path) as stored:  # damage shows as errors of many classes
+            with suppress(Exception), open_arrays(path) as stored:  # damage shows as errors of many classes
                 return read(stored), path not in self._made
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{uuid.uuid4().hex}.tmp")
@@ -47,19 +42,5 @@ class OutputCache:
         finally:
             partial.unlink(missing_ok=True)
         self._made.add(path)
-        with np.load(path) as stored:
+        with open_arrays(path) as stored:
             return read(stored), False
-
-
-def add_arrays(archive: zipfile.ZipFile, arrays: Mapping[str, ArrayLike]) -> None:
-    """Adds arrays to an .npz archive. Its entries carry no time, so equal values give equal bytes."""
-    for name, values in arrays.items():
-        with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-            np.save(member, values)
-
-
-def packed(arrays: Mapping[str, ArrayLike]) -> bytes:
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        add_arrays(archive, arrays)
-    return data.getvalue()

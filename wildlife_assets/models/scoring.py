@@ -16,7 +16,8 @@ from wildlife_assets.core.pinned import PinnedFiles
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import ANSWERED, Label, Task, TaskSet
 from wildlife_assets.models.base import Answer
-from wildlife_assets.models.cache import OutputCache, packed
+from wildlife_assets.models.cache import OutputCache
+from wildlife_assets.runs.arrays import packed
 from wildlife_assets.stats.ranking import average_precision_and_auroc
 from wildlife_assets.taxonomy.names import LabelIndex
 from wildlife_assets.taxonomy.spellings import is_negated

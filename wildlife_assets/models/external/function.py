@@ -23,9 +23,10 @@ from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pinned import PinnedFiles, files_below
 from wildlife_assets.core.records import Media, TaskSet
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.models.cache import OutputCache, packed
+from wildlife_assets.models.cache import OutputCache
 from wildlife_assets.models.external.rows import Found, RowModel
 from wildlife_assets.models.scoring import Timing, file_facts
+from wildlife_assets.runs.arrays import packed
 from wildlife_assets.taxonomy.keys import parse_label
 
 _RIGHT_FORM = "Return {label: score}, or a list of (start, end, label, score) with times in seconds."

@@ -19,10 +19,10 @@ from wildlife_assets.core.limits import LOWEST_CUT_OFF
 from wildlife_assets.core.records import Media, Task
 from wildlife_assets.media.audio import Samples
 from wildlife_assets.models.base import Answer, Stopped
-from wildlife_assets.models.cache import add_arrays
 from wildlife_assets.models.local.classifier import Classifier
 from wildlife_assets.models.local.front_end import Span
 from wildlife_assets.models.scoring import Timing, sigmoid, windows_answer
+from wildlife_assets.runs.arrays import add_arrays
 
 _FAINT = np.concatenate([[0], LOWEST_CUT_OFF * 1e-4 ** np.linspace(1, 0, 256)[:-1] ** 1.5]).astype(np.float32)
 """A score below the lowest cut-off is cached in one byte, as the last of these that it reaches.

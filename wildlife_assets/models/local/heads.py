@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 from zipfile import BadZipFile
 
 import numpy as np
@@ -22,6 +21,7 @@ from wildlife_assets.media.audio import Samples
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.local.class_labels import find_labels
 from wildlife_assets.models.local.inference import Inference
+from wildlife_assets.runs.arrays import open_arrays
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.label_files import read_label_file, read_labels
 
@@ -108,8 +108,9 @@ class SavedHead:
 
 
 def _members(data: bytes, path: Path) -> Row:
-    stored: Mapping[str, Any] = np.load(io.BytesIO(data)) if data.startswith(b"PK") else json.loads(as_text(data, path))
-    return {name: stored[key] for name, keys in _SPELLINGS.items() for key in reversed(keys) if key in stored}
+    is_archive = data.startswith(b"PK")
+    with open_arrays(io.BytesIO(data)) if is_archive else nullcontext(json.loads(as_text(data, path))) as stored:
+        return {name: stored[key] for name, keys in _SPELLINGS.items() for key in reversed(keys) if key in stored}
 
 
 class FittedHead:

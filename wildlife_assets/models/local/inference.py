@@ -18,11 +18,12 @@ from wildlife_assets.core.records import Media
 from wildlife_assets.media.audio import Samples
 from wildlife_assets.media.store import MediaStore, blamed
 from wildlife_assets.models.base import revision
-from wildlife_assets.models.cache import OutputCache, packed
+from wildlife_assets.models.cache import OutputCache
 from wildlife_assets.models.local.front_end import FrontEnd, Span
 from wildlife_assets.models.local.network import Network
 from wildlife_assets.models.local.runtimes import Array
 from wildlife_assets.models.scoring import Timing
+from wildlife_assets.runs.arrays import packed
 
 METHOD_REVISION = 1
 """Raise it when a change to decoding, windows or pooling alters the outputs, so that no cached one is reused."""
