@@ -19,9 +19,7 @@ from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.csi import suite as wildlife_csi
 from wildlife_assets.csi import upstream
-from wildlife_assets.csi.confusion_file import write_confusion
 from wildlife_assets.csi.extractor import Extractor
-from wildlife_assets.csi.grading import CsiNaming
 from wildlife_assets.csi.paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, TASKS
 from wildlife_assets.csi.resolver import Scoring, score_folder
 from wildlife_assets.media.store import MediaStore
@@ -78,6 +76,8 @@ def _predict(run: Run, tasks: TaskSet, config: HostedConfig, options: RunOptions
 
 
 def _score(run: Run, tasks: TaskSet, scoring: Scoring, online: bool) -> Row:
+    from wildlife_assets.csi.grading import CsiNaming  # with NumPy, which asking a model does not need
+
     with run.locked():
         if not (replies := run.replies(tasks)).by_task:
             raise WildlifeError(f"{run.path} holds no predictions. Run the model first.")
@@ -165,4 +165,6 @@ def _check_credentials(providers: list[Hosted]) -> None:
 
 
 def confusion(dirs: list[Path]) -> list[str]:
+    from wildlife_assets.csi.confusion_file import write_confusion
+
     return [str(write_confusion(folder / "score" if (folder / "score").is_dir() else folder)) for folder in dirs]

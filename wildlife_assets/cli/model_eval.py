@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 from wildlife_assets.cli.console import BAD_INPUT, command, new_app, say
 from wildlife_assets.config.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.core.errors import WildlifeError, explain
+from wildlife_assets.core.hashing import hash_ahead
 
 app = new_app("")
 
@@ -91,6 +92,7 @@ def main(
 ) -> None:
     """Fails if any species' F1 is worse than the baseline's. Exits 0 if passed, 1 if regressed, 2 if it cannot tell."""
     with command():
+        hash_ahead(Path(model))  # while the imports below keep one core busy
         from wildlife_assets.cli.gate_outputs import Outputs
         from wildlife_assets.evaluator import ModelEvaluator
         from wildlife_assets.media import s3

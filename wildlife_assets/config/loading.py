@@ -20,7 +20,10 @@ ID_RULE = "letters, digits and . _ + -, starting with a letter or a digit"
 class Config(BaseModel):
     """A config is frozen, and refuses keys that it does not know."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, protected_namespaces=())
+    # A command uses few of the kinds of config, so each is compiled on first use.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, protected_namespaces=(), defer_build=True
+    )
 
 
 C = TypeVar("C", bound=Config)

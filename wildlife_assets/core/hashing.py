@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,16 @@ def sha256_file(path: Path) -> str:
     """Hashes a file. A process remembers the hashes of files that have not changed."""
     stamp = file_stamp(path)
     return _remembered(path.absolute(), stamp) if is_settled(stamp) else _digest(path)
+
+
+def hash_ahead(path: Path) -> None:
+    """Begins to hash a file on another core, so that `sha256_file` has its answer ready. Faults wait for that call."""
+
+    def work() -> None:
+        with suppress(OSError, ValueError):
+            sha256_if_present(path)
+
+    threading.Thread(target=work, daemon=True).start()
 
 
 def sha256_if_present(path: Path) -> str | None:

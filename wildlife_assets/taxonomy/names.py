@@ -44,7 +44,7 @@ class LabelIndex:
         known = set(direct)
         matches = []
         for each, own in zip(classes, direct):
-            other = None if own or is_negated(each) else self._by_synonym(each)
+            other = None if own or not self._reached_by or is_negated(each) else self._by_synonym(each)
             matches.append(None if other and other in known and self._synonyms.was_split(each) else own or other)
         return matches
 
@@ -64,16 +64,16 @@ class LabelIndex:
         return found
 
     def _directly(self, other: Label) -> Label | None:
-        found = self._by_own_names(other)
-        if is_negated(other):
-            return found if found and is_negated(found) else None
-        return found or self._by_a_part(other)
+        own = self._by_own_names(other)
+        if (found := own or self._by_a_part(other)) and is_negated(other):
+            return own if own and is_negated(own) else None
+        return found
 
     def _by_a_part(self, other: Label) -> Label | None:
         """Matches a class by its code, by a part of its label, or as the suite's own word for no species."""
         if name_key(other.name) in _NOTHING_THERE:
             return next((self._by_key[key] for key in _NOTHING_THERE if key in self._by_key), None)
-        found = set(map(self._by_own_names, [*readings(other), Label(other.code)])) - {None}
+        found = set(map(self._by_own_names, readings(other) + ([Label(other.code)] if other.code else []))) - {None}
         return found.pop() if len(found) == 1 else None
 
     def _by_synonym(self, other: Label) -> Label | None:
