@@ -6,6 +6,7 @@ import gzip
 import json
 import os
 import re
+import unicodedata
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
@@ -145,3 +146,8 @@ def as_unicode(text: str) -> str:
     if text.isascii():
         return text
     return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) & 0xFF), text).encode("utf-8", "replace").decode()
+
+
+def folded_path(path: str) -> str:
+    """Returns a path in a form that is the same however Windows, macOS or Linux spell it."""
+    return unicodedata.normalize("NFC", path.replace("\\", "/")).casefold()

@@ -48,7 +48,6 @@ class AnswerSheet:
     """The suite's task. A file that does not say has one answer for each task."""
     evidence: Mapping[str, str] = field(default_factory=dict)
     """What its way of grading keeps of the model's scores, to explain a verdict."""
-    has_one_answer: bool = False
     tasks: Mapping[str, Row] = field(default_factory=dict)
     """What each task was: its file's `sha256`, its `truth` and whatever else its answer rests on. Format 1 has none."""
     scope: str | None = None
@@ -59,6 +58,11 @@ class AnswerSheet:
     """A hash of the model's weights and settings, which does not depend on the set."""
     rules: Row = field(default_factory=dict)
     """The `policy`, and the hash of the `accepted` falls, at the time that it was saved as a baseline."""
+
+    @property
+    def has_one_answer(self) -> bool:
+        """Whether the model's top class is the same whatever it is given."""
+        return bool(self.facts.get("has_one_answer"))
 
     @property
     def digest(self) -> str:

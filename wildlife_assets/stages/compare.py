@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Callable, Literal
 
@@ -101,10 +101,14 @@ class Gate:
     across_prompts: bool = False
     """Whether answers to other prompts count as answers to the same tasks."""
 
+    @cached_property
+    def acceptances(self) -> list[acceptance.Acceptance]:
+        return acceptance.read_accepted(self.accepted)
+
     def rules(self) -> Row:
         """Returns what a saved baseline keeps of the gate, so that a later change can be pointed out."""
         policy = self.policy.model_dump(include=set(Policy.model_fields))
-        return {"policy": policy, "accepted": acceptance.digest_of(acceptance.read_accepted(self.accepted))}
+        return {"policy": policy, "accepted": acceptance.digest_of(self.acceptances)}
 
 
 def judge(results: Results, gate: Gate | None) -> Verdict:
@@ -158,8 +162,7 @@ def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, c
     before, after = ({id: run[id] for id in named if id in candidate.answers} for run in (named, candidate.answers))
     tallies = grading.tally(before), grading.tally(after)
     comparison = compare(*tallies, policy, set(candidate.unknown), with_precision=grading.gates_precision)
-    listed = acceptance.read_accepted(gate.accepted)
-    comparison, accepted = acceptance.applied(listed, acceptance.binding(baseline, candidate), comparison)
+    comparison, accepted = acceptance.applied(gate.acceptances, acceptance.binding(baseline, candidate), comparison)
 
     failures = reasons.failures(tasks, results.scores.summary, comparison)
     idle = why_it_cannot_fail(tasks, candidate, comparison)

@@ -49,7 +49,6 @@ def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
             for id, task in tasks.by_id.items()
         },
         scope=grading.scope,
-        has_one_answer=bool(facts.get("has_one_answer")),
         facts={**facts, **({"caveats": caveats} if (caveats := grading.caveats()) else {})},
         identity=sha256_json([own, settings, facts.get("labels_sha256")]),
     )
@@ -68,7 +67,7 @@ def stored_sheet(grading: Grading) -> AnswerSheet:
     }
     with suppress(WildlifeError):
         if (kept := saved_baseline(_copy_in(run))).answers == answers:
-            return replace(kept, has_one_answer=bool(kept.facts.get("has_one_answer")), **now)
+            return replace(kept, **now)
     settings = {**{key: stored[key] for key in SETTINGS if key in stored}, "synonyms": None}
     summary = scores.summary
     return AnswerSheet(

@@ -11,7 +11,7 @@ from wildlife_assets.core.records import Label
 
 NO_SPECIES = {"", "nocall", "noise", "other", "background", "silence", "empty", "blank", "none", "nobird"}
 """The name keys of the labels, folders and classes that stand for no species."""
-_BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
+BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -37,7 +37,7 @@ def keys_of(label: Label) -> list[str]:
 
 def as_scientific(name: str) -> str:
     """Puts a name in the letter case of a scientific name, if it has the shape of one."""
-    return name.capitalize() if _BINOMIAL.fullmatch(name.capitalize()) else name
+    return name.capitalize() if BINOMIAL.fullmatch(name.capitalize()) else name
 
 
 def parse_label(text: str) -> Label:
@@ -52,7 +52,7 @@ def parse_label(text: str) -> Label:
     scientific, _, common = text.partition("_")
     scientific, common = scientific.strip(), common.strip()
     if common and (
-        _BINOMIAL.fullmatch(scientific.capitalize()) or scientific == common or (" " in scientific and " " in common)
+        BINOMIAL.fullmatch(scientific.capitalize()) or scientific == common or (" " in scientific and " " in common)
     ):
         scientific = scientific if scientific == common else as_scientific(scientific)
         return Label(scientific, scientific, common)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from wildlife_assets.core.files import folded_path
 from wildlife_assets.core.records import Media
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 
@@ -29,7 +29,7 @@ class Match(NamedTuple):
 
 def _split(path: str) -> tuple[Parts, str]:
     """Returns a path's folders and its name, and apart from them an ending such as .wav."""
-    folded = unicodedata.normalize("NFC", path.replace("\\", "/")).casefold()
+    folded = folded_path(path)
     stem, suffix = posixpath.splitext(folded)
     stem, suffix = (stem, suffix) if suffix in _SUFFIXES else (folded, "")
     return tuple(part for part in stem.split("/") if part not in ("", ".")), suffix

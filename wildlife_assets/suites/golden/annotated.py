@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,6 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.files import folded_path
 from wildlife_assets.core.records import UNIDENTIFIED, Annotation, Label
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.suites.dataset import Dataset, Item
@@ -128,32 +128,28 @@ class _Recordings:
     def __init__(self, paths: Iterable[str]) -> None:
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in paths:
-            file = PurePosixPath(_folded(path))
+            file = PurePosixPath(folded_path(path))
             for name in (file.name, file.stem):
                 self._by_name[name].append(path)
 
     def named(self, given: str) -> list[str]:
         """Finds a file that a table names, as on another machine, or by the start of its name as BirdCLEF does."""
-        file = PurePosixPath(_folded(given))
+        file = PurePosixPath(folded_path(given))
         found = self._by_name.get(file.name) or self._by_name.get(file.stem)
         starting = (path for name, paths in self._by_name.items() if name.startswith(f"{file.name}_") for path in paths)
         return _likest(found or sorted(set(starting)), file)
 
     def paired_with(self, table: str) -> list[str]:
         """Finds the file whose name a table's own begins with, as in dawn.wav and dawn.Table.1.selections.txt."""
-        file = PurePosixPath(_folded(table))
+        file = PurePosixPath(folded_path(table))
         parts = file.name.split(".")
         starts = [".".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
         names = (name for start in starts for name in (start, _ENDING.sub("", start)))
         return _likest(next((self._by_name[name] for name in names if name in self._by_name), []), file)
 
 
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", path.replace("\\", "/")).casefold()
-
-
 def _likest(paths: list[str], other: PurePosixPath) -> list[str]:
-    shared = {path: len(set(_folded(path).split("/")[:-1]) & set(other.parent.parts)) for path in paths}
+    shared = {path: len(set(folded_path(path).split("/")[:-1]) & set(other.parent.parts)) for path in paths}
     return [path for path in paths if shared[path] == max(shared.values())]
 
 

@@ -16,11 +16,10 @@ from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell
 from wildlife_assets.tables.editor import edited, number_of
 from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.tables.spreadsheet import csv_text
-from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.keys import BINOMIAL, parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
 
 _DISPLAYED = re.compile(r"(.+?) *\(([A-Z][a-z]+(?: [a-z-]+){1,2})\)")
-_BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z-]+){1,2}")
 
 
 def label_meant(text: str, tasks: TaskSet) -> Label:
@@ -92,7 +91,7 @@ def _cells(label: Label, columns: list[str], example: Record | None, row: Record
     """Spells a class as another of its rows does. Of a new class, the names that are not known are left empty."""
     if example:
         return {column: example[column] for column in columns}
-    is_scientific = label.scientific or _BINOMIAL.fullmatch(label.name)
+    is_scientific = label.scientific or BINOMIAL.fullmatch(label.name)
     names = {
         "scientific_name": label.name if is_scientific else "",
         "common_name": label.common if is_scientific else label.name,

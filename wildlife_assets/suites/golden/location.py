@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import read_bytes
+from wildlife_assets.core.files import folded_path, read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.media import s3
@@ -216,7 +216,7 @@ class GoldenLocation:
         if os.path.lexists(path) or not path.name:
             return path
         parent = self._as_on_disk(path.parent)
-        alike = self._names_in(parent).get(_folded(path.name), [])
+        alike = self._names_in(parent).get(folded_path(path.name), [])
         return parent / (alike[0] if len(alike) == 1 else path.name)
 
 
@@ -224,13 +224,9 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _names_in(folder: Path) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     with suppress(OSError, ValueError):
         for name in os.listdir(folder):
-            names.setdefault(_folded(name), []).append(name)
+            names.setdefault(folded_path(name), []).append(name)
     return names
