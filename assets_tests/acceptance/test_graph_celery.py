@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from assets_tests.support import hooks, sounds
+from assets_tests.support import hooks, manual, sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import BIN, query, run, start, wait_until
 from assets_tests.support.services import free_port, kill, listens, service
@@ -22,17 +22,21 @@ pytestmark = pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-
 PASSWORD = "hunter2"
 
 
+def from_the_manual(program, replacements):
+    return [replacements.get(word, word) for word in manual.commands_for(__file__, "docs/celery.md")[program]]
+
+
 def command(key, steps=STEPS):
-    selection = ["-m", "wildlife_assets.definitions", "--select", ",".join(steps), "--partition", key]
-    return "dagster", "asset", "materialize", *selection
+    return from_the_manual("dagster", {"*": ",".join(steps), "birds/update": key})
 
 
 @pytest.fixture
 def redis():
     port = free_port()
     os.environ["WILDLIFE_CELERY_BROKER"] = f"redis://:{PASSWORD}@127.0.0.1:{port}/0"
-    options = ["--bind", "127.0.0.1", "--port", port, "--requirepass", PASSWORD, "--save", ""]
-    with service("redis", "redis-server", *options) as server:
+    server_command = from_the_manual("redis-server", {"queue.internal": "127.0.0.1", "PASSWORD": PASSWORD})
+    assert server_command[1:3] == ["--bind", "127.0.0.1"]
+    with service("redis", *server_command, "--port", port, "--save", "") as server:
         wait_until(lambda: listens(port))
         yield server
 
@@ -43,9 +47,9 @@ def workers(providers, redis):
     with ExitStack() as running:
 
         def worker(name):
-            options = ["--concurrency", 1, "--hostname", f"{name}@test", "--loglevel", "info"]
+            options = ["--hostname", f"{name}@test", "--loglevel", "info"]
             return running.enter_context(
-                service(name, BIN / "celery", "-A", "wildlife_assets.worker", "worker", *options)
+                service(name, *from_the_manual("celery", {"celery": BIN / "celery"}), *options)
             )
 
         yield worker
