@@ -111,7 +111,10 @@ def open_model(
 
         return Function(config, tasks, media, workspace)
     if by_segment:
-        raise WildlifeError(f"{config.id} gives no scores through time, which `detection` needs. Use a classifier.")
+        raise WildlifeError(
+            f"{config.id} gives no scores through time, which `detection` needs. Use a classifier, or for a set of "
+            "clips with one species each, `--task naming` (in a suite, `task: naming`)."
+        )
     if isinstance(config, HostedConfig):
         from wildlife_assets.models.hosted.chat import ChatModel
 
