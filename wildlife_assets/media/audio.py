@@ -7,23 +7,27 @@ from __future__ import annotations
 
 import io
 import os
-import re
-import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO, Union
 
 import numpy as np
 import soundfile
 import soxr
-from numpy.typing import NDArray
 
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.limits import AUDIO_HOURS, CHAT_AUDIO_MINUTES
+from wildlife_assets.core.limits import CHAT_AUDIO_MINUTES
+from wildlife_assets.media import decoders
+from wildlife_assets.media.containers import layout_of
+from wildlife_assets.media.containers.layout import Part
+from wildlife_assets.media.faults import Fault, Faults
+from wildlife_assets.media.mixing import Mixer
+from wildlife_assets.media.mixing import Samples as Samples
+from wildlife_assets.media.quiet import quiet
 
-Samples = NDArray[np.float32]
 Source = Union[Path, bytes]
 Block = tuple[Samples, int]
 """Mono samples, shape [frames], and their rate."""
@@ -31,145 +35,89 @@ Block = tuple[Samples, int]
 CHAT_RATE = 16_000
 PAIR_GAP_S = 2
 _PEAK = 0.95
-_BLOCK_S = 8
-_BLOCK_VALUES = 1 << 21
-_UNKNOWN_FRAMES = 1 << 40
-# What ffmpeg, SoX, arecord and others write as the data's size when they cannot seek back.
-_UNKNOWN_SIZES = (range(0x7FFF0000, 0x80000001), range(0xFFFFFF00, 0x100000000))
 
 
-def decode(source: Source) -> Iterator[Block]:
-    """Yields a recording's mono blocks. The format is told from the content, not the name."""
-    seconds = 0.0
+def decode(source: Source, faults: Faults | None = None) -> Iterator[Block]:
+    """Yields a recording's mono blocks, and after the last adds to `faults` what it had to mend.
+
+    The format is told from the content, not the name.
+    """
+    seconds, mixer = 0.0, Mixer()
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-        _refuse_cut_off_wav(file)
-        for samples, rate in _blocks(file):
-            _refuse_too_long(seconds := seconds + len(samples) / rate)
-            if not np.isfinite(samples).all():
+        layout = layout_of(file)
+        for block, rate in (each for part in layout.parts for each in decoders.blocks(file, part)):
+            decoders.refuse_too_long(seconds := seconds + len(block) / rate)
+            if not np.isfinite(samples := mixer.mono(block, rate)).all():
                 raise WildlifeError("holds samples that are not numbers. Export it again.")
             yield samples, rate
     if not seconds:
         raise WildlifeError("holds no sound. Replace the file.")
+    if faults is not None:
+        faults.update(layout.faults, [Fault.CANCELLED] * mixer.has_cancelled)
 
 
-def seconds(path: Path) -> float:
-    """Measures a recording. The stated length of a compressed file holds only if there is sound up to its end."""
-    with path.open("rb") as file, suppress(soundfile.SoundFileError):
-        _refuse_cut_off_wav(file)
-        with soundfile.SoundFile(os.fsencode(path)) as sound:
-            if 0 < sound.frames < _UNKNOWN_FRAMES:
-                _refuse_too_long(stated := float(sound.frames / sound.samplerate))
-                last = min(sound.frames, sound.samplerate)
-                if (sound.format == "MP3" and _is_whole_mp3(file)) or sound.seek(sound.frames - last) + len(
-                    sound.read(last)
-                ) == sound.frames:
-                    return stated
+def seconds(path: Path, faults: Faults | None = None) -> float:
+    """Measures what `decode` would yield, and adds the container's faults to `faults`. It seldom needs to decode."""
+    with path.open("rb") as file:
+        layout = layout_of(file)
+        lengths = [part.seconds or _stated_seconds(path, file, part) for part in layout.parts]
+    if faults is not None:
+        faults.update(layout.faults)
+    if all(lengths):
+        decoders.refuse_too_long(total := sum(lengths))
+        return total
     frames = Counter[int]()
     for samples, rate in decode(path):
         frames[rate] += len(samples)
     return sum(count / rate for rate, count in frames.items())
 
 
-def _is_whole_mp3(file: BinaryIO) -> bool:
-    """Tells whether an MP3 has about the size that its Xing header states. To seek its end reads every frame."""
-    start, size = file.read(4096), file.seek(0, io.SEEK_END)
-    header = re.search(rb"(?s)(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", start)
-    return header is not None and 0 <= size - header.start() + 36 - int.from_bytes(header[1], "big") < 1024
+def _stated_seconds(path: Path, file: BinaryIO, part: Part) -> float:
+    """Returns the length that a part states if there is sound up to its end, and otherwise 0."""
+    source = part.open(file) if part.pieces else os.fsencode(path)
+    with suppress(soundfile.SoundFileError), quiet, soundfile.SoundFile(source) as sound:
+        if 0 < sound.frames < decoders.UNKNOWN_FRAMES and not part.needs_ffmpeg:
+            decoders.refuse_too_long(stated := float(sound.frames / sound.samplerate))
+            last = min(sound.frames, sound.samplerate)
+            if part.is_whole or sound.seek(sound.frames - last) + len(sound.read(last)) == sound.frames:
+                return stated
+    return 0
 
 
-def check(source: Source) -> None:
-    for _ in decode(source):
+def check(source: Source) -> Faults:
+    """Decodes a whole recording, and returns its faults."""
+    faults: Faults = set()
+    for _ in decode(source, faults):
         pass
+    return faults
 
 
-def _refuse_too_long(seconds: float) -> None:
-    if seconds > AUDIO_HOURS * 3600:
-        raise WildlifeError(f"is longer than the limit of {AUDIO_HOURS} hours. Cut it into parts.")
+def faults_of(path: Path) -> Faults:
+    """Returns a recording's faults. One with a single channel has nothing to cancel, so it is not decoded."""
+    with path.open("rb") as file, suppress(soundfile.SoundFileError):
+        layout = layout_of(file)
+        with quiet, soundfile.SoundFile(layout.parts[0].open(file)) as sound:
+            if sound.channels == len(layout.parts) == 1:
+                return layout.faults
+    return check(path)
 
 
-def _refuse_cut_off_wav(file: BinaryIO) -> None:
-    """Fails for a file that holds less than its header states.
-
-    Decoders play what is left of such a file without a word.
-    """
-    start, length = file.read(36), file.seek(0, io.SEEK_END)
-    order = {b"RIFF": "<", b"RF64": "<", b"RIFX": ">", b"FORM": ">"}.get(start[:4])
-    position = 12 if order and start[8:12] in (b"WAVE", b"AIFF", b"AIFC") else length
-    while position + 8 <= length:
-        file.seek(position)
-        name, size = struct.unpack(f"{order}4sI", file.read(8))
-        position += 8
-        if name in (b"data", b"SSND"):
-            if start[12:16] == b"ds64":
-                size = int.from_bytes(start[28:36], "little")
-            # Some recorders count the header in.
-            excused = size in (length, length - 8) or any(size in sizes for sizes in _UNKNOWN_SIZES)
-            if size > length - position and not excused:
-                raise WildlifeError(
-                    f"is cut off: it holds {length - position:,} of the {size:,} bytes of sound that its header "
-                    "states. Copy it again, or leave it out."
-                )
-            break
-        position += size + size % 2
-    file.seek(0)
-
-
-def _blocks(file: BinaryIO) -> Iterator[Block]:
-    given = 0
-    try:
-        with soundfile.SoundFile(file) as sound:
-            if sound.frames < _UNKNOWN_FRAMES:
-                _refuse_too_long(sound.frames / sound.samplerate)
-            frames = min(_BLOCK_S * sound.samplerate, _BLOCK_VALUES // sound.channels)
-            while len(block := sound.read(frames, dtype="float32", always_2d=True)):
-                given += len(block)
-                yield _mono(block), sound.samplerate
-    except soundfile.SoundFileError:
-        file.seek(0)
-        # libsndfile can give up halfway through a streamed file.
-        for samples, rate in _with_av(file):
-            yield samples[given:], rate
-            given = max(0, given - len(samples))
-
-
-def _mono(block: Samples) -> Samples:
-    """Mixes shape [frames, channels] down. Adding columns is many times faster than a mean along so short an axis."""
-    first, *others = block.T
-    return np.asarray(sum(others, first) / np.float32(block.shape[1]) if others else first)
-
-
-def _with_av(file: BinaryIO) -> Iterator[Block]:
-    import av
-
-    try:
-        # With no protocols, a playlist that poses as audio cannot name other files or hosts.
-        with av.open(file, mode="r", options={"protocol_whitelist": "none"}) as container:
-            to_float = av.AudioResampler(format="flt")
-            for frame in container.decode(audio=0):
-                for converted in to_float.resample(frame):
-                    yield (
-                        _mono(np.asarray(converted.to_ndarray(), np.float32).reshape(converted.samples, -1)),
-                        converted.sample_rate,
-                    )
-    except (av.FFmpegError, IndexError, ValueError, OSError):
-        raise WildlifeError(
-            "is corrupt, or is not WAV, FLAC, OGG, MP3, M4A or WebM audio. Replace the file or leave it out."
-        ) from None
-
-
-def stream(source: Source, rate: int, max_seconds: float | None = None) -> Iterator[Samples]:
-    """Yields a recording's mono blocks at `rate`."""
-    resampler, read = None, 0
-    for samples, native in decode(source):
-        wanted = None if max_seconds is None else max(1, round(max_seconds * native)) - read
-        read += len(samples)
-        if native != rate:
-            resampler = resampler or soxr.ResampleStream(native, rate, 1, quality="HQ")
-        yield resampler.resample_chunk(samples[:wanted]) if resampler else samples[:wanted]
-        if wanted is not None and wanted <= len(samples):
-            break
-    if resampler:
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+def stream(
+    source: Source, rate: int, max_seconds: float | None = None, faults: Faults | None = None
+) -> Iterator[Samples]:
+    """Yields a recording's mono blocks at `rate`. Files that were put end to end may each have their own."""
+    left_s = max_seconds
+    for native, blocks in groupby(decode(source, faults), key=lambda block: block[1]):
+        resampler = None if native == rate else soxr.ResampleStream(native, rate, 1, quality="HQ")
+        wanted = None if left_s is None else max(1, round(left_s * native))
+        for samples, _ in blocks:
+            yield resampler.resample_chunk(samples[:wanted]) if resampler else samples[:wanted]
+            if wanted is not None and (wanted := wanted - len(samples)) <= 0:
+                break
+        if resampler:
+            yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+        if wanted is not None and (left_s := wanted / native) <= 0:
+            return
 
 
 def load(source: Source, rate: int, max_seconds: float | None = None) -> Samples:
