@@ -56,10 +56,15 @@ def decode(source: Source, faults: Faults | None = None) -> Iterator[Block]:
         faults.update(layout.faults, [Fault.CANCELLED] * mixer.has_cancelled)
 
 
-def seconds(path: Path, faults: Faults | None = None) -> float:
-    """Measures what `decode` would yield, and adds the container's faults to `faults`. It seldom needs to decode."""
+def seconds(path: Path, faults: Faults | None = None, if_ordinary: float | None = None) -> float:
+    """Measures what `decode` would yield, and adds the container's faults to `faults`. It seldom needs to decode.
+
+    `if_ordinary` is an earlier measure, which holds if there are no such faults.
+    """
     with path.open("rb") as file:
         layout = layout_of(file)
+        if if_ordinary and not layout.faults:
+            return if_ordinary
         lengths = [part.seconds or _stated_seconds(path, file, part) for part in layout.parts]
     if faults is not None:
         faults.update(layout.faults)
@@ -92,14 +97,14 @@ def check(source: Source) -> Faults:
     return faults
 
 
-def faults_of(path: Path) -> Faults:
-    """Returns a recording's faults. One with a single channel has nothing to cancel, so it is not decoded."""
+def faults_unheard(path: Path) -> Faults | None:
+    """Returns a recording's faults without decoding it, or None if it may have channels that cancel."""
     with path.open("rb") as file, suppress(soundfile.SoundFileError):
         layout = layout_of(file)
         with quiet, soundfile.SoundFile(layout.parts[0].open(file)) as sound:
             if sound.channels == len(layout.parts) == 1:
                 return layout.faults
-    return check(path)
+    return None
 
 
 def stream(

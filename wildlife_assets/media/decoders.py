@@ -50,7 +50,7 @@ def blocks(file: BinaryIO, part: Part) -> Iterator[tuple[Samples, int]]:
         has_failed = True
     if part.frames and reached < part.frames:
         raise WildlifeError(
-            f"is cut off or damaged: not all of its {part.frames:,} samples can be read. Copy it again, or leave it out."
+            f"is cut off or damaged: some of its {part.frames:,} samples are lost. Copy it again, or leave it out."
         )
     if has_failed and not part.frames:
         raise WildlifeError(

@@ -8,7 +8,7 @@ from enum import Enum
 from wildlife_assets.core.errors import plural, some
 from wildlife_assets.core.records import Media
 
-READER_KEY = "audio_reader"
+READER_KEY, READER = "audio_reader", 2
 """Marks a run or a cached output as made by a release that mends these faults. One without it may be misread."""
 _MOST_NAMED, _LONGEST_NAME = 10, 100
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, TypeVar
 
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, write_atomic
@@ -16,6 +16,10 @@ from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores, each
 from wildlife_assets.core.records import Media, Modality, TaskSet
 from wildlife_assets.media import s3
+from wildlife_assets.media.faults import Faults, was_misread
+from wildlife_assets.media.findings import Findings
+
+T = TypeVar("T")
 
 _DOWNLOADS_AT_ONCE = 8
 
@@ -29,7 +33,7 @@ class MediaStore:
 
     def __init__(self, cache: Path, public_client: Callable[[], Any] | None = None) -> None:
         """Opens the cache. `public_client` fetches frozen media; a user's own bucket gets the user's credentials."""
-        self._cache = cache
+        self._cache, self.findings = cache, Findings(cache)
         self._public_client = public_client or (lambda: s3.client(signed=False, region="us-east-1"))
         self._own_client: Any = None
         self._lock = threading.Lock()
@@ -78,28 +82,63 @@ class MediaStore:
 
     def durations(self, files: Sequence[Media]) -> dict[Media, float]:
         """Measures each recording, once for each content. One error lists all that cannot be read."""
-        found: dict[Media, float] = {}
-        for media in files:
-            with suppress(OSError, ValueError):
-                found[media] = float((self._cache / "seconds" / media.sha256).read_text())
+        found = self._learn("Measuring recordings", files, self.findings.measured, self._measure)
+        return {media: seconds for media, (seconds, _) in found.items()}
+
+    def faults(self, files: Sequence[Media]) -> dict[Media, Faults]:
+        """Returns what is odd about each recording. Only those that nothing has decoded yet are read."""
+        return self._learn("Checking recordings", files, self.findings.heard, self._examine)
+
+    def was_misread(self, media: Media) -> bool:
+        """Tells whether what an earlier release made of a recording must not be used."""
+        faults = self.findings.heard(media.sha256)
+        return was_misread(self.faults([media])[media] if faults is None else faults)
+
+    def _learn(
+        self, label: str, files: Sequence[Media], recall: Callable[[str], T | None], find: Callable[[Media], T]
+    ) -> dict[Media, T]:
+        found = {media: known for media in files if (known := recall(media.sha256)) is not None}
         problems: list[str] = []
         lacking = [media for media in files if media not in found]
 
-        def measure(media: Media) -> None:
-            from wildlife_assets.media import audio
-
+        def learn(media: Media) -> None:
             try:
-                with self.opened(media) as path, blamed(media):
-                    found[media] = audio.seconds(path)
-                write_atomic(self._cache / "seconds" / media.sha256, repr(found[media]), durable=False)
+                found[media] = find(media)
             except BadMedia as error:
                 problems.append(str(error))
 
         self._download([media for media in lacking if media.remote and media.sha256], public=False)
-        each("Measuring recordings", lacking, measure, cores())
+        if len(lacking) == 1:  # the caller may be one of many threads, under a progress bar of its own
+            learn(lacking[0])
+        else:
+            each(label, lacking, learn, cores())
         if problems:
             raise WildlifeError(listing(f"{plural(len(problems), 'media file')} cannot be used:", sorted(problems)))
         return found
+
+    def _measure(self, media: Media) -> tuple[float, Faults]:
+        from wildlife_assets.media import audio
+
+        faults: Faults = set()
+        with self.opened(media) as path, blamed(media):
+            seconds = audio.seconds(path, faults, self.findings.earlier_seconds(media.sha256))
+        self.findings.keep_measured(media.sha256, seconds, faults)
+        return seconds, faults
+
+    def _examine(self, media: Media, *, decode: bool = False) -> Faults:
+        from wildlife_assets.media import audio
+
+        with self.opened(media) as path, blamed(media):
+            unheard = None if decode else audio.faults_unheard(path)
+            faults = audio.check(path) if unheard is None else unheard
+        self.findings.keep_heard(media.sha256, faults)
+        if unheard is None:
+            write_atomic(self._decoded(media, "audio"), b"", durable=False)
+        return faults
+
+    def _decoded(self, media: Media, modality: Modality) -> Path:
+        """Returns the file that marks media as decoded to their end."""
+        return self._cache / "decoded" / f"{media.sha256}.{modality}"
 
     def size(self, media: Media) -> int:
         return self._path(media).stat().st_size
@@ -174,16 +213,18 @@ class MediaStore:
     def _check(self, media: Media, decode_as: Modality | None) -> None:
         if not self._intact(media):
             self._verify_in_place(media)
-        if decode_as is None or (decoded := self._cache / "decoded" / f"{media.sha256}.{decode_as}").exists():
+        if decode_as is None:
             return
-        from wildlife_assets.media import audio, photo
+        is_decoded = self._decoded(media, decode_as).exists()
+        if decode_as == "audio":
+            if not is_decoded or self.findings.heard(media.sha256) is None:
+                self._examine(media, decode=not is_decoded)
+        elif not is_decoded:
+            from wildlife_assets.media import photo
 
-        with self.opened(media) as path, blamed(media):
-            if decode_as == "audio":
-                audio.check(path)
-            else:
+            with self.opened(media) as path, blamed(media):
                 photo.normalize(path.read_bytes())
-        write_atomic(decoded, b"", durable=False)
+            write_atomic(self._decoded(media, decode_as), b"", durable=False)
 
     def _download(self, files: list[Media], public: bool) -> None:
         wanted = [media for media in files if not self._intact(media)]

@@ -14,6 +14,7 @@ from wildlife_assets.core.files import Row, jsonl_text, locked, now, read_bytes,
 from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import FAILED, Prediction, Task, TaskSet
+from wildlife_assets.media.faults import READER, READER_KEY
 from wildlife_assets.runs.bill import Bill
 from wildlife_assets.runs.journal import Journal, parse_rows
 from wildlife_assets.runs.ledger import Ledger
@@ -103,6 +104,10 @@ class Run:
             )
         return manifest
 
+    def may_have_misread(self) -> bool:
+        """Tells whether a release began the run that trusted a recording's header and let its channels cancel."""
+        return READER_KEY not in self.manifest()
+
     def ranking(self) -> Row:
         """Reads the figures that need every score. It is empty if the file is absent or damaged."""
         with suppress(WildlifeError):
@@ -134,6 +139,7 @@ class Run:
                 tasks.description or {"tasks_hash": tasks.tasks_hash, "tasks": len(tasks.tasks), "task": tasks.kind}
             ),
             "sessions": [],
+            **({READER_KEY: READER} if tasks.modality == "audio" else {}),
         }
         write_json(self.manifest_path, {**manifest, "fresh": True} if fresh else manifest)
 

@@ -18,6 +18,7 @@ from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Flip, Grading, Scores
 from wildlife_assets.runs.baseline import ONE_ANSWER, Answers, AnswerSheet
 from wildlife_assets.stages import acceptance, reasons
+from wildlife_assets.stages.hearing import without_misread
 from wildlife_assets.stages.set_changes import Carried, OtherTasks, SetChange, carry
 from wildlife_assets.stages.slices import slice_rows
 from wildlife_assets.stats.gate import PAST_THRESHOLD, Comparison, compare
@@ -137,19 +138,27 @@ def _judge(results: Results, gate: Gate | None) -> Verdict:
     try:
         baseline = gate.baseline()
         _refuse_unfit(baseline, candidate)
-        carried = carry(baseline, grading, across_prompts=gate.across_prompts)
+        as_saved = carry(baseline, grading, across_prompts=gate.across_prompts)
     except WildlifeError as error:
         fault = f"The baseline {gate.baseline_name} {error}. " if isinstance(error, OtherTasks) else f"{error}\n"
         return incomplete(fault + gate.mend_baseline, awaits_baseline=True)
 
+    carried, misread = without_misread(as_saved, candidate, results.tasks)
     judged, total = len(carried.sheet.answers.keys() & candidate.answers.keys()), len(results.tasks.tasks)
     if judged < total * _LEAST_JUDGED:
         reason = (
             f"It could be judged on only {judged:,} of {plural(total, grading.noun)}, which is under "
             f"{float(_LEAST_JUDGED):.0%}: the baseline has no answer to the others. {gate.mend_baseline}"
         )
+        return incomplete(
+            " ".join([*misread, reason]), awaits_baseline=True, set_changes=carried.changes, judged=judged
+        )
+    compared = partial(_compared, results, replace(gate, policy=policy), rules, baseline)
+    verdict = compared(carried)
+    if misread and verdict.outcome == "passed" and compared(as_saved).outcome == "regressed":
+        reason = f"{misread[0]} With those answers this run would not pass. {gate.mend_baseline}"
         return incomplete(reason, awaits_baseline=True, set_changes=carried.changes, judged=judged)
-    return _compared(results, replace(gate, policy=policy), rules, baseline, carried)
+    return replace(verdict, reason=" ".join([verdict.reason, *misread]))
 
 
 def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, carried: Carried) -> Verdict:

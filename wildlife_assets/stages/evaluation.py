@@ -16,6 +16,7 @@ from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Grading
+from wildlife_assets.media.faults import was_misread
 from wildlife_assets.media.store import BadMedia, MediaStore
 from wildlife_assets.models.base import Model, Ranker
 from wildlife_assets.models.external.recorded import RecordedRun
@@ -26,6 +27,7 @@ from wildlife_assets.runs.tables import read_stamp, write_stamp
 from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
 from wildlife_assets.stages.compare import Results
 from wildlife_assets.stages.fresh import age_caveats, is_unfinished, let_go
+from wildlife_assets.stages.hearing import is_decoded_here, media_facts
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap
 from wildlife_assets.stages.reuse import EarlierReplies
 from wildlife_assets.stages.sheets import results_of
@@ -79,7 +81,13 @@ class Evaluation:
         return sha256_json(identity_of(self.tasks.tasks_hash, self.model.settings))[:16]
 
     def latest_run(self) -> Run | None:
-        """Finds the newest run of today's tasks, weights and settings."""
+        """Finds the newest run of today's tasks, weights and settings, unless it misread a recording."""
+        run = self._newest_run()
+        if run and self.tasks.modality == "audio" and is_decoded_here(self.model.settings) and run.may_have_misread():
+            return None if any(map(was_misread, self.media.faults(self.tasks.media).values())) else run
+        return run
+
+    def _newest_run(self) -> Run | None:
         manifests = sorted(self.folder.glob(f"{self._identity}-[0-9][0-9][0-9][0-9]/run_manifest.json"))
         return Run(manifests[-1].with_name("predictions.jsonl")) if manifests else None
 
@@ -97,7 +105,7 @@ class Evaluation:
                 else:
                     let_go(resumed)
                 return resumed
-            number = int(latest.id[-4:]) + 1 if (latest := self.latest_run()) else 1
+            number = int(latest.id[-4:]) + 1 if (latest := self._newest_run()) else 1
             run = Run(self.folder / f"{self._identity}-{number:04d}" / "predictions.jsonl")
             run.open(self.tasks, self.model.settings, fresh=fresh)
             return run
@@ -153,7 +161,7 @@ class Evaluation:
             facts["has_one_answer"] = True
         if model.paid and (caveats := age_caveats(run)):
             facts["caveats"] = caveats
-        results = results_of(grading, self.config.id, facts)
+        results = results_of(grading, self.config.id, {**facts, **media_facts(self.tasks, model.settings, self.media)})
         # The endpoint is no part of a run's identity, so that a run can be resumed on another host.
         endpoint = model.settings.get("endpoint")
         return replace(results, sheet=replace(results.sheet, moved=bool(endpoint and run.endpoints() - {endpoint})))

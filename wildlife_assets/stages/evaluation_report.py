@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Optional
 
 from wildlife_assets.stages.compare import Results, Verdict
+from wildlife_assets.stages.verdict_context import doubts
 from wildlife_assets.stages.verdict_text import render
 
 
@@ -74,6 +75,8 @@ class EvaluationReport:
     accepted: Optional[str] = None
     """The reason that was given for accepting its falls."""
     slices: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """The doubts about what the models were fed."""
 
 
 def report_of(verdict: Verdict, results: Results, threshold: float) -> EvaluationReport:
@@ -105,6 +108,7 @@ def report_of(verdict: Verdict, results: Results, threshold: float) -> Evaluatio
         regressed=[change.species for change in changes if change.status == "regressed"],
         improved=[change.species for change in changes if change.status == "improved"],
         confusion=matrix,
+        warnings=doubts(results, verdict),
         markdown=render(results.sheet.model, verdict, results),
         **{name: scores.summary[name] for name in ("top3_accuracy", "mean_average_precision", "mean_auroc")},
         false_alarm_rate=comparison.false_alarm_rate if comparison and verdict.flips else None,

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from wildlife_assets.config.workspace import Workspace
@@ -16,6 +17,7 @@ from wildlife_assets.core.files import Row, now, write_json
 from wildlife_assets.core.hashing import code_sha256
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import FAILED, Task, TaskSet
+from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.hosted.endings import status_of
 from wildlife_assets.runs.run import Replies, Run, identity_of, row_heading
 
@@ -30,6 +32,7 @@ class EarlierReplies:
 
     def __init__(self, workspace: Workspace, tasks: TaskSet, settings: Row) -> None:
         self._data, self._tasks, self._settings = workspace.data, tasks, settings
+        self._media = MediaStore(workspace.cache / "media")
 
     def rows(self, but: Run | None = None) -> Iterator[tuple[Run, Row]]:
         """Yields each reply to the same kind of media. Failed calls are left out."""
@@ -42,13 +45,21 @@ class EarlierReplies:
             yield from ((run, row) for row in rows if f"{self._tasks.modality}_sha256" in row and _is_reply(row))
 
     def find(self, todo: Sequence[Task], but: Run | None) -> dict[str, tuple[Run, Row]]:
-        """Returns the newest reply to each task's question, by task id, with the run that holds it."""
+        """Returns the newest reply to each task's question, by task id, with the run that holds it.
+
+        A reply to a recording that was misread answers another question. It stays in its run.
+        """
         asked = {task.task_id: self._question_of(task) for task in todo}
-        wanted = set(asked.values())
+        wanted = {asked[task.task_id]: task for task in todo}
+        is_suspect = cache(lambda run: self._tasks.modality == "audio" and run.may_have_misread())
         newest: dict[object, tuple[Run, Row]] = {}
         for run, row in self.rows(but):
             question = self._question_in(row)
-            if question in wanted and (question not in newest or _time(row) >= _time(newest[question][1])):
+            if question not in wanted or (
+                is_suspect(run) and any(map(self._media.was_misread, wanted[question].media))
+            ):
+                continue
+            if question not in newest or _time(row) >= _time(newest[question][1]):
                 newest[question] = run, row
         return {id: newest[question] for id, question in asked.items() if question in newest}
 

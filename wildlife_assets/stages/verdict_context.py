@@ -15,11 +15,16 @@ from wildlife_assets.tables.markdown import escape, prose, table
 _MOST_ROWS = 200
 
 
-def warnings(results: Results, verdict: Verdict) -> Iterator[str]:
-    """Yields a quotation for each doubt about what a model was fed."""
+def doubts(results: Results, verdict: Verdict) -> list[str]:
+    """Lists each doubt about what a model was fed. Those about recordings are of today's set, not a saved one's."""
     sheets = filter(None, (results.sheet, verdict.against))
-    for warning in dict.fromkeys(text for sheet in sheets for text in sheet.facts.get("warnings", ())):
-        yield f"> Warning: {prose(str(warning))}"
+    of_models = [str(text) for sheet in sheets for text in sheet.facts.get("warnings", ())]
+    return list(dict.fromkeys([*of_models, *results.sheet.facts.get("media_warnings", ())]))
+
+
+def warnings(results: Results, verdict: Verdict) -> Iterator[str]:
+    """Yields a quotation for each doubt."""
+    return (f"> Warning: {prose(doubt)}" for doubt in doubts(results, verdict))
 
 
 def models(results: Results, verdict: Verdict) -> Iterator[str]:

@@ -16,5 +16,6 @@ def layout_of(file: BinaryIO) -> Layout:
     head = content.at(start, 12)
     for container in (chunks, flac, ogg, mp4, webm):
         if container.begins(head):
-            return container.layout(content, start)
+            found: Layout = container.layout(content, start)
+            return found
     return mp3.layout(content, start)

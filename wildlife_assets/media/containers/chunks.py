@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from wildlife_assets.core.errors import WildlifeError
@@ -148,8 +149,14 @@ class _File:
         end = before_tags(content, earliest, content.size)
         for found in _METADATA.finditer(content.at(first, end - first)):
             if self._after_metadata(first + found.start(), 0, is_known_end=False):
-                return first + found.start()
+                return first + found.start() - self._is_padding(first + found.start() - 1)
         return end
+
+    def _is_padding(self, position: int) -> bool:
+        """Tells whether a last byte pads 8-bit mono sound, where it would click. Others drop a part of a frame."""
+        chunks = takewhile(lambda chunk: chunk.name != b"data", self._chunks(self._start + self._dialect.first))
+        sizes = [self._content.at(chunk.body + 12, 2) for chunk in chunks if chunk.name == b"fmt "]
+        return sizes == [b"\1\0"] and self._content.at(position, 1) == b"\0"
 
     def _mended(self, data: _Chunk, end: int) -> list[Piece]:
         """Returns the file with a header that states its sound to end at `end`."""

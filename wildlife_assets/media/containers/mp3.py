@@ -1,4 +1,4 @@
-"""This module counts the frames of an MP3, since its Xing header may be absent, stale or that of only its first part."""
+"""This module counts the frames of an MP3, whose Xing header may be absent, stale or that of only its first part."""
 
 from __future__ import annotations
 
@@ -133,20 +133,22 @@ def _stated(content: Content, stream: _Stream) -> int | None:
 
 
 def _streams(content: Content, position: int, end: int) -> Iterator[_Stream]:
-    stream = None
+    stream: _Stream | None = None
     while (start := _next_run(content, position, end)) is not None:
         frame = _frame(head := content.at(start, 48))
         assert frame, "a run begins with one"
         format, size = frame
         if not stream or format != stream.format or head[format.xing_at :][:4] in (b"Xing", b"Info"):
-            yield from [stream] if stream else []
+            if stream:
+                yield stream
             stream = _Stream(format)
         else:
             stream.has_strays |= after_tags(content, position) < start
         position, count = _run(content, format, start + size, end)
         stream.runs.append(range(start, position))
         stream.count += count + 1
-    yield from [stream] if stream else []
+    if stream:
+        yield stream
 
 
 def _run(content: Content, format: _Format, position: int, end: int) -> tuple[int, int]:

@@ -100,7 +100,10 @@ class Classifier(Scorer):
 
     def facts(self) -> Row:
         network, labels = self._inference.network, sha256_json([label.line for label in self._head.labels])[:12]
-        return {**file_facts(network.path.name, network.files), **self._front_end.facts, "labels_sha256": labels}
+        facts = {**file_facts(network.path.name, network.files), **self._front_end.facts, "labels_sha256": labels}
+        if isinstance(self._head, FittedHead) and self._head.warnings:
+            facts["warnings"] = [*facts["warnings"], *self._head.warnings]
+        return facts
 
     @cached_property
     def _applied(self) -> str:

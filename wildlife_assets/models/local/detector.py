@@ -18,6 +18,7 @@ from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.limits import LOWEST_CUT_OFF
 from wildlife_assets.core.records import Media, Task
 from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.faults import READER, READER_KEY
 from wildlife_assets.models.base import Answer, Stopped
 from wildlife_assets.models.cache import add_arrays
 from wildlife_assets.models.local.classifier import Classifier
@@ -55,7 +56,11 @@ class Detector(Classifier):
     def _kept(self, media: Media, stop: threading.Event) -> tuple[Arrays, bool]:
         settings = {**self._head.settings, "activation": self._activation}
         name = f"windows-{sha256_json(settings)[:16]}/{media.sha256}"
-        return self._inference.cache.get(name, self._extract, lambda path: self._infer(media, path, stop))
+        return self._inference.cache.get(
+            name,
+            lambda stored: self._extract(self._inference.trusted(stored, media)),
+            lambda path: self._infer(media, path, stop),
+        )
 
     def _is_squeezed(self, media: Media) -> bool:
         """Tells whether every score of a file lies where a sigmoid puts the values from 0 to 1."""
@@ -98,7 +103,7 @@ class Detector(Classifier):
                 members = spans, list(map(len, classes)), np.concatenate(classes), np.concatenate(scores), *more
                 add_arrays(archive, {f"{name}{blocks}": np.asarray(each) for name, each in zip(_MEMBERS, members)})
                 blocks += 1
-            add_arrays(archive, {"blocks": blocks})
+            add_arrays(archive, {"blocks": blocks, READER_KEY: READER})
 
     def _scored(self, span: Span, rows: Samples, seconds: float) -> tuple[Any, ...]:
         """Returns a window's span, its loud classes and their scores, every faint score, and the seconds it took."""

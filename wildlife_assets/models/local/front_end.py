@@ -9,6 +9,7 @@ from typing import Protocol
 from wildlife_assets.config.model import ClassifierConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
+from wildlife_assets.media.faults import Faults
 from wildlife_assets.models.local.network import Network
 from wildlife_assets.models.local.runtimes import Array, Tensor
 
@@ -26,8 +27,8 @@ class FrontEnd(Protocol):
     facts: Row
     """What reports say of its input, with any `warnings`."""
 
-    def inputs(self, path: Path) -> Iterator[tuple[Span, Array]]:
-        """Yields a batch of one for each window of a file."""
+    def inputs(self, path: Path, faults: Faults | None = None) -> Iterator[tuple[Span, Array]]:
+        """Yields a batch of one for each window of a file, and adds what was odd about a recording to `faults`."""
 
 
 def only_input(network: Network) -> Tensor:

@@ -19,6 +19,7 @@ from wildlife_assets.core.pool import each
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Label, Task, TaskSet
 from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.faults import READER, READER_KEY, notes, was_misread
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.local.class_labels import find_labels
 from wildlife_assets.models.local.inference import Inference
@@ -134,6 +135,10 @@ class FittedHead:
                 f"A head cannot be fitted from {source}. List files like the golden ones, of two species or more."
             )
         self.settings: Row = {"training_hash": training.tasks_hash, "fit": _FIT}
+        faults = media.faults(training.media) if training.modality == "audio" else {}
+        self.warnings = [f"{note} They are of the training set." for note in notes(faults)]
+        if any(map(was_misread, faults.values())):  # a head that an earlier release fitted is another head
+            self.settings[READER_KEY] = READER
         self._path = inference.cache.folder / f"head-{sha256_json(self.settings)[:16]}.npz"
         self._saved: SavedHead | None = None
 

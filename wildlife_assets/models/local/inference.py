@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from itertools import islice
 from pathlib import Path
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.pool import cores
 from wildlife_assets.core.records import Media
 from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.faults import READER, READER_KEY, Faults
 from wildlife_assets.media.store import MediaStore, blamed
 from wildlife_assets.models.base import revision
 from wildlife_assets.models.cache import OutputCache, packed
@@ -55,10 +56,16 @@ class Inference:
         """Returns shape [classes], or an encoder's [features], and how long the model took to compute it."""
         (pooled, seconds), is_cached = self.cache.get(
             media.sha256,
-            lambda stored: (stored["outputs"], float(stored["seconds"])),
+            lambda stored: (self.trusted(stored, media)["outputs"], float(stored["seconds"])),
             lambda path: path.write_bytes(self._infer(media)),
         )
         return pooled, Timing(seconds, is_cached)
+
+    def trusted(self, stored: Any, media: Media) -> Any:
+        """Returns a cached entry, and fails if it is what an earlier release made of a recording that it misread."""
+        if not (self._config.image or READER_KEY in stored) and self._media.was_misread(media):
+            raise ValueError("the recording was misread")
+        return stored
 
     def gives_shares(self, probes: Callable[[], Sequence[Array]]) -> bool:
         """Tells whether the network's outputs lie from 0 to 1 for all of some inputs, as no logits would."""
@@ -77,7 +84,8 @@ class Inference:
         for _, rows, took_s in self.windows(media):
             pooled = reduce(np.maximum, rows, pooled) if by_max else pooled + rows.sum(axis=0, dtype=np.float64)
             count, seconds = count + len(rows), seconds + took_s
-        return packed({"outputs": (pooled if by_max else pooled / count).astype(np.float32), "seconds": seconds})
+        outputs = (pooled if by_max else pooled / count).astype(np.float32)
+        return packed({"outputs": outputs, "seconds": seconds, READER_KEY: READER})
 
     def windows(self, media: Media) -> Iterator[tuple[Span, Samples, float]]:
         """Yields each window's span, output and seconds of inference, in order. One recording keeps every core busy."""
@@ -93,8 +101,11 @@ class Inference:
         self.network.files.verify()  # a runtime may map its file, and so see it being overwritten
 
     def _inputs(self, media: Media) -> Iterator[tuple[Span, Array]]:
+        faults: Faults = set()
         with self._media.opened(media) as path, blamed(media):
-            yield from self._front_end.inputs(path)
+            yield from self._front_end.inputs(path, faults)
+        if not self._config.image:
+            self._media.findings.keep_heard(media.sha256, faults)
 
     def _run(self, span: Span, batch: Array, media: Media) -> tuple[Span, Samples, float]:
         """Runs one window. The output has shape [1, classes], or an encoder's [frames, features]."""

@@ -15,6 +15,7 @@ from wildlife_assets.config.model import ClassifierConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.media import photo
+from wildlife_assets.media.faults import Faults
 from wildlife_assets.media.kinds import PHOTO_S
 from wildlife_assets.models.local.front_end import OTHER_ADAPTER, Span, only_input, shown
 from wildlife_assets.models.local.network import Network
@@ -63,7 +64,7 @@ class Picture:
         self.settings: Row = {"image": image.model_dump(mode="json")}
         self.facts: Row = {"input": f"{height} × {width} pixels"}
 
-    def inputs(self, path: Path) -> Iterator[tuple[Span, Array]]:
+    def inputs(self, path: Path, faults: Faults | None = None) -> Iterator[tuple[Span, Array]]:
         pixels = np.atleast_3d(np.asarray(self._fitted(photo.upright(path.read_bytes()).convert(self._mode))))
         yield (0, PHOTO_S), self._batch(pixels)
 

@@ -11,6 +11,7 @@ from wildlife_assets.config.model import ClassifierConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.media import audio
+from wildlife_assets.media.faults import Faults
 from wildlife_assets.models.local.families import family_of
 from wildlife_assets.models.local.front_end import OTHER_ADAPTER, Span, only_input, shown
 from wildlife_assets.models.local.network import Network
@@ -80,12 +81,12 @@ class Waveform:
             "warnings": warnings,
         }
 
-    def inputs(self, path: Path) -> Iterator[tuple[Span, Array]]:
+    def inputs(self, path: Path, faults: Faults | None = None) -> Iterator[tuple[Span, Array]]:
         config, rate = self.config, self.config.sample_rate
         # Sound that is played slower is sound that is sampled more densely.
         heard_at = round(rate / self._treatment.speed)
         hop = max(1, round(config.hop_s * rate)) if config.hop_s else self._length
-        blocks = self._treatment.filtered(audio.stream(path, heard_at), rate)
+        blocks = self._treatment.filtered(audio.stream(path, heard_at, faults=faults), rate)
         shape = [-1 if axis == self._axis else 1 for axis in range(len(self._input.shape))]
         for number, window in enumerate(audio.windows(blocks, self._length, hop, round(config.min_window_s * rate))):
             span = number * hop / heard_at, (number * hop + len(window)) / heard_at

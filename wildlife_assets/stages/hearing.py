@@ -1,0 +1,54 @@
+"""This module tells a run's report what was odd about its recordings, and finds answers that rest on a misreading."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from wildlife_assets.core.errors import plural
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.records import TaskSet
+from wildlife_assets.media.faults import named, notes
+from wildlife_assets.media.store import MediaStore
+from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.stages.set_changes import Carried, SetChange
+
+_DIGITS = 16
+
+
+def is_decoded_here(settings: Row) -> bool:
+    """Tells whether a model with these settings hears what this package decodes. Others read the files themselves."""
+    return not settings.keys().isdisjoint(("sample_rate", "normalize_audio"))
+
+
+def media_facts(tasks: TaskSet, settings: Row, store: MediaStore) -> Row:
+    """Returns a sheet's `media_warnings`, and as `mended` the files that earlier releases misread."""
+    if tasks.modality != "audio":
+        return {}
+    if is_decoded_here(settings):
+        found = store.faults(tasks.media)
+    else:
+        on_grid = (task.media[0] for task in tasks.tasks if task.segments)
+        found = {media: measured[1] for media in on_grid if (measured := store.findings.measured(media.sha256))}
+    suspects = (media for media in tasks.media if found.get(media) or not is_decoded_here(settings))
+    mended = sorted({media.sha256[:_DIGITS] for media in suspects if store.findings.was_misread(media.sha256)})
+    return {key: value for key, value in (("media_warnings", notes(found)), ("mended", mended)) if value}
+
+
+def without_misread(carried: Carried, candidate: AnswerSheet, tasks: TaskSet) -> tuple[Carried, list[str]]:
+    """Takes the answers to misread files out of a baseline, and returns a sentence on them if there are any.
+
+    A baseline that heard only silence would let any model pass there, and its misses would hide falls elsewhere.
+    """
+    sheet, mended = carried.sheet, set(candidate.facts.get("mended", ()))
+    if not mended or "mended" in sheet.facts or not is_decoded_here(sheet.settings):
+        return carried, []
+    misread = {id: [m for m in tasks.by_id[id].media if m.sha256[:_DIGITS] in mended] for id in sheet.answers}
+    if not (lost := {id: files for id, files in misread.items() if files}):
+        return carried, []
+    changes = [SetChange(id, "changed", "not judged, since the baseline's release misread it") for id in sorted(lost)]
+    kept = replace(sheet, answers={id: answer for id, answer in sheet.answers.items() if id not in lost})
+    files = {media for each in lost.values() for media in each}
+    return Carried(kept, [*carried.changes, *changes]), [
+        f"The baseline was made by a release that misread {plural(len(files), 'recording')}, so its answers there are "
+        f"left out: {named(files)}. Save the baseline again to have them judged."
+    ]
