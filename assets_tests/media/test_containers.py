@@ -15,7 +15,7 @@ from assets_tests.support.files import write
 from assets_tests.support.recordings import RATE, call, chunk, flac_stating, muxed, put, stating, written
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.media import audio, decoders
-from wildlife_assets.media.containers import layout_of
+from wildlife_assets.media.containers import layout_of, mp3
 from wildlife_assets.media.faults import Fault
 from wildlife_assets.media.quiet import quiet
 
@@ -160,8 +160,16 @@ def test_an_mp3_of_variable_rate_needs_no_header(rate, channels):
 
 
 @pytest.mark.parametrize("count", [1, 40])
-def test_an_mp3_with_a_stale_header_is_heard_whole(count):
-    assert_heard_as(put(VBR, VBR.index(b"Xing") + 8, count, 4, "big"), VBR, Fault.UNDERSTATED)
+@pytest.mark.parametrize(("name", "mark"), [("VBR", b"Xing"), ("CBR", b"Info")])
+def test_an_mp3_with_a_stale_header_is_heard_whole(name, mark, count):
+    data = FILES[name]
+    assert_heard_as(put(data, data.index(mark) + 8, count, 4, "big"), data, Fault.UNDERSTATED)
+
+
+@pytest.mark.parametrize("rate", [22_050, 44_100, 48_000])
+def test_an_mp3_of_constant_rate_is_measured_without_counting_its_frames(rate, monkeypatch):
+    monkeypatch.delattr(mp3, "layout")
+    assert audio.seconds(write("recording", muxed(call(2, rate), "mp3", "libmp3lame", rate) + ID3V1)) == 2
 
 
 @pytest.mark.parametrize("name", ["VBR", "CBR", "bare CBR"])
@@ -170,7 +178,7 @@ def test_what_follows_an_mp3_is_skipped(name):
         assert_heard_as(FILES[name] + tags, FILES[name])
     for padding in (bytes(5000), b"\xff" * 5000, random.Random(0).randbytes(5000) + ID3V1):
         samples, faults = heard(FILES[name] + padding)
-        assert samples == pytest.approx(heard(FILES[name])[0], abs=1e-5)
+        np.testing.assert_allclose(samples, heard(FILES[name])[0], atol=1e-5)
         assert faults == {Fault.PADDED}
 
 
@@ -213,8 +221,9 @@ def test_a_file_that_is_cut_off_is_called_that(name):
 @pytest.mark.parametrize("name", ["FLAC", "CBR", "Vorbis"])
 def test_a_download_that_left_zeros_is_cut_off(name):
     data = FILES[name]
-    with pytest.raises(WildlifeError, match=r"^is cut off"):
-        audio.check(data[: len(data) * 7 // 10].ljust(len(data), b"\0"))
+    for read in (audio.check, audio.seconds):
+        with pytest.raises(WildlifeError, match=r"^is cut off"):
+            read(write("recording", data[: len(data) * 7 // 10].ljust(len(data), b"\0")))
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -43,7 +43,9 @@ def stating(data, size):
     if data[:4] == b"RF64":
         return put(put(data, 28, size, 8), 36, size // 2, 8)
     if data[:4] == b"FORM":
-        return put(put(data, data.index(b"SSND") + 4, size + 8, 4, "big"), data.index(b"COMM") + 10, size // 2, 4, "big")
+        return put(
+            put(data, data.index(b"SSND") + 4, size + 8, 4, "big"), data.index(b"COMM") + 10, size // 2, 4, "big"
+        )
     at = data.index(b"data")
     if data[:4] == b"riff":
         return put(put(data, at + 16, size + 24, 8), 16, at + 24 + size, 8)

@@ -62,7 +62,7 @@ def seconds(path: Path, faults: Faults | None = None, if_ordinary: float | None 
     `if_ordinary` is an earlier measure, which holds if there are no such faults.
     """
     with path.open("rb") as file:
-        layout = layout_of(file)
+        layout = layout_of(file, to_measure=True)
         if if_ordinary and not layout.faults:
             return if_ordinary
         lengths = [part.seconds or _stated_seconds(path, file, part) for part in layout.parts]

@@ -153,10 +153,12 @@ def _judge(results: Results, gate: Gate | None) -> Verdict:
         return incomplete(
             " ".join([*misread, reason]), awaits_baseline=True, set_changes=carried.changes, judged=judged
         )
-    compared = partial(_compared, results, replace(gate, policy=policy), rules, baseline)
-    verdict = compared(carried)
-    if misread and verdict.outcome == "passed" and compared(as_saved).outcome == "regressed":
-        reason = f"{misread[0]} With those answers this run would not pass. {gate.mend_baseline}"
+    verdict = _compared(results, replace(gate, policy=policy), rules, baseline, carried)
+    lost = as_saved.sheet.answers.keys() - carried.sheet.answers.keys()
+    left_out = {id: answer for id, answer in candidate.answers.items() if id in lost}
+    right, cases = grading.exactly_right(left_out) if misread else (0, 0)
+    if verdict.outcome == "passed" and right < cases:
+        reason = f"{misread[0]} This run makes mistakes there, which may be a fall. {gate.mend_baseline}"
         return incomplete(reason, awaits_baseline=True, set_changes=carried.changes, judged=judged)
     return replace(verdict, reason=" ".join([verdict.reason, *misread]))
 

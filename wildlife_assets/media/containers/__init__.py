@@ -5,12 +5,15 @@ from __future__ import annotations
 from typing import BinaryIO
 
 from wildlife_assets.media.containers import chunks, flac, mp3, mp4, ogg, webm
-from wildlife_assets.media.containers.layout import Content, Layout
+from wildlife_assets.media.containers.layout import Content, Layout, Part
 from wildlife_assets.media.containers.tags import after_tags
 
 
-def layout_of(file: BinaryIO) -> Layout:
-    """Returns the parts to decode and the file's faults. It fails for a file that is clearly cut off."""
+def layout_of(file: BinaryIO, *, to_measure: bool = False) -> Layout:
+    """Returns the parts to decode and the file's faults. It fails for a file that is clearly cut off.
+
+    `to_measure` spares the count of an MP3's frames where sums prove its header right.
+    """
     content = Content(file)
     start = after_tags(content, 0)
     head = content.at(start, 12)
@@ -18,4 +21,6 @@ def layout_of(file: BinaryIO) -> Layout:
         if container.begins(head):
             found: Layout = container.layout(content, start)
             return found
+    if to_measure and mp3.adds_up(content, start):
+        return Layout([Part(is_whole=True)])
     return mp3.layout(content, start)

@@ -60,6 +60,22 @@ class _Stream:
     has_strays: bool = False
 
 
+def adds_up(content: Content, start: int) -> bool:
+    """Tells whether this is an MP3 of constant rate that is as long as its header's frames, with one at its end."""
+    if not (first := _frame(head := content.at(start, 52))):
+        return False
+    format, end = first[0], before_tags(content, start, content.size)
+    header = head[format.xing_at :].ljust(16, b"\0")
+    count, size = struct.unpack_from(">II", header, 8)
+    if header[:4] != b"Info" or header[7] & 3 != 3 or size != end - start:
+        return False
+    last = _next_run(content, max(start + first[1], end - 2 * _LONGEST_FRAME), end)
+    if last is None or _run(content, format, last, end)[0] != end:
+        return False
+    kbps = _KBPS[format.version == 3, format.layer][(content.at(last + 2, 1)[0] >> 4) - 1]
+    return abs((size - first[1]) * format.rate / (format.samples * kbps * 125) - count) < 0.5
+
+
 def layout(content: Content, start: int) -> Layout:
     """Returns the layout of an MP3. Any other file is left as it is."""
     end = before_tags(content, start, content.size)
