@@ -107,6 +107,15 @@ def test_the_padding_of_an_odd_size_is_not_sound(subtype):
     assert_heard_as(stating(odd, 42) + TRAILERS["LIST"], odd, Fault.UNDERSTATED)
 
 
+def test_a_tag_before_the_header_costs_no_sound():
+    assert_heard_as(b"ID3\3\0\0\0\1\0\0" + bytes(1 << 14) + WAV, WAV, Fault.UNDERSTATED)
+
+
+def test_a_flac_that_lacks_frames_in_its_middle_is_refused():
+    with pytest.raises(WildlifeError, match=r"^is cut off or damaged"):
+        audio.check(FLAC[:30_000] + FLAC[50_000:])
+
+
 def test_a_chunk_after_the_sound_of_a_wave64_is_not_heard():
     trailer = b"list".ljust(16, b"\x91") + (24 + 4000).to_bytes(8, "little") + b"x" * 4000
     assert_heard_as(FILES["W64"] + trailer, WAV, Fault.INTERRUPTED)
@@ -234,8 +243,8 @@ def test_damage_gives_sound_or_a_plain_error_and_no_chatter(name):
         for _ in range(chance.choice([1, 30])):
             data[chance.randrange(min(len(data), chance.choice([100, len(data)])))] = chance.randrange(256)
         try:
-            assert audio.seconds(path := write("recording", bytes(data))) > 0
-            audio.check(path)
+            assert audio.seconds(write("recording", bytes(data))) > 0
+            audio.check(bytes(data))
         except WildlifeError:
             refused += 1
     assert refused

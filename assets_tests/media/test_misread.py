@@ -157,7 +157,7 @@ def test_a_head_that_was_fitted_on_a_misread_file_is_fitted_again(right):
     write("train/manifest.csv", f"path,scientific_name\na.wav,{CROW}\nb.wav,{JAY}\n")
     write("train/a.wav", stating(level(2, seconds=0.2), 44))
     write("train/b.wav", level(0, seconds=0.2))
-    path = model("m", adapter="onnx", path=str(right), train="train")
+    path = model("m", adapter="onnx", path=str(right), train="train", sample_rate=48_000)
     with earlier_release():
         ModelEvaluator().evaluate(path, "golden")
     report = ModelEvaluator().evaluate(path, "golden")

@@ -63,11 +63,13 @@ def begins(head: bytes) -> bool:
 
 
 def layout(content: Content, start: int) -> Layout:
-    layouts: list[Layout] = []
-    while start < content.size:
-        found, start = _File(content, start).layout()
+    layouts, position = [], start
+    while position < content.size:
+        found, position = _File(content, position).layout()
         layouts.append(found)
-    return joined(layouts)
+    whole = joined(layouts)
+    # For each byte of a tag before the header, libsndfile would drop one at the end.
+    return Layout(whole.parts, whole.faults | {Fault.UNDERSTATED}) if start else whole
 
 
 class _File:

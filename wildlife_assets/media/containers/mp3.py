@@ -72,7 +72,7 @@ def adds_up(content: Content, start: int) -> bool:
     last = _next_run(content, max(start + first[1], end - 2 * _LONGEST_FRAME), end)
     if last is None or _run(content, format, last, end)[0] != end:
         return False
-    kbps = _KBPS[format.version == 3, format.layer][(content.at(last + 2, 1)[0] >> 4) - 1]
+    kbps: int = _KBPS[format.version == 3, format.layer][(content.at(last + 2, 1)[0] >> 4) - 1]
     return abs((size - first[1]) * format.rate / (format.samples * kbps * 125) - count) < 0.5
 
 
