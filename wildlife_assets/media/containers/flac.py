@@ -64,7 +64,8 @@ def _layout(content: Content, start: int, end: int) -> Layout:
         if is_torn:
             raise cut_off(f"it holds {there / rate:.1f} of the {stated / rate:.1f} s that its header states")
         return Layout([Part(pieces)], {Fault.OVERSTATED})
-    whole = range(start, last.position if is_torn else tail + len(data))
+    # The checksum's two bytes may look like filler. Any more of that, and FFmpeg 7 drops the frame.
+    whole = range(start, last.position if is_torn else min(end, written + 2))
     part = Part([whole], frames=there, seconds=there / rate or None, needs_ffmpeg=True)
     return Layout([part], {Fault.UNDERSTATED if stated else Fault.UNSTATED})
 
