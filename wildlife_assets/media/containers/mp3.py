@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -15,7 +15,7 @@ from wildlife_assets.media.containers.tags import after_tags, before_tags
 from wildlife_assets.media.faults import Fault
 from wildlife_assets.media.quiet import quiet
 
-_KBPS = {
+_KBPS: dict[tuple[bool, int], Sequence[int]] = {
     (True, 1): range(32, 449, 32),
     (True, 2): (32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384),
     (True, 3): (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320),
@@ -72,8 +72,9 @@ def adds_up(content: Content, start: int) -> bool:
     last = _next_run(content, max(start + first[1], end - 2 * _LONGEST_FRAME), end)
     if last is None or _run(content, format, last, end)[0] != end:
         return False
-    kbps: int = _KBPS[format.version == 3, format.layer][(content.at(last + 2, 1)[0] >> 4) - 1]
-    return abs((size - first[1]) * format.rate / (format.samples * kbps * 125) - count) < 0.5
+    kbps = _KBPS[format.version == 3, format.layer][(content.at(last + 2, 1)[0] >> 4) - 1]
+    frames: float = (size - first[1]) * format.rate / (format.samples * kbps * 125)
+    return abs(frames - int(count)) < 0.5
 
 
 def layout(content: Content, start: int) -> Layout:
