@@ -18,6 +18,7 @@ from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Flip, Grading, Scores
 from wildlife_assets.runs.baseline import ONE_ANSWER, Answers, AnswerSheet
 from wildlife_assets.stages import acceptance, reasons
+from wildlife_assets.stages.hearing import without_misread
 from wildlife_assets.stages.set_changes import Carried, OtherTasks, SetChange, carry
 from wildlife_assets.stages.slices import slice_rows
 from wildlife_assets.stats.gate import PAST_THRESHOLD, Comparison, compare
@@ -141,19 +142,29 @@ def _judge(results: Results, gate: Gate | None) -> Verdict:
     try:
         baseline = gate.baseline()
         _refuse_unfit(baseline, candidate)
-        carried = carry(baseline, grading, across_prompts=gate.across_prompts)
+        as_saved = carry(baseline, grading, across_prompts=gate.across_prompts)
     except WildlifeError as error:
         fault = f"The baseline {gate.baseline_name} {error}. " if isinstance(error, OtherTasks) else f"{error}\n"
         return incomplete(fault + gate.mend_baseline, awaits_baseline=True)
 
+    carried, misread = without_misread(as_saved, candidate, results.tasks)
     judged, total = len(carried.sheet.answers.keys() & candidate.answers.keys()), len(results.tasks.tasks)
     if judged < total * _LEAST_JUDGED:
         reason = (
             f"It could be judged on only {judged:,} of {plural(total, grading.noun)}, which is under "
             f"{float(_LEAST_JUDGED):.0%}: the baseline has no answer to the others. {gate.mend_baseline}"
         )
+        return incomplete(
+            " ".join([*misread, reason]), awaits_baseline=True, set_changes=carried.changes, judged=judged
+        )
+    verdict = _compared(results, replace(gate, policy=policy), rules, baseline, carried)
+    lost = as_saved.sheet.answers.keys() - carried.sheet.answers.keys()
+    left_out = {id: answer for id, answer in candidate.answers.items() if id in lost}
+    right, cases = grading.exactly_right(left_out) if misread else (0, 0)
+    if verdict.outcome == "passed" and right < cases:
+        reason = f"{misread[0]} This run makes mistakes there, which may be a fall. {gate.mend_baseline}"
         return incomplete(reason, awaits_baseline=True, set_changes=carried.changes, judged=judged)
-    return _compared(results, replace(gate, policy=policy), rules, baseline, carried)
+    return replace(verdict, reason=" ".join([verdict.reason, *misread]))
 
 
 def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, carried: Carried) -> Verdict:
