@@ -182,3 +182,16 @@ def test_seconds_and_previews_of_a_misread_file_are_made_again(right):
 def test_a_note_stays_short_however_many_files_it_is_about():
     (note,) = notes({Media(f"{'folder/' * 99}{number}.wav", "", "", ""): {Fault.PADDED} for number in range(5000)})
     assert (len(note) < 1200, note.endswith(" and 4,990 more.")) == (True, True)
+
+
+def test_a_recording_that_resampling_silences_is_named_for_that_rate_alone():
+    sounds.golden(TRUTHS)
+    path = sounds.classifier("m", TRUTHS)
+    bat = 0.05 * np.hanning(19_200) * np.sin(np.arange(19_200) * 2 * np.pi * 40 / 192)
+    write("golden/audio/02.wav", wav(bat, 192_000))
+    write("golden/audio/03.wav", level(3, rate=192_000))
+    slow, fast = (model(f"at{rate}", adapter="onnx", path=str(path), sample_rate=rate) for rate in (48_000, 96_000))
+    for _ in range(2):
+        [warning] = ModelEvaluator().evaluate(slow, "golden").warnings
+        assert warning.startswith("In 1 recording nearly all sound is too high") and warning.endswith("audio/02.wav.")
+    assert ModelEvaluator().evaluate(fast, "golden").warnings == []

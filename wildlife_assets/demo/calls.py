@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.mixing import Samples
 
 RATE = 16_000
 

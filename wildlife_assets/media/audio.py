@@ -24,6 +24,7 @@ from wildlife_assets.media import decoders
 from wildlife_assets.media.containers import layout_of
 from wildlife_assets.media.containers.layout import Part
 from wildlife_assets.media.faults import Fault, Faults
+from wildlife_assets.media.kinds import CHAT_RATE
 from wildlife_assets.media.mixing import Mixer
 from wildlife_assets.media.mixing import Samples as Samples
 from wildlife_assets.media.quiet import quiet
@@ -32,9 +33,10 @@ Source = Union[Path, bytes]
 Block = tuple[Samples, int]
 """Mono samples, shape [frames], and their rate."""
 
-CHAT_RATE = 16_000
 PAIR_GAP_S = 2
 _PEAK = 0.95
+_SILENCED = 1e-3
+"""Resampling has silenced a recording if it keeps less than this of its energy."""
 
 
 def decode(source: Source, faults: Faults | None = None) -> Iterator[Block]:
@@ -111,22 +113,31 @@ def stream(
     source: Source, rate: int, max_seconds: float | None = None, faults: Faults | None = None
 ) -> Iterator[Samples]:
     """Yields a recording's mono blocks at `rate`. Files that were put end to end may each have their own."""
-    left_s = max_seconds
+    left_s, given, kept = max_seconds, 0.0, 0.0
     for native, blocks in groupby(decode(source, faults), key=lambda block: block[1]):
         resampler = None if native == rate else soxr.ResampleStream(native, rate, 1, quality="HQ")
         wanted = None if left_s is None else max(1, round(left_s * native))
         for samples, _ in blocks:
-            yield resampler.resample_chunk(samples[:wanted]) if resampler else samples[:wanted]
+            yield (heard := resampler.resample_chunk(samples[:wanted]) if resampler else samples[:wanted])
+            if native > rate:
+                given, kept = given + _energy(samples[:wanted], native), kept + _energy(heard, rate)
             if wanted is not None and (wanted := wanted - len(samples)) <= 0:
                 break
         if resampler:
-            yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+            yield (heard := resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+            kept += _energy(heard, rate)
         if wanted is not None and (left_s := wanted / native) <= 0:
-            return
+            break
+    if faults is not None and kept < given * _SILENCED:
+        faults.add(Fault.TOO_HIGH)
 
 
-def load(source: Source, rate: int, max_seconds: float | None = None) -> Samples:
-    return np.concatenate(list(stream(source, rate, max_seconds)))
+def _energy(samples: Samples, rate: int) -> float:
+    return float(np.einsum("i,i", samples, samples)) / rate
+
+
+def load(source: Source, rate: int, max_seconds: float | None = None, faults: Faults | None = None) -> Samples:
+    return np.concatenate(list(stream(source, rate, max_seconds, faults)))
 
 
 def windows(blocks: Iterable[Samples], length: int, hop: int, shortest: int) -> Iterator[Samples]:
@@ -157,9 +168,9 @@ def padded(window: Samples, length: int) -> Samples:
     return window if len(window) >= length else np.pad(window, (0, length - len(window)))
 
 
-def chat_clip(source: Source, normalize: bool, max_seconds: float | None) -> Samples:
+def chat_clip(source: Source, normalize: bool, max_seconds: float | None, faults: Faults | None = None) -> Samples:
     most_s = CHAT_AUDIO_MINUTES * 60
-    samples = load(source, CHAT_RATE, min(max_seconds or most_s + 1, most_s + 1))
+    samples = load(source, CHAT_RATE, min(max_seconds or most_s + 1, most_s + 1), faults)
     if len(samples) > most_s * CHAT_RATE:
         raise WildlifeError(
             f"is longer than the {CHAT_AUDIO_MINUTES} minutes that a chat model is sent. "

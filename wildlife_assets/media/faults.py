@@ -23,6 +23,8 @@ class Fault(str, Enum):
     PADDED = "padded"
     INTERRUPTED = "interrupted"
     CANCELLED = "cancelled"
+    TOO_HIGH = "too-high"
+    """Unlike the others, it holds only at one model's sample rate."""
 
 
 Faults = set[Fault]
@@ -36,6 +38,7 @@ _WORDS = {
     Fault.PADDED: "bytes that are no sound follow the last frame, and were skipped",
     Fault.INTERRUPTED: "bytes that are no sound lie where the sound should be, and were skipped",
     Fault.CANCELLED: "the channels are in opposite phase and their mix is near silence, so one channel was heard",
+    Fault.TOO_HIGH: "nearly all sound is too high for the model's sample rate, so resampling left it near silence",
 }
 
 

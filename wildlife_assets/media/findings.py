@@ -14,6 +14,7 @@ class Findings:
 
     def __init__(self, cache: Path) -> None:
         self._measured, self._heard, self._earlier = (cache / name for name in ("measured", "heard", "seconds"))
+        self._too_high = cache / "too-high"
 
     def measured(self, digest: str) -> tuple[float, Faults] | None:
         """Returns a recording's seconds, and the faults of its container."""
@@ -43,7 +44,15 @@ class Findings:
         _write(self._measured / digest, [repr(seconds), *sorted(fault.value for fault in faults)])
 
     def keep_heard(self, digest: str, faults: Faults) -> None:
-        _write(self._heard / digest, sorted(fault.value for fault in faults))
+        _write(self._heard / digest, sorted(fault.value for fault in faults - {Fault.TOO_HIGH}))
+
+    def keep_if_too_high(self, digest: str, faults: Faults, rate: int) -> None:
+        if Fault.TOO_HIGH in faults:
+            _write(self._too_high / str(rate) / digest, [])
+
+    def too_high_for(self, rate: int) -> set[str]:
+        """Returns the hashes of the recordings that resampling to this rate has silenced."""
+        return {path.name for path in self._too_high.glob(f"{rate}/*")}
 
 
 def _write(path: Path, words: list[str]) -> None:

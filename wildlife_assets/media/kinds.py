@@ -19,3 +19,7 @@ AUDIO_SUFFIXES = {
     ".aiff",
 }
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif"}
+
+
+CHAT_RATE = 16_000
+"""Chat models are sent sound at this rate."""

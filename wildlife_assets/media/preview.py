@@ -10,7 +10,7 @@ import soundfile
 from PIL import Image
 
 from wildlife_assets.media import audio, photo
-from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.mixing import Samples
 
 CLIP_S = 60
 CLIP_RATE = 32_000

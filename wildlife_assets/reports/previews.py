@@ -14,7 +14,7 @@ from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.pool import cores, each
 from wildlife_assets.core.records import Media
 from wildlife_assets.media import preview
-from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore
 
 MEDIA_VARIABLE = "WILDLIFE_REPORT_MEDIA"

@@ -7,7 +7,8 @@ from dataclasses import replace
 from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import TaskSet
-from wildlife_assets.media.faults import named, notes
+from wildlife_assets.media.faults import Fault, named, notes
+from wildlife_assets.media.kinds import CHAT_RATE
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.stages.set_changes import Carried, SetChange
@@ -25,7 +26,8 @@ def media_facts(tasks: TaskSet, settings: Row, store: MediaStore) -> Row:
     if tasks.modality != "audio":
         return {}
     if is_decoded_here(settings):
-        found = store.faults(tasks.media)
+        found, too_high = store.faults(tasks.media), store.findings.too_high_for(settings.get("sample_rate", CHAT_RATE))
+        found.update({media: {*found[media], Fault.TOO_HIGH} for media in found if media.sha256 in too_high})
     else:
         on_grid = (task.media[0] for task in tasks.tasks if task.segments)
         found = {media: measured[1] for media in on_grid if (measured := store.findings.measured(media.sha256))}

@@ -4,11 +4,12 @@ import json
 import os
 from pathlib import Path
 
+import flatbuffers
 import numpy as np
 import pytest
 
 from assets_tests.support import networks, sounds
-from assets_tests.support.files import model, suite, write, write_csv
+from assets_tests.support.files import model, run, suite, write, write_csv
 from assets_tests.support.sounds import CROW, JAY
 from assets_tests.support.steps import evaluate, table
 from wildlife_assets import ModelEvaluator
@@ -268,3 +269,17 @@ def test_an_encoder_of_ten_seconds_keeps_the_rate_of_aves():
     write("head.json", json.dumps({"weight": [[1, 0], [0, 1]], "labels": [CROW, JAY]}))
     path = networks.pitch_model("m/m.onnx", 160_000, 16_000, PITCHES)
     assert report(model("m", adapter="onnx", path=str(path), head="head.json", window_s=10)).overall_accuracy == 1
+
+
+@pytest.mark.parametrize("has_signature", [True, False])
+def test_xnnpack_does_not_announce_itself(has_signature):
+    sounds.golden(sounds.TRUTHS[18:22])
+    path = networks.linear_tflite("m/m.tflite", [1, 4800], {"scores": np.ones((2, 4800), np.float32)})
+    write("m/labels.txt", f"{sounds.CROW}\n{sounds.JAY}\n")
+    if not has_signature:  # then it is the first inference that prepares the network
+        built = networks.schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
+        built.signatureDefs, builder = None, flatbuffers.Builder()
+        builder.Finish(built.Pack(builder), b"TFL3")
+        write(path, bytes(builder.Output()))
+    done = run("orpheus-model-eval", "--model", path, "--dataset", "golden", "--save-baseline", "b.json")
+    assert "Saved the baseline" in done.stderr and "XNNPACK" not in done.output

@@ -11,6 +11,8 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.records import Task, TaskSet
+from wildlife_assets.media.faults import Faults
+from wildlife_assets.media.kinds import CHAT_RATE
 from wildlife_assets.media.store import MediaStore, blamed
 from wildlife_assets.models.base import Answer, Meter, revision
 from wildlife_assets.models.hosted.calls import Hosted
@@ -94,8 +96,10 @@ class ChatModel:
 
         clips = []
         for media in task.media:
+            faults: Faults = set()
             with self._media.opened(media) as path, blamed(media):
-                clips.append(audio.chat_clip(path, self._config.normalize_audio, self._config.max_audio_s))
+                clips.append(audio.chat_clip(path, self._config.normalize_audio, self._config.max_audio_s, faults))
+            self._media.findings.keep_if_too_high(media.sha256, faults, CHAT_RATE)
         return audio.chat_wav(clips)
 
     def _jpeg(self, task: Task) -> bytes:

@@ -19,7 +19,7 @@ from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pool import each
 from wildlife_assets.core.records import Media, Task, TaskSet
-from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.base import Answer
 from wildlife_assets.models.local.front_end import FrontEnd

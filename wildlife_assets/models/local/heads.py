@@ -17,8 +17,8 @@ from wildlife_assets.core.hashing import sha256, sha256_json
 from wildlife_assets.core.pool import each
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Label, Task, TaskSet
-from wildlife_assets.media.audio import Samples
 from wildlife_assets.media.faults import READER, READER_KEY, notes, was_misread
+from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.local.class_labels import find_labels
 from wildlife_assets.models.local.inference import Inference

@@ -15,8 +15,8 @@ import numpy as np
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.pool import cores
 from wildlife_assets.core.records import Media
-from wildlife_assets.media.audio import Samples
 from wildlife_assets.media.faults import READER, READER_KEY, Faults
+from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore, blamed
 from wildlife_assets.models.base import revision
 from wildlife_assets.models.cache import OutputCache
@@ -107,6 +107,7 @@ class Inference:
             yield from self._front_end.inputs(path, faults)
         if not self._config.image:
             self._media.findings.keep_heard(media.sha256, faults)
+            self._media.findings.keep_if_too_high(media.sha256, faults, self._config.sample_rate)
 
     def _run(self, span: Span, batch: Array, media: Media) -> tuple[Span, Samples, float]:
         """Runs one window. The output has shape [1, classes], or an encoder's [frames, features]."""

@@ -14,7 +14,7 @@ from wildlife_assets.core.files import json_text, read_json, write_atomic
 from wildlife_assets.core.pinned import PinnedFiles
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores
-from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.mixing import Samples
 from wildlife_assets.models.local.runtimes import RUNTIMES, Array, Runtime, Signature, Tensor, onnx_data_files, real
 
 _ZIP_FOLDERS = ("", "*/", "*/*/")

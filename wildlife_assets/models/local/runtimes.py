@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildlife_assets.core.files import Row
-from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.mixing import Samples
+from wildlife_assets.media.quiet import quiet
 
 Array = NDArray[Any]
 
@@ -47,6 +48,8 @@ class Runtime(Protocol):
 
 
 class TFLite:
+    """This runtime is LiteRT's interpreter, which has no setting that keeps XNNPACK from announcing itself."""
+
     def __init__(self, path: Path) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
@@ -54,11 +57,12 @@ class TFLite:
         self._inputs, self._outputs = interpreter.get_input_details(), interpreter.get_output_details()
         self._shape: tuple[int, ...] = ()
         # A converted model keeps the names that its maker gave only in its signatures.
-        given = {
-            each["index"]: [name]
-            for key in interpreter.get_signature_list()
-            for name, each in interpreter.get_signature_runner(key).get_output_details().items()
-        }
+        with quiet:
+            given = {
+                each["index"]: [name]
+                for key in interpreter.get_signature_list()
+                for name, each in interpreter.get_signature_runner(key).get_output_details().items()
+            }
 
         def described(each: Row) -> Tensor:
             shape = [size if size > 0 else None for size in each["shape_signature"].tolist()]
@@ -73,7 +77,8 @@ class TFLite:
     def run(self, batch: Array) -> Array:
         if batch.shape != self._shape:
             self._interpreter.resize_tensor_input(self._inputs[0]["index"], batch.shape)
-            self._interpreter.allocate_tensors()
+            with quiet:
+                self._interpreter.allocate_tensors()
             self._shape = batch.shape
         self._interpreter.set_tensor(self._inputs[0]["index"], batch)
         self._interpreter.invoke()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.media.audio import Samples
+from wildlife_assets.media.mixing import Samples
 from wildlife_assets.tables.numbers import signed
 from wildlife_assets.tables.reader import Record, read_table
 
