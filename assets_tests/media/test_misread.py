@@ -187,7 +187,7 @@ def test_a_note_stays_short_however_many_files_it_is_about():
 def test_a_recording_that_resampling_silences_is_named_for_that_rate_alone():
     sounds.golden(TRUTHS)
     path = sounds.classifier("m", TRUTHS)
-    bat = 0.05 * np.hanning(19_200) * np.sin(np.arange(19_200) * 2 * np.pi * 40 / 192)
+    bat = 0.02 * np.hanning(19_200) * np.sin(np.arange(19_200) * 2 * np.pi * 40 / 192)
     write("golden/audio/02.wav", wav(bat, 192_000))
     write("golden/audio/03.wav", level(3, rate=192_000))
     slow, fast = (model(f"at{rate}", adapter="onnx", path=str(path), sample_rate=rate) for rate in (48_000, 96_000))
