@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.demo import fauna, gate, listeners, soundscapes, traces
 from wildlife_assets.demo.simulated import Simulated
 
@@ -25,6 +26,7 @@ _VIEWERS = [
 
 def write_demo(workspace: Workspace) -> dict[str, str]:
     """Returns the verdict that each `<suite>/<model>` is meant to get."""
+    make_untracked(workspace.demo)
     gate.write(workspace)
     ungated = listeners.write(workspace, "demo-choice", _LISTENERS)
     ungated += traces.write(workspace, "demo-traces", fauna.invent(8, 2, 3), 400, _VIEWERS)

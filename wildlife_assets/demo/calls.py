@@ -9,6 +9,7 @@ import numpy as np
 from wildlife_assets.media.audio import Samples
 
 RATE = 16_000
+_WAVER_HZ, _WAVERS_A_SECOND = 90, 6
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,13 @@ def noise(seconds: int, rng: np.random.RandomState) -> Samples:
     return rng.normal(0, rng.uniform(0.01, 0.04), seconds * RATE).astype(np.float32)
 
 
-def sing(species: Species, dialect: int, seconds: int, rng: np.random.RandomState) -> Samples:
-    time = np.arange(seconds * RATE) / RATE
-    pitch = (
-        species.pitches_hz[dialect % len(species.pitches_hz)] + rng.uniform(-60, 60) + 90 * np.sin(2 * np.pi * 6 * time)
-    )
-    pulses = np.clip(np.sin(2 * np.pi * species.pulses_hz * time + rng.uniform(0, 6)), 0, None)
-    tone = rng.uniform(0.3, 0.6) * pulses * np.sin(2 * np.pi * np.cumsum(pitch) / RATE)
+def sing(
+    species: Species, dialect: int, seconds: int, rng: np.random.RandomState, level: tuple[float, float] = (0.3, 0.6)
+) -> Samples:
+    """Makes a call in noise, whose amplitude is drawn from the range `level`."""
+    turns = np.arange(seconds * RATE, dtype=np.float32) * (2 * np.pi / RATE)
+    pitch = species.pitches_hz[dialect % len(species.pitches_hz)] + rng.uniform(-60, 60)
+    phase = pitch * turns - _WAVER_HZ / _WAVERS_A_SECOND * np.cos(_WAVERS_A_SECOND * turns)
+    pulses = np.clip(np.sin(species.pulses_hz * turns + rng.uniform(0, 6)), 0, None)
+    tone = rng.uniform(*level) * pulses * np.sin(phase)
     return np.asarray(tone + noise(seconds, rng), np.float32)

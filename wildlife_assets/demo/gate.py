@@ -21,7 +21,8 @@ MODELS = {
     "demo-v3": ("regressed", "an update whose training set lost the thrush"),
 }
 """Each model's expected verdict, and what it is."""
-_RECORDINGS_A_SPECIES = 10
+_RECORDINGS_A_SPECIES = 20
+"""With fewer, a single miss would take the baseline's warbler past the threshold."""
 
 
 def write(workspace: Workspace) -> None:
@@ -32,7 +33,7 @@ def write(workspace: Workspace) -> None:
             wav = io.BytesIO()
             soundfile.write(wav, calls.sing(species, number, 2, rng), calls.RATE, format="WAV", subtype="PCM_16")
             path = f"audio/{species.scientific.split()[1]}-{number}.wav"
-            write_atomic(folder / path, wav.getvalue())
+            write_atomic(folder / path, wav.getvalue(), durable=False)
             names = {"scientific_name": species.scientific, "common_name": species.common}
             rows.append({"path": path, **names, "sha256": sha256(wav.getvalue()), "label_source": LABEL_SOURCE})
     write_atomic(folder / "manifest.csv", csv_text(rows, list(rows[0])))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,25 @@ LABELS = [*(f"{species.scientific}_{species.common}" for species in calls.SPECIE
 _TAPS = 128
 _BAND_HZ = 200
 _TOP_HZ = 6000
-_EXAMPLES_A_CLASS = 40
-_RIDGE = 20.0
+_EXAMPLES_A_CLASS = 20
+_RIDGE = 10.0
 
 
-def train(*, dialects: int, without: str = "", shift: float = 0) -> bytes:
-    """Returns the model's file. `shift` is added to every logit, which changes no top answer."""
+@cache
+def _examples(dialects: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Returns the filter bank, and the features of each class's examples in turn."""
     rng = np.random.RandomState(0)
     clips = [calls.sing(s, n % dialects, 1, rng) for s in calls.SPECIES for n in range(_EXAMPLES_A_CLASS)]
     clips += [calls.noise(1, rng) for _ in range(_EXAMPLES_A_CLASS)]
     phases = np.outer(np.arange(_TAPS), np.arange(_BAND_HZ, _TOP_HZ + 1, _BAND_HZ)) * 2 * np.pi / calls.RATE
     filters = np.hanning(_TAPS)[:, None] * np.cos(phases)
     features = np.log(((np.stack(clips).reshape(len(clips), -1, _TAPS) @ filters) ** 2).mean(axis=1) + 1)
+    return filters, features
+
+
+def train(*, dialects: int, without: str = "", shift: float = 0) -> bytes:
+    """Returns the model's file. `shift` is added to every logit, which changes no top answer."""
+    filters, features = _examples(dialects)
     targets = np.repeat(np.eye(len(LABELS)), _EXAMPLES_A_CLASS, axis=0) * 8 - 4
     kept = np.repeat([not without or without not in label for label in LABELS], _EXAMPLES_A_CLASS)
     features, targets = features[kept], targets[kept]

@@ -94,7 +94,7 @@ def test_species_open_on_the_regression_and_follow_the_picker(demo, page):
     page.select_option("#model", "demo-v2")
     page.reload()
     wait_for_charts(page)
-    assert plotted(page, "changes")["layout"]["yaxis"]["ticktext"] == ["▲ Synthetic Warbler (10)"]
+    assert plotted(page, "changes")["layout"]["yaxis"]["ticktext"] == ["▲ Synthetic Warbler (20)"]
     visit(page, demo, "demo-traces/species")
     assert page.locator(".heatmap:visible rect[rx]").count() == 15 * 16
     page.fill("[data-filter]:visible", "fictoLUTRA")
