@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import difflib
-import re
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.config.yaml_loader import Loader, PastLimit
+from wildlife_assets.core.errors import WildlifeError, listing, some
 from wildlife_assets.core.files import Row, read_text
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._+-]*$"
@@ -26,40 +26,19 @@ class Config(BaseModel):
 C = TypeVar("C", bound=Config)
 
 
-class _Loader(yaml.SafeLoader):
-    """This loader leaves every value as it was typed, and refuses a repeated key, of which YAML would keep the last.
-
-    The config decides what is a number. YAML itself would read the id 2.10 as 2.1, and the code NO as false.
-    """
-
-    yaml_implicit_resolvers: dict[Any, Any] = {  # noqa: RUF012
-        start: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value} is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"(?i)[-+]?\.(inf|nan)$"), list("-+."))
-
-
 def read_yaml(path: Path) -> Row:
     try:
-        value = yaml.load(read_text(path), _Loader)
+        value = yaml.load(read_text(path), Loader)
     except yaml.MarkedYAMLError as error:
         # Not str(error): that quotes the line, which may hold a key.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        if isinstance(error, PastLimit):
+            raise WildlifeError(f"{path}{line}: {error.problem}") from None
         raise WildlifeError(
             f"{path}{line}: not valid YAML ({error.problem}). "
             "Indent with spaces, and quote values that hold braces or a colon."
         ) from None
-    except (ValueError, KeyError, AttributeError):
+    except (ValueError, LookupError, AttributeError):
         raise WildlifeError(f"{path} has a value that does not fit its !!tag. Remove the tag.") from None
     except yaml.YAMLError:
         raise WildlifeError(f"{path} holds characters that YAML forbids. Save it as plain text.") from None
@@ -70,7 +49,7 @@ def read_yaml(path: Path) -> Row:
 
 def suggestion(word: str, known: list[str]) -> str:
     close = difflib.get_close_matches(word, known, n=1)
-    return f"Did you mean {close[0]}?" if close else f"Known: {', '.join(sorted(known)) or 'none'}."
+    return f"Did you mean {close[0]}?" if close else f"Known: {some(sorted(known)) or 'none'}."
 
 
 def validate(kind: type[C], values: Row, place: Path | str) -> C:

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import canonical
+from wildlife_assets.core.nesting import TooDeep, parse_json
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.progress import log
 
@@ -65,7 +66,9 @@ def as_text(data: bytes, path: Path) -> str:
 def read_json(path: Path, read: Callable[[Path], bytes | str] = read_bytes) -> Row:
     """Reads a JSON object. For a file that people write themselves, pass `read_text`."""
     try:
-        value = json.loads(read(path))
+        value = parse_json(read(path))
+    except TooDeep as error:
+        raise WildlifeError(f"{path} {error}") from None
     except ValueError as error:
         raise WildlifeError(f"{path} is not valid JSON ({error}). Restore the file.") from None
     if not isinstance(value, dict):

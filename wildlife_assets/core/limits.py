@@ -4,6 +4,8 @@ Each lies well above real use; docs/limits.md gives them to users.
 """
 
 TABLE_BYTES = 100_000_000
+NESTING = 100
+YAML_VALUES = 100_000
 REPLY_BYTES = 16_000_000
 IMAGE_PIXELS = 250_000_000
 AUDIO_HOURS = 24

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import json_text, jsonl_text, read_json
 from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
+from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.csi.confusion_file import write_confusion
 from wildlife_assets.csi.extractor import replay_yaml
 from wildlife_assets.runs.journal import Journal
@@ -108,7 +109,7 @@ def published_files(run: Run, predictions: bytes, files: Files, redact: Redactor
 def published_index(existing: bytes | None, files: Files, directory: str, label: str) -> bytes:
     publication, summary = json.loads(files["publication.json"]), json.loads(files["score/summary.json"])
     try:
-        index = json.loads(existing or "{}")
+        index = parse_json(existing or "{}")
         others = [entry for entry in index.get("models", []) if entry["directory"] != directory]
     except (ValueError, KeyError, TypeError, AttributeError):
         raise WildlifeError("The destination's index.json is not an index of runs. Export to another folder.") from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import threading
 from collections.abc import Iterator
@@ -13,6 +12,8 @@ from pathlib import Path
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_bytes
 from wildlife_assets.core.hashing import canonical
+from wildlife_assets.core.limits import NESTING
+from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.progress import log
 
 
@@ -26,7 +27,10 @@ def parse_rows(data: bytes, place: Path) -> Iterator[Row]:
         if row is not None:
             yield row
         elif line.endswith((b"\n", b"\r")):
-            raise WildlifeError(f"{place}, line {number}: not a JSON object. Restore the file, or delete that line.")
+            deep = f" of at most {NESTING} levels" if line.count(b"[") + line.count(b"{") > NESTING else ""
+            raise WildlifeError(
+                f"{place}, line {number}: not a JSON object{deep}. Restore the file, or delete that line."
+            )
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -35,8 +39,8 @@ def read_rows(path: Path) -> list[Row]:
 
 def _parse(line: bytes) -> Row | None:
     try:
-        row = json.loads(line)
-    except (ValueError, RecursionError):
+        row = parse_json(line)
+    except ValueError:
         return None
     return row if isinstance(row, dict) else None
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from contextlib import suppress
 from typing import BinaryIO
 
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import canonical
+from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.runs.bill import Charge
 from wildlife_assets.runs.journal import Journal
 
@@ -54,6 +54,6 @@ class Ledger:
         with suppress(FileNotFoundError):
             for line in self._path.read_bytes().splitlines():
                 with suppress(ValueError):
-                    row = json.loads(line)
+                    row = parse_json(line)
                     last[row["task_id"]] = row
         return [row for row in last.values() if "status" in row]

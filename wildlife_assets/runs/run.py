@@ -180,9 +180,8 @@ class Run:
                 problems.append(f"{prediction.task_id} has another {' and '.join(wrong)}")
             by_task[prediction.task_id] = prediction
         if problems:
-            more = [f"and {len(problems) - 20:,} more"] if len(problems) > 20 else []
             heading_text = f"{self.path} is not one model's run of these tasks. Use the suite that it was made with:"
-            raise WildlifeError(listing(heading_text, problems[:20] + more))
+            raise WildlifeError(listing(heading_text, problems))
         return Replies(digest, rows[0][1]["model_id"] if rows else "", by_task)
 
     def own(self, replies: Replies) -> None:

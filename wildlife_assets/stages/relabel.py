@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError, listing, plural, some
+from wildlife_assets.core.errors import WildlifeError, either, listing, plural, some
 from wildlife_assets.core.files import Row, as_unicode, write_atomic
 from wildlife_assets.core.records import Label, Task, TaskSet
 from wildlife_assets.media import s3
@@ -134,7 +134,7 @@ def _add(plan: _Plan, row: Record, name: str, task: Task | None, tasks: TaskSet)
             f"{name} is now labelled {task.truth}, not {row['label']}. Delete the row, or check it again."
         )
     elif label and tasks.kind in ("worrying", "type") and label.name not in tasks.labels:
-        raise WildlifeError(f"`{typed}` is no class of this suite. Write {' or '.join(tasks.labels)}.")
+        raise WildlifeError(f"`{typed}` is no class of this suite. Write {either(list(tasks.labels))}.")
     elif decision != "right":
         plan.changes[name] = label
     plan.counts[decision] += 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wildlife_assets.config.suite import LabelRule
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.records import Label
 from wildlife_assets.suites.dataset import Dataset
 
@@ -42,9 +42,7 @@ class Worrying:
             {value.casefold() for value in side or ()} for side in (rule.worrying, rule.not_worrying)
         )
         if unknown := sorted((given_yes | given_no) - known):
-            raise WildlifeError(
-                f"`dataset.rule` names {', '.join(unknown)}. Use these values: {', '.join(sorted(known))}."
-            )
+            raise WildlifeError(f"`dataset.rule` names {some(unknown)}. Use these values: {some(sorted(known))}.")
         if both := sorted(given_yes & given_no):
             raise WildlifeError(f"`dataset.rule` has {', '.join(both)} as worrying and as not worrying. Choose one.")
         return cls(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Callable
 
 from wildlife_assets.config.suite import SuiteConfig
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.core.records import Annotation, Label, Media, Modality, Synonym, Taxon
@@ -89,7 +89,7 @@ def attribute_of(config: SuiteConfig, offered: Collection[str], dataset: str) ->
     if attribute not in offered:
         raise WildlifeError(
             f"The suite {config.id} asks for the task `{config.task}`, but {dataset} has no {attribute} labels. "
-            f"It has labels for: {', '.join(offered) or 'nothing'}. Change the task or the dataset."
+            f"It has labels for: {some(list(offered)) or 'nothing'}. Change the task or the dataset."
         )
     return attribute
 
@@ -105,7 +105,7 @@ def find_file(folder: Path, patterns: Iterable[str], what: str) -> Path:
     for pattern in (f"{depth}{name}{packed}" for depth in ("", "*/") for name in patterns for packed in ("", ".gz")):
         matches = sorted(path for path in folder.glob(pattern) if path.is_file())
         if len(matches) > 1:
-            names = ", ".join(str(path.relative_to(folder)) for path in matches)
+            names = some([str(path.relative_to(folder)) for path in matches])
             raise WildlifeError(f"{folder} holds more than one candidate ({names}). Give the path of the file to use.")
         if matches:
             return matches[0]

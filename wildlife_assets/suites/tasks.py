@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Callable
 
 from wildlife_assets.config.suite import SuiteConfig
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, either
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.records import Task, TaskSet
 from wildlife_assets.suites import sampling
@@ -111,7 +111,7 @@ def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int], at_on
     if dataset.balanced:
         if empty := [name for name in dataset.labels if not sizes[name]]:
             raise WildlifeError(
-                f"{dataset.source} has no usable recording whose {dataset.attribute} label is {' or '.join(empty)}, "
+                f"{dataset.source} has no usable recording whose {dataset.attribute} label is {either(empty)}, "
                 f"and a sample with an empty class cannot be balanced.{left_out} "
                 "Add recordings or loosen `dataset.rule`."
             )

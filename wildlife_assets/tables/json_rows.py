@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, some
+from wildlife_assets.core.nesting import TooDeep, refuse_deep
 
 Grid = list[list[str]]
 
@@ -26,9 +27,12 @@ def from_json(text: str, path: Path, pair: Sequence[str]) -> Grid:
             else:
                 value, position = decoder.raw_decode(text, position)
                 values.append(value)
+        refuse_deep(values)
+    except (TooDeep, RecursionError):
+        raise WildlifeError(f"{path} {TooDeep()}") from None
     except _Repeated as error:
         raise WildlifeError(f"{path} gives the key {error} twice in one object. Delete one of them.") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise WildlifeError(f"{path} is not valid JSON or JSON Lines ({error}). Mend it there.") from None
     items = values if len(values) > 1 else _items(values[0], path, pair)
     if all(isinstance(item, list) for item in items):
@@ -56,7 +60,7 @@ def _items(value: Any, path: Path, pair: Sequence[str]) -> list[Any]:
         return [value["columns"], *value["data"]]
     tables = [key for key, rows in value.items() if rows and isinstance(rows, list) and isinstance(rows[0], dict)]
     if len(tables) > 1:
-        raise WildlifeError(f"{path} holds more than one list of rows ({', '.join(tables)}). Keep one in the file.")
+        raise WildlifeError(f"{path} holds more than one list of rows ({some(tables)}). Keep one in the file.")
     if tables:
         return list(value[tables[0]])
     if members and all(isinstance(member, dict) for member in members):

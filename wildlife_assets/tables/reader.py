@@ -6,14 +6,16 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Callable
 
-from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.errors import WildlifeError, listing, some
 from wildlife_assets.core.files import as_text, read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.tables.json_rows import from_json
@@ -86,8 +88,8 @@ def read_table(
         header_at, columns = 0, list(required)
     else:
         reading, header_at, columns = _find_header(name, readings, required, aliases or {})
-    if repeated := sorted({column for column in columns if column and columns.count(column) > 1}):
-        raise WildlifeError(f"{name} has more than one column named {', '.join(repeated)}. Rename or remove one.")
+    if repeated := sorted(column for column, count in Counter(columns).items() if column and count > 1):
+        raise WildlifeError(f"{name} has more than one column named {some(repeated)}. Rename or remove one.")
     records, problems, header = [], [], []
     try:
         for number, row in enumerate(reading.rows(), start=1):
@@ -101,7 +103,7 @@ def read_table(
                 problems.append(f"{place}: {problem}")
             records.append(Record(place, dict(zip(columns, cells))))
     except csv.Error as error:
-        raise WildlifeError(f"{name} is not a readable table ({error}). Check its quotes.") from None
+        raise WildlifeError(f"{name}, {error}") from None
     if problems:
         raise WildlifeError(listing(f"{name} has rows that do not fit its header:", problems))
     return Table(tuple(columns), records, tuple(header), reading.delimiter, reading.sheet)
@@ -115,13 +117,21 @@ def _readings(path: Path, pair: Sequence[str], text: str | None) -> list[_Readin
         text = as_text(data, path)
     if re.match(r"""\s*(\{\s*["'}]|\[\s*[\[\]{"])""", text):
         return [_Reading(from_json(text, path, pair).copy)]
+    return [_Reading(partial(_delimited, text, delimiter), delimiter) for delimiter in _DELIMITERS]
 
-    def delimited(delimiter: str) -> _Reading:
-        return _Reading(
-            lambda: csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True), delimiter
-        )
 
-    return [delimited(delimiter) for delimiter in _DELIMITERS]
+def _delimited(text: str, delimiter: str) -> Iterator[list[str]]:
+    """Yields the rows. The one fault that `csv` finds in such text is an over-long cell, which gets its place here."""
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True)
+    number = start = width = 0
+    try:
+        for row in reader:
+            number, start, width = number + 1, reader.line_num, len(row)
+            yield row
+    except csv.Error:
+        lines = "\n".join(text.split("\n", reader.line_num)[start : reader.line_num])
+        too_long = f"a cell has more than {csv.field_size_limit():,} characters. Shorten it, or drop its column."
+        raise csv.Error(f"row {number + 1}: {_misfit([lines], max(width, 1), delimiter) or too_long}") from None
 
 
 def _misfit(cells: list[str], width: int, delimiter: str) -> str | None:
@@ -163,13 +173,18 @@ def _find_header(
             columns = _columns(next(iter(reading.rows())), aliases)
             if {*required} <= {*columns} and len(known & {*columns}) >= _SURELY_A_HEADER:
                 return reading, 1, columns
+    faults = []
     for reading in readings:
-        with suppress(csv.Error):
+        try:
             for number, row in enumerate(islice(reading.rows(), _HEADER_WITHIN), start=1):
                 first = first or ",".join(row).strip(", ").split("\n")[0][:200].removesuffix(_END)
                 if set(required) <= set(columns := _columns(row, aliases)):
                     rank = len(known & {*columns}), len(known & {*_columns(row, {})}), sum(map(bool, columns))
                     found.append((rank, (reading, number, columns)))
+        except csv.Error as error:
+            faults.append(error)
+    if faults and not first:
+        raise WildlifeError(f"{name}, {faults[0]}")
     if not found:
         seen = f"Its first line is: {first}" if first else "It is empty."
         raise WildlifeError(f"{name} needs a header row with the columns {', '.join(required)}. {seen}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_text
+from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.records import Label
 from wildlife_assets.tables.reader import Table, read_table
 from wildlife_assets.taxonomy.keys import named, parse_label
@@ -84,8 +84,8 @@ def read_labels(path: Path) -> list[Label]:
 
 def _from_json(text: str, path: Path) -> list[str]:
     """Reads a list of names, names by number as in a Hugging Face config's `id2label`, or numbers by name."""
-    with suppress(ValueError, RecursionError):
-        given = json.loads(text)
+    with suppress(ValueError):
+        given = parse_json(text)
         names = given.get("id2label", given) if isinstance(given, dict) else given
         if isinstance(names, dict) and all(isinstance(number, int) for number in names.values()):
             names = {number: name for name, number in names.items()}

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from wildlife_assets.core.errors import some
 from wildlife_assets.core.files import Row, as_unicode, write_atomic
 from wildlife_assets.core.hashing import sha256_json
 
@@ -79,6 +80,4 @@ def _validate(table: list[Row]) -> list[str]:
 def _describe(result: Any, table: list[Row]) -> str:
     given = result.expectation_config.kwargs
     tasks = [str(table[index]["task_id"]) for index in result.result.get("unexpected_index_list") or []]
-    return (
-        f"{result.expectation_config.type} fails on {given.get('column') or given.get('column_A')}: {', '.join(tasks)}"
-    )
+    return f"{result.expectation_config.type} fails on {given.get('column') or given.get('column_A')}: {some(tasks)}"

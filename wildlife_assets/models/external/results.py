@@ -90,9 +90,11 @@ class ResultFiles(RowModel):
         self._files.verify()
         # A damaged table must not pass for a recording with no detections.
         if skipped and (self._config.absent_is_silent or not read):
-            raise WildlifeError(listing(f"{self._path} cannot be read as results:", skipped[:_MOST_NAMED]))
+            raise WildlifeError(listing(f"{self._path} cannot be read as results:", skipped))
         for problem in skipped[:_MOST_NAMED]:
             log.warning("%s It is left out.", problem)
+        if more := skipped[_MOST_NAMED:]:
+            log.warning("Also left out, as no results: %s.", plural(len(more), "more file"))
         lists = [rows for file in read.values() for rows in file.rows.values()]
         # Only the set's species can tell, since another column may be a longitude or a temperature.
         negative = list({row.label for rows in lists for row in rows if row.score < 0})
@@ -140,7 +142,7 @@ class ResultFiles(RowModel):
                 f"It is ambiguous which results are of which recording ({plural(len(problems), 'case')}). Give the "
                 "results of one model only, with as many of each path's folders as tell the recordings apart:"
             )
-            raise WildlifeError(listing(heading, problems[:_MOST_NAMED]))
+            raise WildlifeError(listing(heading, problems))
         return found
 
     def _refuse_gaps(self) -> None:
@@ -161,7 +163,7 @@ class ResultFiles(RowModel):
                 f"{self._path} has no results for {len(absent):,} of {len(files):,} files: "
                 f"{some(absent, _MOST_NAMED)}. "
                 "Many tools leave out a file with no detections. If these were analysed, say so with "
-                "--absent-is-silent, or with `absent_is_silent: true` in the model's YAML."
+                "`absent_is_silent: true` in the model's YAML, or with --absent-is-silent in `orpheus-model-eval`."
             )
 
     def _lowest_score(self) -> float:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, as_text, read_bytes, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_json
+from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.pool import each
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Label, Task, TaskSet
@@ -108,7 +108,7 @@ class SavedHead:
 
 
 def _members(data: bytes, path: Path) -> Row:
-    stored: Mapping[str, Any] = np.load(io.BytesIO(data)) if data.startswith(b"PK") else json.loads(as_text(data, path))
+    stored: Mapping[str, Any] = np.load(io.BytesIO(data)) if data.startswith(b"PK") else parse_json(as_text(data, path))
     return {name: stored[key] for name, keys in _SPELLINGS.items() for key in reversed(keys) if key in stored}
 
 

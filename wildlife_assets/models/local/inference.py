@@ -12,7 +12,7 @@ from typing import Callable
 
 import numpy as np
 
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.pool import cores
 from wildlife_assets.core.records import Media
 from wildlife_assets.media.audio import Samples
@@ -119,6 +119,4 @@ def _output(network: Network, wanted: str | None, classes: int | None) -> int:
     named = [at for at, each in enumerate(outputs) if wanted in each.names]
     if named or (wanted.isdecimal() and int(wanted) < len(outputs)):
         return named[0] if named else int(wanted)
-    raise network.unusable(
-        f"it has no output {wanted}; `output` may be one of {', '.join(o.names[0] for o in outputs)}"
-    )
+    raise network.unusable(f"it has no output {wanted}; `output` may be one of {some([o.names[0] for o in outputs])}")

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from wildlife_assets.config.suite import SuiteConfig
-from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.errors import WildlifeError, either, listing
 from wildlife_assets.core.records import UNIDENTIFIED, Annotation, Label
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.suites.dataset import Dataset, Item
@@ -99,7 +99,7 @@ def _from_annotation_tables(
             if len(matches) == 1:
                 found.setdefault(matches[0], []).extend(listed)
             elif matches:
-                problems.append(f"{table.place} may be of {' or '.join(matches)}. Rename the files so that one fits.")
+                problems.append(f"{table.place} may be of {either(matches)}. Rename the files so that one fits.")
             elif listed:
                 which = given or "of its name"
                 problems.append(

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, either
 from wildlife_assets.core.files import read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.core.pointers import awaits_dvc
@@ -107,7 +107,7 @@ class GoldenLocation:
 
     def _only(self, candidates: list[str]) -> str | None:
         if len(candidates) > 1:
-            raise WildlifeError(f"It is unclear which to use: {' or '.join(candidates)}. Give that file's own path.")
+            raise WildlifeError(f"It is unclear which to use: {either(candidates)}. Give that file's own path.")
         return candidates[0] if candidates else None
 
     def _find_manifest(self) -> str | None:

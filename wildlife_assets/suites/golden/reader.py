@@ -25,7 +25,10 @@ from wildlife_assets.taxonomy.classes import class_meant
 from wildlife_assets.taxonomy.ebird import load_ebird
 from wildlife_assets.taxonomy.keys import name_key
 
-_TO_DETECT = "To judge every detection at a cut-off, set `task: detection` or pass `--task detection`."
+_TO_DETECT = (
+    "To judge every detection at a cut-off, set `task: detection` in a suite, "
+    "or give `orpheus-model-eval` `--task detection`."
+)
 
 
 def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
