@@ -17,6 +17,8 @@ from sqlalchemy.exc import DBAPIError
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import locked
+from wildlife_assets.core.untracked import make_untracked
+from wildlife_assets.graph.compat.engines import keep_engines
 
 # Capturing the standard streams would take the terminal from the progress bars.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
@@ -32,6 +34,7 @@ class WorkspaceStorage(DagsterSqliteStorage):
     @classmethod
     def from_config_value(cls, inst_data: ConfigurableClassData, config_value: Mapping[str, Any]) -> "WorkspaceStorage":
         folder = Workspace.open().history
+        make_untracked(folder)
         # Processes that start together would each create the tables, and all but one would fail.
         with locked(folder / ".lock"), recording(folder):
             return cls(str(folder), inst_data)
@@ -50,6 +53,7 @@ def recording(place: Path | str = "data/dagster") -> Iterator[None]:
 
 def open_instance(folder: Path, settings: Path) -> dg.DagsterInstance:
     """Opens the instance in `folder`, with the dagster.yaml that lies in `settings`."""
+    keep_engines()
     reference = InstanceRef.from_dir(str(folder), config_dir=str(settings), overrides={"compute_logs": _NO_CAPTURE})
     return dg.DagsterInstance.from_ref(reference)
 
