@@ -21,6 +21,7 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import NeedsDetection, WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
+from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.media import s3
 from wildlife_assets.models.from_file import is_model, model_config
 from wildlife_assets.runs.baseline import AnswerSheet
@@ -89,7 +90,7 @@ class ModelEvaluator:
         self._policy()
 
     def evaluate(self, model_path: Place, dataset_path: Place, *, fresh: bool = False) -> EvaluationReport:
-        """Judges a model on a golden set. If either cannot be used, it raises an error that lists every bad row."""
+        """Judges a model on a golden set. If either cannot be used, it raises an error that lists the bad rows."""
         return self._evaluate(model_path, dataset_path, fresh=fresh)[0]
 
     def _policy(self) -> Policy:
@@ -131,7 +132,9 @@ class ModelEvaluator:
             verdict = judge(results, None if save_to and not self.baseline and reason is None else gate)
             # Saved over a baseline, a run that did not pass would pass on the next try.
             if save_to and save_to.exists() and EXIT_CODES[verdict.outcome]:
-                log.warning("%s is kept, since this run did not pass. To replace it, leave out --baseline.", save_to)
+                judging = " and ".join(["--baseline"] * bool(self.baseline) + ["--accept"] * (reason is not None))
+                mend = f" To replace it, leave out {judging}." if judging else ""
+                log.warning("%s is kept, since this run did not pass.%s", save_to, mend)
             elif save_to:
                 save_as_baseline(results, gate, save_to)
                 log.info("Saved the baseline to %s.", save_to)
@@ -179,6 +182,8 @@ def _workspace() -> Iterator[Workspace]:
     except OSError:
         writable = False
     if writable:
+        for folder in (workspace.cache, workspace.data / "evaluations"):
+            make_untracked(folder)
         yield workspace
         return
     with tempfile.TemporaryDirectory() as scratch:

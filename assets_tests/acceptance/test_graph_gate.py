@@ -9,6 +9,7 @@ from assets_tests.fetch_birdnet import weights_name
 from assets_tests.support import datasets, sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import materialize, model, query, run, start, suite, wait_until, write
+from assets_tests.support.git import untracked
 
 
 def verdicts():
@@ -79,6 +80,11 @@ def test_promote_then_gate_on_fifty_recordings():
 def test_the_demo_shows_a_pass_and_a_block_beside_the_bundled_suites():
     done = run("wildlife", "demo")
     assert "synthetic" in done.stdout and "data/reports/demo/demo-v3.md" in done.stdout
+    assert untracked("data") == set()
+    for name in ("demo/demo-v2", "demo/demo-v3", "demo-clips/demo-v4", "demo-soundscapes/demo-v4"):
+        report = Path(f"data/reports/{name}.md").read_text(encoding="utf-8")
+        assert "too few" not in report and "could be noise" not in report
+        assert ("| confirmed |" in report) == report.startswith("# REGRESSED")
     gated = dict(query("select model, verdict from leaderboard where suite = 'demo'"))
     assert gated == {"demo-v1": "passed", "demo-v2": "passed", "demo-v3": "regressed"}
     assert "line 5, set `baseline: demo-v2`" in run("wildlife", "promote", "demo/demo-v2").stdout

@@ -20,6 +20,8 @@ from wildlife_assets.core.errors import WildlifeError, explain
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+GRAPH_PYTHON = (3, 11)
+_NEEDS_THE_GRAPH = re.compile(r"`(wildlife (?:run|promote|accept|report|rebuild))\b")
 
 
 def new_app(help: str) -> typer.Typer:
@@ -30,11 +32,23 @@ def say(text: str, *, error: bool = False) -> None:
     """Prints a line.
 
     Replies and file names cannot steer the terminal, nor fail a command in a terminal that lacks their letters.
+    Once the reader has left, as `head` does, lines are dropped: the work goes on, and ends with its own exit code.
     """
     stream = sys.stderr if error else sys.stdout
     encoding = stream.encoding or "utf-8"
     inert = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
-    print(inert.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+    try:
+        print(inert.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:
+        # Python flushes the stream again as it exits, and a failure there would replace the exit code.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def with_python_advice(text: str) -> str:
+    """Adds to a message that the command which it advises needs a later Python than this one, if it does."""
+    advised = _NEEDS_THE_GRAPH.search(text) if sys.version_info < GRAPH_PYTHON else None
+    return f"{text}\nUse Python 3.11 or later for `{advised[1]}`." if advised else text
 
 
 class _ToStandardError(logging.Handler):
@@ -76,9 +90,9 @@ def command() -> Iterator[None]:
         raise typer.Exit(INTERRUPTED) from None
     except Exception as error:
         if not isinstance(error, (WildlifeError, OSError)):
-            traceback.print_exc()
+            say(traceback.format_exc().rstrip(), error=True)
         # Never Python's own exit code 1, which means `regressed`.
-        say(f"error: {explain(error)}", error=True)
+        say(f"error: {with_python_advice(explain(error))}", error=True)
         raise typer.Exit(BAD_INPUT) from None
     finally:
         gc.set_threshold(*collections)

@@ -8,9 +8,9 @@ from typing import Annotated, Optional
 
 import typer
 
-from wildlife_assets.cli.console import command, new_app
+from wildlife_assets.cli.console import command, new_app, say
 from wildlife_assets.config.defaults import DEFAULT_WORKERS
-from wildlife_assets.csi.paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, SUITE, TASKS
+from wildlife_assets.csi.paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, RUNS, TASKS
 
 app = new_app("The Wildlife CSI benchmark: can a vision model tell which animal left a trace?")
 
@@ -37,7 +37,7 @@ def _work() -> ModuleType:
 
 
 def _print(value: object) -> None:
-    print(json.dumps(value, sort_keys=True, indent=2))
+    say(json.dumps(value, sort_keys=True, indent=2))
 
 
 @app.command()
@@ -92,7 +92,7 @@ def score(
 def benchmark(
     models: Annotated[str, typer.Option(help="Ids with commas between, or all: every hosted model that takes images.")],
     tasks: TasksOption = TASKS,
-    out: Annotated[Path, typer.Option(help="Each model gets a folder in it.")] = SUITE / "runs",
+    out: Annotated[Path, typer.Option(help="Each model gets a folder in it.")] = RUNS,
     max_cost_per_model: CapOption = None,
     max_workers: WorkersOption = DEFAULT_WORKERS,
     registry: RegistryOption = REGISTRY,

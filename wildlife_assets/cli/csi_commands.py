@@ -17,12 +17,13 @@ from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.files import Row, read_json
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.csi import suite as wildlife_csi
 from wildlife_assets.csi import upstream
 from wildlife_assets.csi.confusion_file import write_confusion
 from wildlife_assets.csi.extractor import Extractor
 from wildlife_assets.csi.grading import CsiNaming
-from wildlife_assets.csi.paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, TASKS
+from wildlife_assets.csi.paths import EXTRACTOR, IMAGE_CACHE, REGISTRY, RUNS, TASKS
 from wildlife_assets.csi.resolver import Scoring, score_folder
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.external.recorded import find_predictions
@@ -68,6 +69,7 @@ def _scoring(tasks: Path, extractor: Extractor, grading: str, workers: int = DEF
 
 
 def _predict(run: Run, tasks: TaskSet, config: HostedConfig, options: RunOptions) -> Progress:
+    make_untracked(IMAGE_CACHE)
     media = MediaStore(IMAGE_CACHE)
     progress = predict(run, tasks, ChatModel(config, tasks, media), options, lambda: media.prepare(tasks))
     if progress.stopped_at_max_cost:
@@ -114,6 +116,7 @@ def _described(config: HostedConfig) -> Row:
 
 def validate(tasks: Path, images: Path | None, cache_dir: Path) -> Row:
     suite = _tasks(tasks, images)
+    make_untracked(cache_dir)
     MediaStore(cache_dir).prepare(suite)
     return {**suite.description, "validated": len(suite.tasks)}
 
@@ -144,6 +147,8 @@ def benchmark(
     scoring = _scoring(tasks, extractor, grading, options["max_workers"])
     _check_credentials([*map(Hosted, configs), extractor.hosted])
     suite, results = _tasks(tasks), {}
+    if out == RUNS:
+        make_untracked(out)
     for config in configs:
         target = Run(out / config.id / "predictions.jsonl")
         progress = _predict(target, suite, config, RunOptions(**options))

@@ -11,6 +11,7 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import FAILED, Task
+from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.grading.repeats import spread_in_words
 from wildlife_assets.runs.bill import in_words
 from wildlife_assets.stages.evaluation import Evaluation
@@ -18,6 +19,7 @@ from wildlife_assets.stages.forecast import Forecast, forecast
 from wildlife_assets.stages.fresh import Round
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.stages.predict import RunOptions
+from wildlife_assets.stages.reuse import TRIALS
 from wildlife_assets.stages.trial import Tried, trial_of, try_out
 
 _LONGEST_REPLY = 600
@@ -45,12 +47,14 @@ def _spending(summary: Row) -> Iterator[str]:
 def preview(workspace: Workspace, keys: list[str], options: RunOptions, limit: int | None, *, dry: bool) -> int:
     """Shows a dry run or a trial of each model, and returns the exit code. Neither touches a verdict."""
     code, costs, shown = 0, [], False
+    make_untracked(workspace.cache)
     partitions = [Partition(workspace, key) for key in keys]
     fresh_round = Round(partitions[0].folder.parent, [partition.model_id for partition in partitions])
     for partition in partitions:
         try:
             evaluation = trial_of(partition.evaluation, limit) if limit else partition.evaluation
             if not dry:
+                make_untracked(workspace.data / TRIALS)
                 code = max(code, _show_trial(partition.key, evaluation, options))
                 continue
             own = replace(options, retry_failed=True) if limit else partition.within(fresh_round, options)

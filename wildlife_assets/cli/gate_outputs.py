@@ -83,7 +83,7 @@ class Outputs:
         with never_stale(*self._files):
             for path, content in ((self.report, text), (self.json, json_text(asdict(report)))):
                 if path and _is_stream(path):
-                    with path.open("a", encoding="utf-8", errors="replace") as stream:
+                    with suppress(BrokenPipeError), path.open("a", encoding="utf-8", errors="replace") as stream:
                         stream.write(content)
                 elif path:
                     write_atomic(path.resolve(), content)

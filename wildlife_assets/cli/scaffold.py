@@ -21,7 +21,7 @@ def scaffold(workspace: Workspace, suites: list[str], dataset: Path | None) -> l
         raise WildlifeError(f"{dataset} does not exist. Give the dataset's folder as you downloaded it.")
     bundled = Registry("suite", [BUNDLED / "configs/suites"])
     files = {name: read_text(BUNDLED / name) for name in ("workspace.yaml", "dagster.yaml", ".env.example")}
-    files[".gitignore"] = ".env\n/data/\n.tmp_dagster_home_*/\n"
+    files[".gitignore"] = ".env\n.tmp_dagster_home_*/\n"
     for suite in suites or bundled.ids:
         name, text = f"configs/suites/{suite}.yaml", read_text(bundled.path(suite))
         if dataset and (workspace.root / name).exists():

@@ -4,12 +4,13 @@ import os
 import re
 import sys
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Optional
 
 import typer
 
-from wildlife_assets.cli.console import command, new_app, say
+from wildlife_assets.cli.console import GRAPH_PYTHON, command, new_app, say, with_python_advice
 from wildlife_assets.core.errors import WildlifeError
 
 # Everything else is imported by the command that needs it, so that --help answers at once.
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
 
-_GRAPH_PYTHON = (3, 11)
+_GRAPH_PYTHON = GRAPH_PYTHON
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Target = Annotated[str, typer.Argument(metavar="SUITE[/MODEL]")]
 
@@ -39,9 +40,13 @@ def _workspace(*, graph: bool = True) -> "Workspace":
     if graph and sys.version_info < _GRAPH_PYTHON:
         raise WildlifeError(
             f"This command needs Python {'.'.join(map(str, _GRAPH_PYTHON))} or later. `orpheus-model-eval`, `csi`, "
-            "and wildlife's `init`, `status`, `compare`, `relabel`, `review`, `export` and `heatmap` run on this one."
+            "and wildlife's `init`, `status`, `compare`, `relabel`, `review`, `thresholds`, `export`, `heatmap` and "
+            "`run --dry-run` or `--limit` run on this one."
         )
-    return Workspace.open()
+    workspace = Workspace.open()
+    if graph:
+        workspace.keep_out_of_git()
+    return workspace
 
 
 def _keys(workspace: "Workspace", target: str) -> list[str]:
@@ -52,6 +57,8 @@ def _keys(workspace: "Workspace", target: str) -> list[str]:
     try:
         listed = workspace.suite(suite_id).model_ids
     except WildlifeError:
+        if sys.version_info < _GRAPH_PYTHON:
+            raise
         from wildlife_assets.graph.build import models_of_broken_suite
 
         # Going on lets each partition replace its stored verdict with the fault.
@@ -65,9 +72,9 @@ def _keys(workspace: "Workspace", target: str) -> list[str]:
     return [f"{suite_id}/{each}" for each in ([model] if model else listed)]
 
 
-def _one_key(workspace: "Workspace", target: str, command: str) -> str:
+def _one_key(workspace: "Workspace", target: str, command: str, rest: str = "") -> str:
     if not target.partition("/")[2]:
-        raise WildlifeError(f"Name the model too: `wildlife {command} {target.rstrip('/')}/MODEL`.")
+        raise WildlifeError(f"Name the model too: `wildlife {command} {target.rstrip('/')}/MODEL{rest}`.")
     return _keys(workspace, target)[0]
 
 
@@ -135,18 +142,33 @@ def run(
         raise typer.Exit(max(EXIT_CODES[verdict] for verdict in verdicts))
 
 
+def _write_demo(workspace: "Workspace") -> dict[str, str]:
+    """Tells the demo's story, writes its data, and does the slow imports that its runs will need."""
+    from wildlife_assets.demo import STORY, gate, write_demo
+
+    say("All of the demo's data is synthetic, and so are its costs.")
+    for name, story in {**STORY, **{model: story for model, (_, story) in gate.MODELS.items()}}.items():
+        say(f"  {name}: {story}")
+    import_module("wildlife_assets.graph.launch")
+    return write_demo(workspace)
+
+
 @app.command()
 def demo() -> None:
     """Gate three model updates and fill the report, on synthetic data. Needs no keys and no network."""
     with command():
         workspace = _workspace()
-        from wildlife_assets.demo import STORY, gate, write_demo
+        from concurrent.futures import ThreadPoolExecutor
+
+        from wildlife_assets.warehouse.marts import build_marts
+
+        # dbt has a process of its own, so it builds the marts on another core while this one makes the data.
+        with ThreadPoolExecutor(1) as beside:
+            marts = beside.submit(build_marts, workspace)
+            expected = _write_demo(workspace)
+        marts.result()
         from wildlife_assets.stages.predict import RunOptions
 
-        say("All of the demo's data is synthetic, and so are its costs.")
-        for name, story in {**STORY, **{model: story for model, (_, story) in gate.MODELS.items()}}.items():
-            say(f"  {name}: {story}")
-        expected = write_demo(workspace)
         if _evaluate(_workspace(), list(expected), RunOptions()) != list(expected.values()):
             raise WildlifeError(
                 "The demo's verdicts are not the expected ones. Check that no config of yours is named like the demo's."
@@ -202,7 +224,7 @@ def accept(
         workspace = _workspace()
         from wildlife_assets.graph.launch import Launcher
 
-        key = _one_key(workspace, target, "accept")
+        key = _one_key(workspace, target, "accept", " REASON")
         path, verdict = Launcher(workspace).accept(key, reason)
         say(f"{key}: {verdict['verdict']}. {verdict['reason']}\nRecorded the falls in {path}. Commit that file.")
         raise typer.Exit(EXIT_CODES[verdict["verdict"]])
@@ -232,7 +254,7 @@ def compare(
 
     with command():
         text, code = comparison_text(_workspace(graph=False), old, new, as_json=as_json)
-        say(text)
+        say(text if as_json else with_python_advice(text))
         raise typer.Exit(code)
 
 
@@ -286,7 +308,8 @@ def relabel(
     from wildlife_assets.stages.relabel import relabel as apply
 
     with command():
-        say(apply(_workspace(graph=False), suite.rstrip("/"), decisions.expanduser(), in_place=in_place))
+        done = apply(_workspace(graph=False), suite.rstrip("/"), decisions.expanduser(), in_place=in_place)
+        say(with_python_advice(done))
 
 
 @app.command()
@@ -300,7 +323,8 @@ def review(
 
     with command():
         workspace = _workspace(graph=False)
-        say(apply(VerdictStore(workspace, _one_key(workspace, target, "review")), reviews.expanduser()))
+        store = VerdictStore(workspace, _one_key(workspace, target, "review", " REVIEWS"))
+        say(with_python_advice(apply(store, reviews.expanduser())))
 
 
 @app.command()
@@ -344,6 +368,7 @@ def export(
         suite_id, _, model = target.partition("/")
         folders = [folder for folder in sorted((workspace.runs / suite_id).glob("*/")) if current_run(folder)]
         if not (chosen := [folder for folder in folders if model in ("", folder.name)]):
+            _keys(workspace, target)  # a misspelt name cannot be run either
             raise WildlifeError(f"{target} has no run in {workspace.runs}. Make one with `wildlife run {target}`.")
         for folder in chosen:
             label = workspace.model(folder.name).display_name if folder.name in workspace.models.ids else None

@@ -16,6 +16,7 @@ from wildlife_assets.config.model import ModelConfig, load_hosted_config, load_m
 from wildlife_assets.config.suite import SuiteConfig, load_suite_config
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
+from wildlife_assets.core.untracked import ignore_in, make_untracked
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
@@ -117,6 +118,14 @@ class Workspace:
     def demo(self) -> Path:
         """Has configs of its own, so that the demo neither hides the bundled suites nor edits the user's."""
         return self.data / "demo"
+
+    def keep_out_of_git(self) -> None:
+        """Makes the places that the graph writes to, so that git ignores them and nothing else in data/."""
+        for folder in (self.cache, self.runs):
+            make_untracked(folder)
+        # From outside, since a .gitignore in the report would go with it to a branch that publishes it.
+        report = [] if self.reports.exists() else [f"{self.reports.name}/"]
+        ignore_in(self.data, [*report, "warehouse*.duckdb*", ".warehouse*"])
 
     @cached_property
     def suites(self) -> Registry:

@@ -26,6 +26,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Taxon
+from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.models.hosted.proxy import client_for
 from wildlife_assets.models.hosted.retry_after import retry_after_s
 from wildlife_assets.taxonomy.keys import fold
@@ -63,6 +64,7 @@ class INaturalist:
             self._client.close()
 
     def resolve(self, name: str) -> Taxon | None:
+        make_untracked(self._cache.parent)
         with locked(self._cache.with_suffix(".lock")):
             try:
                 return self._cached(name)

@@ -13,6 +13,7 @@ from wildlife_assets.core.errors import HashMismatch, WildlifeError, listing
 from wildlife_assets.core.files import Row, read_bytes, read_json, read_text
 from wildlife_assets.core.hashing import SHA256_PATTERN, canonical, sha256
 from wildlife_assets.core.records import Label, Media, Task, TaskSet, Taxon
+from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.csi import paths, upstream
 from wildlife_assets.runs.journal import read_rows
 from wildlife_assets.suites.dataset import credit_line
@@ -41,6 +42,7 @@ def read_official(root: Path, images: Path | None, pinned: str | None) -> TaskSe
     """Reads the official suite under `root`, downloaded if need be. A download that fails its checks is not kept."""
     folder = root / paths.SUITE
     lacking = [] if (folder / "tasks.jsonl").exists() else [name for name in FILES if not (folder / name).exists()]
+    make_untracked(folder)
     try:
         for name in lacking:
             upstream.fetch_missing(f"{paths.SUITE.as_posix()}/{name}", folder / name)

@@ -15,6 +15,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_if_present
 from wildlife_assets.core.records import Prediction, Task, TaskSet
 from wildlife_assets.grading import segments as grid
+from wildlife_assets.runs.baseline import WITH_FRESH
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats.curves import Values
 from wildlife_assets.taxonomy.keys import keys_of, parse_label
@@ -89,7 +90,7 @@ class SegmentScores:
     def _windows(self, prediction: Prediction) -> list[NDArray[Any]]:
         path = self._run.attachment(prediction.reply)
         if sha256_if_present(path) != prediction.reply:
-            raise WildlifeError(f"{path} is missing or damaged. Run again with `--fresh`.")
+            raise WildlifeError(f"{path} is missing or damaged. Run that model again {WITH_FRESH}.")
         with np.load(path) as stored:
             spans, windows, classes, scores = (stored[name] for name in ("spans", "windows", "classes", "scores"))
             if "labels" in stored:  # a model with no fixed classes numbers those of each recording

@@ -13,7 +13,8 @@ _IN_THE_UI = {
     ),
     r"`wildlife run ([^ `]+)`": "materialize all assets of {}",
     r"`wildlife run ([^ `]+) --max-cost ([^ `]+)`": "materialize all assets of {} with `max_cost: {}`",
-    r"--fresh": "materialize this partition with `fresh: true`",
+    r"--fresh": "materialize that model's partition with `fresh: true`",
+    r"again with --retry-failed": "materialize this partition with `retry_failed: true`",
     r"higher --max-cost": "materialize this partition with a higher `max_cost`",
     r"`wildlife promote ": "materialize this partition again, once that command has been run in a terminal",
 }

@@ -9,6 +9,7 @@ from yaml import YAMLError
 from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.progress import log
+from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.graph.compat.storage import WorkspaceStorage, open_instance
 
 # Users' dagster.yaml names the class in this module.
@@ -22,7 +23,7 @@ def open_history(workspace: Workspace) -> dg.DagsterInstance | None:
         if not folder.is_absolute() or not folder.is_dir():
             raise WildlifeError(f"DAGSTER_HOME is {home}. Give the absolute path of an existing folder, or unset it.")
     else:
-        folder = workspace.history
+        make_untracked(folder := workspace.history)
         settings = workspace.root if (workspace.root / "dagster.yaml").exists() else BUNDLED
     try:
         return open_instance(folder, settings)

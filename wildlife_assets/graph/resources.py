@@ -39,6 +39,7 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
         """Lasts as long as a process works on a run. At its end the warehouse and the approvals catch up."""
         self._events, self._partition, run = Events(context.instance), None, context.run
+        self.open().keep_out_of_git()
         with alive(self.open(), run.run_id) if run else nullcontext():
             try:
                 yield self

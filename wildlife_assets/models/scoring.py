@@ -73,7 +73,8 @@ class Scorer(ABC):
             raise WildlifeError(
                 f"None of the suite's classes (such as {min(species)}) is among the labels in {source}. "
                 "Check that these are the model's own labels. Other names need a synonym file, and codes need "
-                "the eBird taxonomy or a code table (--taxonomy, or `dataset.taxonomy`)."
+                "the eBird taxonomy or a code table "
+                "(a suite's `dataset.taxonomy`, or --taxonomy in `orpheus-model-eval`)."
             )
 
     def _class_table(self, names: Sequence[str], labels: Sequence[Label]) -> Row:

@@ -82,7 +82,8 @@ class Heatmap:
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise WildlifeError(
-                f"{path} is not a Wildlife CSI confusion matrix: {cause}. Write it again with `csi confusion`."
+                f"{path} is not a Wildlife CSI confusion matrix: {cause}. "
+                "Write it again from the run's scores: `csi confusion SCORE_FOLDER`."
             ) from None
         return cls.of(str(matrix.get("model_id") or path.stem), cells, names, names)
 
@@ -140,7 +141,7 @@ def load(source: str, workspace: Workspace) -> Heatmap:
     if not run or not (cells := stored_rows(workspace.runs / source / run, "confusion_matrices")):
         raise WildlifeError(
             f"{source} is neither a {_FILE} nor a SUITE/MODEL with a scored run in {workspace.runs}. "
-            "Check the path, or make the run with `wildlife run`."
+            "Check the path, or make the run with `wildlife run SUITE/MODEL`."
         )
     metrics = stored_rows(workspace.runs / source / run, "species_metrics")
     return Heatmap.from_rows(source, cells, {row["species"]: row["common_name"] or row["species"] for row in metrics})

@@ -13,8 +13,10 @@ Answers = Mapping[str, Any]
 """What a run answered to each task, in the form that its way of grading counts."""
 ONE_ANSWER = (
     "has only one class to name, so it gives that answer whatever it hears. "
-    "Judge its scores with `task: detection`, or with `--task detection`."
+    "Judge its scores with `task: detection` in a suite, or with `--task detection` in `orpheus-model-eval`."
 )
+WITH_FRESH = "with `--fresh`, in `wildlife run` or as the --model of `orpheus-model-eval`"
+"""This spells out whose flag it is, since a baseline's fault is not mended by paying for the candidate again."""
 SETTINGS = (
     *("sample_rate", "window_s", "hop_s", "min_window_s", "pooling", "output", "restrict_to_suite"),
     *("temperature", "reasoning_effort", "max_output_tokens", "normalize_audio", "max_audio_s"),

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json, read_text, write_atomic
+from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.pointers import awaits_dvc
-from wildlife_assets.runs.baseline import ONE_ANSWER, AnswerSheet
+from wildlife_assets.runs.baseline import ONE_ANSWER, WITH_FRESH, AnswerSheet
 
 FORMAT_VERSION = 2
 _HEAD = ("model", "run_id", "tasks_hash", "task", "grading", "scope", "identity", "facts", "settings", "rules")
@@ -43,8 +44,8 @@ def save_baseline(sheet: AnswerSheet, path: Path, mend: str) -> bool:
     if sheet.has_one_answer:
         raise WildlifeError(f"{sheet.model} {ONE_ANSWER}")
     if sheet.moved:
-        raise WildlifeError(f"Replies of {sheet.model} came from another endpoint. Ask this one with `--fresh`.")
-    if path.exists() and path.stat().st_size and not _may_be_replaced(path):
+        raise WildlifeError(f"Replies of {sheet.model} came from another endpoint. Ask that model anew {WITH_FRESH}.")
+    if _is_in_the_way(path):
         raise WildlifeError(f"{path} is no baseline, and is not replaced. Save to another .json file.")
     return write_atomic(path, sheet_text(sheet))
 
@@ -53,6 +54,16 @@ def saved_baseline(path: Path) -> AnswerSheet:
     if not path.exists():
         pull = awaits_dvc(path) if path.with_name(path.name + ".dvc").exists() else None
         raise WildlifeError(f"{path} {pull}" if pull else f"There is no baseline at {path}.")
+    try:
+        return _read(path)
+    except WildlifeError as error:
+        # The advice that follows is to save a baseline here, which such a file would stop.
+        if _is_in_the_way(path):
+            raise WildlifeError(f"{error} A new baseline does not replace it: move it, or give another path.") from None
+        raise
+
+
+def _read(path: Path) -> AnswerSheet:
     saved = read_json(path, read_text)
     version = saved.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -103,10 +114,16 @@ def _has_texts(values: object, pattern: str | None = None) -> bool:
     )
 
 
+def _is_in_the_way(path: Path) -> bool:
+    with suppress(OSError):
+        return path.exists() and path.stat().st_size > 0 and not _may_be_replaced(path)
+    return True
+
+
 def _may_be_replaced(path: Path) -> bool:
     """Tells whether a file is a baseline, or a .json file that a merge or a cut has damaged."""
     with suppress(ValueError):
-        stored = json.loads(path.read_bytes())
+        stored = parse_json(path.read_bytes())
         return not stored or (isinstance(stored, dict) and {"answers", "tasks_hash"} <= stored.keys())
     return path.suffix == ".json" and bool(
         re.search(rb'"answers"|"tasks_hash"|^version https|<<<<<<<', path.read_bytes())

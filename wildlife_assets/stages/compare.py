@@ -16,7 +16,7 @@ from wildlife_assets.core.errors import WildlifeError, plural, some
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.records import TaskSet
 from wildlife_assets.grading.protocol import Flip, Grading, Scores
-from wildlife_assets.runs.baseline import ONE_ANSWER, Answers, AnswerSheet
+from wildlife_assets.runs.baseline import ONE_ANSWER, WITH_FRESH, Answers, AnswerSheet
 from wildlife_assets.stages import acceptance, reasons
 from wildlife_assets.stages.set_changes import Carried, OtherTasks, SetChange, carry
 from wildlife_assets.stages.slices import slice_rows
@@ -30,7 +30,7 @@ EXIT_CODES: dict[str, int] = {"passed": 0, "ungated": 0, "regressed": 1, "incomp
 _LEAST_JUDGED = Fraction(4, 5)
 _MOVED = (
     "came, all or in part, from another endpoint, which may serve another model. "
-    "Ask this one with `--fresh`, or restore that"
+    f"Restore that endpoint, or ask that model anew {WITH_FRESH}"
 )
 
 

@@ -77,10 +77,10 @@ def _cost(config: HostedConfig, todo: Sequence[Task], calls: list[Row]) -> Cost:
     short = min(pricing.SHORT_REPLY_TOKENS, config.max_output_tokens)
     usual, most = (sum(pricing.guess_usd(config, each, n) for each in sent) for n in (short, config.max_output_tokens))
     if not usual:
-        return Cost(None, "Only the provider knows its prices. `--limit 5` measures them.")
+        return Cost(None, "Only the provider knows its prices. `--limit 5` measures them, in place of --dry-run.")
     return Cost(
         usual,
         f"That is a guess from the prices in its YAML, at {pricing.MEDIA_TOKENS:,} tokens a file and {short:,} "
         f"a reply. If every reply took all {config.max_output_tokens:,} tokens, it would be ${most:.4f}. "
-        "`--limit 5` measures it.",
+        "`--limit 5` measures it, in place of --dry-run.",
     )

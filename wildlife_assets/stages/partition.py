@@ -237,6 +237,8 @@ class Partition(VerdictStore):
             return None
         if path := self._baseline_path(self.model_id):
             mend = f"Save one from a run that you trust: `wildlife promote {self.key}`."
+            if not path.resolve().is_relative_to(self.workspace.root):
+                mend = "To save one, first set `gate.baseline` to a path inside the workspace."
             return Gate(config, partial(saved_baseline, path), str(path), mend, self._retry)
         if config.baseline == self.model_id:
             return Gate(config, lambda: own, config.baseline, "", self._retry)

@@ -159,7 +159,8 @@ def _ask(
             journal.sync()
 
     has_answers = any(prediction.status != FAILED for prediction in before.by_task.values())
-    advice = "run again with --retry-failed"
+    # `orpheus-model-eval` always asks failed calls again, and has no such flag.
+    advice = "run the same command again" if options.retry_failed else "run again with --retry-failed"
     job = Job(model.id, ask, write, sync, run.folder, run.ledger, before.by_task, suspect, has_answers, advice)
     runner = Runner(job, budget, paid=model.paid)
     try:

@@ -102,7 +102,8 @@ def compare_runs(workspace: Workspace, old: str, new: str) -> tuple[Verdict, Res
     except OtherTasks as error:
         raise WildlifeError(f"{new} {error}. Run it again on today's tasks.") from None
     sheet = replace(sheet, answers=own.in_todays_names(sheet))
-    results, mend = Results(own, _on_todays_set(own, sheet), sheet), "Run it again with `wildlife run`."
+    results = Results(own, _on_todays_set(own, sheet), sheet)
+    mend = f"Run it again with `wildlife run {suite.id}/MODEL --retry-failed`."
     accepted = accepted_path(workspace, suite.id, tasks)
     return judge(
         results, Gate(suite.gate or Policy(), lambda: baseline, old, mend, mend, accepted, across_prompts=True)

@@ -126,7 +126,7 @@ def _explanations(results: Results, verdict: Verdict) -> Iterable[str]:
         yield "## Why they fell"
         yield (
             "Average precision (AP) measures skill at any cut-off. A cut-off that is found on this set flatters the "
-            "model; `wildlife thresholds` checks one on recordings left out."
+            "model; once it has run in a suite, `wildlife thresholds SUITE/MODEL` checks one on recordings left out."
         )
         yield table(["Species", "Cause", "AP", "Cut-off"], (row(*each) for each in verdict.explanations.items()))
 

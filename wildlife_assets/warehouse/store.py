@@ -232,7 +232,7 @@ def _replace_rows(db: Connection, wanted: _Files, columns: dict[str, dict[str, s
                 raise
             db.rollback()
             problem = as_unicode(f"{wanted[key].path} is left out of the warehouse ({error})")
-            log.warning("%s. `wildlife run` makes it again.", problem)
+            log.warning("%s. `wildlife run %s` makes it again.", problem, wanted[key].suite)
             return key
     db.commit()
     return None
