@@ -25,6 +25,7 @@ from assets_tests.support.steps import evaluate, partition, table
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.limits import REPLY_BYTES, TABLE_BYTES
+from wildlife_assets.csi.paths import IMAGE_CACHE
 from wildlife_assets.media import audio, photo
 from wildlife_assets.tables.reader import read_table
 
@@ -131,7 +132,8 @@ def test_a_download_that_is_cut_off(providers):
 
     with serving(respond) as os.environ["AWS_ENDPOINT_URL"]:
         assert "Could not download" in run(*benchmark("disturbed"), exits=2).stderr and not providers.calls
-        assert all(file.read_bytes() == photos[file.name] for file in Path("data/work").rglob("*") if file.is_file())
+        kept = {file for file in Path("data/work").rglob("*") if file.is_file()} - {IMAGE_CACHE / ".gitignore"}
+        assert all(file.read_bytes() == photos[file.name] for file in kept)
         cuts.update(dict.fromkeys(photos, 1))
         run(*benchmark("disturbed"))
     assert read_json("disturbed/m/score/summary.json")["exact_accuracy"] == 1
