@@ -38,7 +38,8 @@ class Loader(yaml.SafeLoader):
         """Measures each node as it is read, and so before a merge key or a config copies anything."""
         event: Any = self.peek_event()  # type: ignore[no-untyped-call]
         before = self._values
-        self._check(1 if isinstance(event, yaml.CollectionStartEvent) else 0, event.start_mark)
+        mark = event.start_mark
+        self._check(1 if isinstance(event, yaml.CollectionStartEvent) else 0, mark)
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
@@ -46,7 +47,7 @@ class Loader(yaml.SafeLoader):
         if isinstance(event, yaml.AliasEvent):
             if node not in self._extents:
                 problem = "an alias stands inside its own anchor, so it has no end. Write the value out."
-                raise PastLimit(problem=problem, problem_mark=event.start_mark)
+                raise PastLimit(problem=problem, problem_mark=mark)
             self._values += self._extents[node][0]
         elif isinstance(node, yaml.ScalarNode):
             self._values += 1 + len(node.value) // _LETTERS_A_VALUE
@@ -55,7 +56,7 @@ class Loader(yaml.SafeLoader):
             members = _members(node)
             self._values += 1
             self._extents[node] = self._values - before, 1 + max((self._extents[m][1] for m in members), default=0)
-        self._check(self._extents[node][1], event.start_mark)
+        self._check(self._extents[node][1], mark)
         return node
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
