@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Protocol
@@ -14,6 +13,7 @@ import numpy as np
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, as_text, read_bytes, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_json
+from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.pool import each
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.records import Label, Task, TaskSet
@@ -110,7 +110,7 @@ class SavedHead:
 
 def _members(data: bytes, path: Path) -> Row:
     is_archive = data.startswith(b"PK")
-    with open_arrays(io.BytesIO(data)) if is_archive else nullcontext(json.loads(as_text(data, path))) as stored:
+    with open_arrays(io.BytesIO(data)) if is_archive else nullcontext(parse_json(as_text(data, path))) as stored:
         return {name: stored[key] for name, keys in _SPELLINGS.items() for key in reversed(keys) if key in stored}
 
 
