@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
 
-_GRAPH_PYTHON = GRAPH_PYTHON
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Target = Annotated[str, typer.Argument(metavar="SUITE[/MODEL]")]
 
@@ -37,9 +36,9 @@ def _workspace(*, graph: bool = True) -> "Workspace":
     """
     from wildlife_assets.config.workspace import Workspace
 
-    if graph and sys.version_info < _GRAPH_PYTHON:
+    if graph and sys.version_info < GRAPH_PYTHON:
         raise WildlifeError(
-            f"This command needs Python {'.'.join(map(str, _GRAPH_PYTHON))} or later. `orpheus-model-eval`, `csi`, "
+            f"This command needs Python {'.'.join(map(str, GRAPH_PYTHON))} or later. `orpheus-model-eval`, `csi`, "
             "and wildlife's `init`, `status`, `compare`, `relabel`, `review`, `thresholds`, `export`, `heatmap` and "
             "`run --dry-run` or `--limit` run on this one."
         )
@@ -57,7 +56,7 @@ def _keys(workspace: "Workspace", target: str) -> list[str]:
     try:
         listed = workspace.suite(suite_id).model_ids
     except WildlifeError:
-        if sys.version_info < _GRAPH_PYTHON:
+        if sys.version_info < GRAPH_PYTHON:
             raise
         from wildlife_assets.graph.build import models_of_broken_suite
 
