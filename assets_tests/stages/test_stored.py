@@ -12,7 +12,10 @@ from assets_tests.support.steps import evaluate, run_folder
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.stages.stored import compare_runs
+from wildlife_assets.runs.bill import Charge
+from wildlife_assets.runs.run import Run
+from wildlife_assets.runs.tables import set_current_run
+from wildlife_assets.stages.stored import compare_runs, standings
 
 
 def test_status_tells_what_is_out_of_date():
@@ -34,6 +37,28 @@ def test_status_tells_what_is_out_of_date():
         ["s", "better", "never", "run"],
         ["s", "worse", "regressed", "accuracy", "82.0%", "out", "of", "date"],
     ]
+
+
+def test_status_counts_all_that_an_unscored_run_may_have_cost():
+    sounds.gated("base")
+    workspace = Workspace.open()
+    unscored = Run(workspace.runs / "s/base/first/predictions.jsonl")
+    set_current_run(unscored.folder.parent, "first")
+    failed = {"task_id": "b", "failed_attempts_cost_usd": 0.125}
+    for row in ({"task_id": "a", "estimated_cost_usd": 1.0, **Charge(unmetered=2).fields()}, failed):
+        unscored.journal.append(row)
+    unscored.retries.append({"task_id": "b", "estimated_cost_usd": 3.0})
+    unscored.ledger.note("c", Charge(unmetered=1))
+
+    def cost():
+        return next(standings(workspace, ["s"]))["cost_usd"]
+
+    # The three calls with no usage count as the mean reply.
+    assert cost() == 4.125 + 3 * 2.0
+    unscored.archive.append(failed)  # as after a kill while the retry is put in its place
+    assert cost() == 10.125
+    unscored.settle()
+    assert cost() == 10.125
 
 
 @pytest.mark.parametrize("task", ["naming", "detection"])

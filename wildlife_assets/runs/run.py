@@ -198,6 +198,12 @@ class Run:
         billed = (p for p in replies.by_task.values() if p.billing or p.cost_usd)
         return Bill([*(p.billing or {"estimated_cost_usd": p.cost_usd} for p in billed), *self.ledger.rows()])
 
+    def bill_so_far(self) -> Bill:
+        """Adds up the same calls with no need of the tasks or the lock, and with retries that are not yet settled."""
+        rows = [*self.journal.rows(), *self.retries.rows(), *self.ledger.rows()]
+        # A kill during `settle` leaves a row in two files.
+        return Bill({sha256_json(row): row for row in rows}.values() if self.retries.path.exists() else rows)
+
     def cost_usd(self, replies: Replies) -> float:
         return self.bill(replies).total_usd
 

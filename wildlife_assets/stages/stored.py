@@ -14,7 +14,6 @@ from wildlife_assets.config.model import RecordedConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import cost_of
 from wildlife_assets.grading.protocol import Grading, Scores
 from wildlife_assets.grading.run_facts import counted_facts, species_row
 from wildlife_assets.runs.baseline import AnswerSheet
@@ -69,11 +68,11 @@ def standings(workspace: Workspace, suite_ids: Iterable[str]) -> Iterator[Row]:
 
 
 def _spent(folder: Path, run_id: str | None) -> float | None:
-    """Returns what a run that has no scores yet has cost."""
+    """Returns what a run that has no scores yet has cost, with the estimate for calls that reported no usage."""
     with suppress(WildlifeError):
         if run_id:
             run = Run(folder / run_id / "predictions.jsonl")
-            return sum(map(cost_of, (*run.journal.rows(), *run.archive.rows())))
+            return run.bill_so_far().total_usd
     return None
 
 
