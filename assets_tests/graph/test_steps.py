@@ -1,5 +1,8 @@
 """What the steps of one run share, and what they must not."""
 
+import subprocess
+import sys
+
 import dagster as dg
 
 from assets_tests.support import sounds
@@ -23,3 +26,9 @@ def test_a_run_of_some_assets_loads_their_rows():
     selection = [dg.AssetKey(name) for name in ("task_manifest", "cached_media", "predictions")]
     assert job.execute_in_process(partition_key="s/base", asset_selection=selection).success
     assert query("select count(*) from predictions") == [(50,)]
+
+
+def test_the_graph_imports_no_library_that_only_a_server_needs():
+    code = "import sys, wildlife_assets.graph.launch; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "dagster" in loaded and not {"boto3", "httpx", "great_expectations", "dbt"} & set(loaded)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Optional
 import typer
 
 from wildlife_assets.cli.console import command, new_app, say
+from wildlife_assets.cli.start import load_graph
 from wildlife_assets.core.errors import WildlifeError
 
 # Everything else is imported by the command that needs it, so that --help answers at once.
@@ -73,6 +74,7 @@ def _one_key(workspace: "Workspace", target: str, command: str) -> str:
 
 def _evaluate(workspace: "Workspace", keys: list[str], options: "RunOptions") -> list[str]:
     """Returns each verdict."""
+    load_graph()
     from wildlife_assets.cli.experiments import figures
     from wildlife_assets.graph.launch import Launcher
     from wildlife_assets.runs.cap import keep_cap

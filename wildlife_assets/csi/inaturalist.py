@@ -8,9 +8,8 @@ import time
 from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
 from tenacity import (
     RetryCallState,
     Retrying,
@@ -29,6 +28,9 @@ from wildlife_assets.core.records import Taxon
 from wildlife_assets.models.hosted.proxy import client_for
 from wildlife_assets.models.hosted.retry_after import retry_after_s
 from wildlife_assets.taxonomy.keys import fold
+
+if TYPE_CHECKING:
+    import httpx
 
 GENUS_PREFIX = "genus:"
 """Before a name, asks for the genus of that name alone, though a subgenus may share it."""
@@ -99,6 +101,8 @@ class INaturalist:
         return Taxon(taxon["id"], taxon["name"], taxon["rank"], ids.get("species"), ids.get("genus"), ids.get("family"))
 
     def _get(self, path: str, params: dict[str, str]) -> list[Row]:
+        import httpx
+
         through_limits = Retrying(
             retry=retry_if_result(lambda response: response.status_code == 429),
             stop=stop_after_attempt(_RATE_LIMIT_ATTEMPTS),
@@ -142,12 +146,16 @@ def _last_response(state: RetryCallState) -> Any:
 
 
 def _may_pass(error: BaseException) -> bool:
+    import httpx
+
     if isinstance(error, httpx.HTTPStatusError):
         return error.response.status_code in (500, 502, 503, 504)
     return isinstance(error, httpx.HTTPError)
 
 
 def _results(response: httpx.Response) -> list[Row]:
+    import httpx
+
     with suppress(ValueError, KeyError, TypeError):
         if isinstance(results := response.raise_for_status().json()["results"], list):
             return results

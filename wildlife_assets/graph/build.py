@@ -5,7 +5,6 @@ import warnings
 from contextlib import suppress
 
 import dagster as dg
-from dagster_aws.s3 import S3Resource
 
 from wildlife_assets.config.loading import ID_PATTERN, read_yaml
 from wildlife_assets.config.suite import is_free_id
@@ -42,14 +41,13 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
     evaluate = dg.define_asset_job(
         EVALUATE_JOB, assets, description="One model on one suite, from its tasks to its verdict."
     )
-    photos = S3Resource(use_unsigned_session=True, region_name="us-east-1")
     return dg.Definitions(
         assets=[model_inputs(partitions), *assets, marts, report],
         jobs=[evaluate, judge, report_job],
         schedules=suite_schedules(workspace, suites, EVALUATE_JOB),
         sensors=[*file_sensors(workspace.root, keys, judge), dead_run_sensor(workspace)],
         resources={
-            "workspace": WorkspaceResource(root=str(workspace.root), s3=photos),
+            "workspace": WorkspaceResource(root=str(workspace.root)),
             "tracebacks": tracebacks,
         },
         executor=choose_executor(workspace),

@@ -4,10 +4,9 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import dagster as dg
-from dagster_aws.s3 import S3Resource
 from pydantic import PrivateAttr
 
 from wildlife_assets.config.workspace import Workspace
@@ -30,7 +29,6 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
     """The workspace is the folder that holds .env, configs/ and data/."""
 
     root: str
-    s3: dg.ResourceDependency[S3Resource]
     _events: Events = PrivateAttr()
     _partition: Partition | None = PrivateAttr(default=None)
     """The steps before the verdict share their configs and tasks, if they are in one process."""
@@ -61,7 +59,7 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
         # The verdict is on the files as they are now, so that weights that were replaced meanwhile do not pass.
         if self._partition is None or asset == VERDICT:
             self._partition = Partition(self.open(), key, self._events)
-            self._partition.s3_client = self.s3.get_client
+            self._partition.s3_client = _public_s3_client
         partition, self._events.step = self._partition, (key, asset)
         with readable(context), attempt(partition):
             if first:
@@ -72,6 +70,13 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
         if first or asset == VERDICT:
             observe(context.instance, key, partition.judged.get("inputs") or inputs_version(partition.workspace, key))
         reread_parents(context, PARENTS[asset])
+
+
+def _public_s3_client() -> Any:
+    """Makes the client for a benchmark's photos. Few runs fetch any, and boto3 is slow to import."""
+    from dagster_aws.s3 import S3Resource
+
+    return S3Resource(use_unsigned_session=True, region_name="us-east-1").get_client()
 
 
 def _approves(run: dg.DagsterRun) -> bool:

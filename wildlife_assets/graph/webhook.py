@@ -3,7 +3,6 @@
 import html
 import logging
 
-import httpx
 from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt, wait_chain, wait_fixed
 
 from wildlife_assets.config.environment import env
@@ -13,7 +12,6 @@ from wildlife_assets.core.progress import log
 VARIABLE = "WILDLIFE_WEBHOOK_URL"
 _TIMEOUT_S = 10.0
 _WAITS_S = (1, 2)
-_LOST = (httpx.NetworkError, httpx.RemoteProtocolError, httpx.ConnectTimeout)
 _LONGEST_REASON = 1500
 
 
@@ -60,13 +58,16 @@ def _inert(text: str) -> str:
 
 def _post(url: str, message: Row) -> str | None:
     """Posts the message, and returns the status if the receiver did not take it."""
+    import httpx
+
+    lost = (httpx.NetworkError, httpx.RemoteProtocolError, httpx.ConnectTimeout)
 
     def status() -> int:
         with httpx.stream("POST", url, json=message, timeout=_TIMEOUT_S) as reply:
             return reply.status_code
 
     code = Retrying(
-        retry=retry_if_result(lambda code: code == 429 or code >= 500) | retry_if_exception_type(_LOST),
+        retry=retry_if_result(lambda code: code == 429 or code >= 500) | retry_if_exception_type(lost),
         stop=stop_after_attempt(len(_WAITS_S) + 1),
         wait=wait_chain(*map(wait_fixed, _WAITS_S)),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
