@@ -126,3 +126,11 @@ def test_a_new_way_of_grading_is_one_class_and_one_entry(monkeypatch):
         evaluate("s/worse")
     monkeypatch.setitem(catalog.GRADINGS, "crows", {"audio": CrowOrNot})
     assert [(c.species, c.status) for c in evaluate("s/worse").comparison.changes] == [(sounds.CROW, "regressed")]
+
+
+def test_a_baseline_whose_journal_lost_a_row_is_asked_again_despite_its_stamps():
+    sounds.gated("base")
+    evaluate("s/better")
+    journal = run_folder("s/base") / "predictions.jsonl"
+    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[1:]))
+    assert evaluate("s/better").outcome == "passed" and len(journal.read_text().splitlines()) == 50

@@ -41,10 +41,13 @@ def is_settled(stamp: Sequence[int]) -> bool:
     return time.time_ns() - stamp[-1] >= _SETTLED_NS
 
 
-def sha256_file(path: Path) -> str:
+def sha256_file(path: Path | str) -> str:
     """Hashes a file. A process remembers the hashes of files that have not changed."""
-    stamp = file_stamp(path)
-    return _remembered(path.absolute(), stamp) if is_settled(stamp) else _digest(path)
+    name = os.fspath(path)
+    stamp = file_stamp(name)
+    if not is_settled(stamp):
+        return _digest(name)
+    return _remembered(name if os.path.isabs(name) else os.path.join(os.getcwd(), name), stamp)
 
 
 def sha256_if_present(path: Path) -> str | None:
@@ -58,13 +61,13 @@ def code_sha256() -> str:
 
 
 @lru_cache(maxsize=200_000)
-def _remembered(path: Path, _stamp: tuple[int, ...]) -> str:
+def _remembered(path: str, _stamp: tuple[int, ...]) -> str:
     return _digest(path)
 
 
-def _digest(path: Path) -> str:
+def _digest(path: str) -> str:
     digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 18):
             digest.update(block)
     return digest.hexdigest()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -52,7 +53,7 @@ class MediaStore:
     def stamps(self, tasks: TaskSet) -> str | None:
         """Hashes each file's expected content, size and times, without reading it. None if a file is absent."""
         with suppress(OSError, ValueError):
-            return sha256_json([[media.sha256, file_stamp(self._path(media))] for media in tasks.media])
+            return sha256_json([[media.sha256, file_stamp(self._file(media))] for media in tasks.media])
         return None
 
     def local_hashes(self, paths: Sequence[Path]) -> dict[Path, str]:
@@ -102,7 +103,7 @@ class MediaStore:
         return found
 
     def size(self, media: Media) -> int:
-        return self._path(media).stat().st_size
+        return os.path.getsize(self._file(media))
 
     def problems(self, files: Sequence[Media], decode_as: Modality | None) -> list[str]:
         found: dict[Media, str] = {}
@@ -161,9 +162,13 @@ class MediaStore:
             raise FileNotFoundError(media.source)
         return self._cached(media.sha256) if media.remote else Path(media.source)
 
+    def _file(self, media: Media) -> Path | str:
+        """Returns the same place as `_path`. Making a `Path` takes longer than asking for a file's size."""
+        return self._path(media) if media.remote else media.source
+
     def _intact(self, media: Media) -> bool:
         try:
-            return sha256_file(self._path(media)) == media.sha256
+            return sha256_file(self._file(media)) == media.sha256
         except OSError:
             return False
 
@@ -174,7 +179,7 @@ class MediaStore:
     def _check(self, media: Media, decode_as: Modality | None) -> None:
         if not self._intact(media):
             self._verify_in_place(media)
-        if decode_as is None or (decoded := self._cache / "decoded" / f"{media.sha256}.{decode_as}").exists():
+        if decode_as is None or os.path.exists(decoded := f"{self._cache}/decoded/{media.sha256}.{decode_as}"):
             return
         from wildlife_assets.media import audio, photo
 
@@ -183,7 +188,7 @@ class MediaStore:
                 audio.check(path)
             else:
                 photo.normalize(path.read_bytes())
-        write_atomic(decoded, b"", durable=False)
+        write_atomic(Path(decoded), b"", durable=False)
 
     def _download(self, files: list[Media], public: bool) -> None:
         wanted = [media for media in files if not self._intact(media)]

@@ -17,6 +17,10 @@ from wildlife_assets.runs.tables import (
 )
 
 
+def _up_to(last: str) -> list[str]:
+    return list(STAGES)[: list(STAGES).index(last) + 1]
+
+
 class Chain:
     """Each stage reads the stored rows of the stages before it, and stores its own under a stamp.
 
@@ -30,7 +34,7 @@ class Chain:
     def update(self, last: str, *, online: bool = False) -> list[str]:
         """Brings the stages up to `last` up to date, and returns those that had to run."""
         stamp, remade = code_sha256(), []
-        for stage in list(STAGES)[: list(STAGES).index(last) + 1]:
+        for stage in _up_to(last):
             read = [stamp, self._settings(stage)]
             stamp = self._stamp(stage, read)
             repeats = online and stage == "resolutions" and self._grading.has_calls_to_repeat()
@@ -39,6 +43,15 @@ class Chain:
                 write_stamp(self._run.folder, stage, stamp := self._stamp(stage, read))
                 remade.append(stage)
         return remade
+
+    def holds(self, last: str) -> bool:
+        """Tells whether the stages up to `last` are up to date. It changes nothing."""
+        stamp = code_sha256()
+        for stage in _up_to(last):
+            stamp = self._stamp(stage, [stamp, self._settings(stage)])
+            if stamp != read_stamp(self._run.folder, stage):
+                return False
+        return True
 
     def scores(self) -> Scores:
         rows, species, (summary,) = map(self._rows, ("scores", "species_metrics", "run_summaries"))

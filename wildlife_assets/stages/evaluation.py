@@ -24,6 +24,7 @@ from wildlife_assets.runs.cap import RAISE_THE_CAP, keep_cap
 from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.runs.tables import read_stamp, write_stamp
 from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
+from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.compare import Results
 from wildlife_assets.stages.fresh import age_caveats, is_unfinished, let_go
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap
@@ -107,6 +108,10 @@ class Evaluation:
 
     def unasked(self, run: Run) -> int:
         return run.replies(self.tasks).unasked(self.tasks)
+
+    def is_whole(self, run: Run) -> bool:
+        """Tells whether every task was asked. Only a whole run is resolved, so that stamp spares parsing it."""
+        return Chain(self.grading(run)).holds("resolutions") or not self.unasked(run)
 
     def predict(self, run: Run, options: RunOptions) -> Progress:
         """Asks what the run lacks, and fails if that leaves a task unasked."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -251,13 +252,17 @@ class Partition(VerdictStore):
         if not evaluation.model.paid:
             with locked(self.folder / ".baseline.lock", f"the baseline {self.key}"):
                 run = evaluation.latest_run()
-                if run is None or not table_path(run.folder, "run_summaries").exists() or evaluation.unasked(run):
+                if run is None or not table_path(run.folder, "run_summaries").exists() or not evaluation.is_whole(run):
                     log.info("Running the baseline %s first.", self.key)
                     with self.attempt():
                         self.predictions(RunOptions())
                         for step in (self.resolutions, self.scores, self.confusion_matrices, self.regression_verdicts):
                             step()
         return self.results().sheet
+
+
+def _last_part(place: str) -> str:
+    return os.path.basename(place.rstrip("/"))
 
 
 def _task_rows(tasks: TaskSet) -> list[Row]:
@@ -279,7 +284,7 @@ def _task_rows(tasks: TaskSet) -> list[Row]:
             "modality": tasks.modality,
             "repeat_of": task.repeat_of or None,
             "credits": [media.credit for media in task.media],
-            "places": [Path(media.place).name for media in task.media],
+            "places": [_last_part(media.place) for media in task.media],
         }
         for task in tasks.tasks
     ]

@@ -24,6 +24,7 @@ from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, rea
 from wildlife_assets.suites.golden.coco import coco_table
 from wildlife_assets.tables.reader import SUFFIXES, Record, Table, read_table
 
+_PLAIN_PATH = re.compile(r"\w[\w .-]*(/\w[\w .-]*)*", re.ASCII)
 _ALIASES = {
     "path": [
         "audio_path",
@@ -206,6 +207,9 @@ class GoldenLocation:
             return posixpath.normpath(given), f"s3://{bucket}" + posixpath.normpath(f"/{prefix}/{given}").replace(
                 "//", "/"
             )
+        # Most rows need none of the mending below, which takes longer than all else in reading a manifest.
+        if _PLAIN_PATH.fullmatch(given) and os.path.lexists(source := self.beside(given)):
+            return given, source
         folder = Path(self.folder or "/")
         path = self._as_on_disk(folder / os.path.expanduser(given))
         name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else given
