@@ -7,5 +7,5 @@ left join detections as earlier
     and (earlier.task_id, earlier.species) = (broken.task_id, broken.species)
     and earlier.start_s = coalesce(broken.start_s, 0)
 -- A row with no modality was stored before the table had both answers. The verdict's own text stands in for it.
-where broken.suite = $suite and broken.modality is not null
-order by broken.model, broken.position, broken.outcome desc, broken.task_id, broken.start_s
+where broken.suite = $suite and broken.model = $model and broken.modality is not null
+order by broken.position, broken.outcome desc, broken.task_id, broken.start_s

@@ -1,1 +1,1 @@
-select model, verdict, reason, report from regression_verdicts where suite = $suite order by model
+select verdict, reason, report from regression_verdicts where suite = $suite and model = $model

@@ -11,13 +11,14 @@ from wildlife_assets.config.workspace import BUNDLED
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file, sha256_json
 from wildlife_assets.warehouse import store
+from wildlife_assets.warehouse.reader import Reader
 
 TESTS_SCHEMA = "main_tests"
 _PROJECT = BUNDLED / "dbt_reports"
 
 
 def has_views(db: store.Connection) -> bool:
-    return store.built_with(db, "dbt") == _project_sha256()
+    return store.built_with(db, "dbt") == project_sha256()
 
 
 def ensure_views(warehouse: Path) -> None:
@@ -28,20 +29,19 @@ def ensure_views(warehouse: Path) -> None:
         db.execute(f"drop schema if exists {TESTS_SCHEMA} cascade")
     _build(warehouse)
     with store.connect(warehouse) as db:
-        store.mark_built(db, "dbt", _project_sha256())
+        store.mark_built(db, "dbt", project_sha256())
 
 
-def _project_sha256() -> str:
+def project_sha256() -> str:
     files = sorted(path for pattern in ("*.yml", "models/**/*.*", "macros/*.*") for path in _PROJECT.glob(pattern))
     return sha256_json([sha256_file(path) for path in files if not path.name.startswith(".")])
 
 
-def failing_rows(db: store.Connection) -> dict[str, int]:
+def failing_rows(reader: Reader) -> dict[str, int]:
     """Counts the rows that fail each test, for the data as it is now."""
-    tests = db.execute("select view_name from duckdb_views() where schema_name = ? order by 1", [TESTS_SCHEMA])
     return {
-        test: db.execute(f'select count(*) from {TESTS_SCHEMA}."{test}"').fetchall()[0][0]
-        for (test,) in tests.fetchall()
+        test: reader.rows(f'select count(*) as failing from {TESTS_SCHEMA}."{test}"', {})[0]["failing"]
+        for test in reader.views_in(TESTS_SCHEMA)
     }
 
 

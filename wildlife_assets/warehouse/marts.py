@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
@@ -14,33 +13,19 @@ from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
 from wildlife_assets.reports import site
+from wildlife_assets.reports.site.memo import Memo
 from wildlife_assets.warehouse import dbt, store
-
-
-class _Reader:
-    def __init__(self, db: store.Connection) -> None:
-        self._db = db
-
-    def query(self, name: str, **parameters: Any) -> list[Row]:
-        return self._rows(store.sql(f"report_{name}"), parameters)
-
-    def mart(self, name: str, suite: str) -> list[Row]:
-        return self._rows(f"select * from {name} where suite = $suite order by all", {"suite": suite})
-
-    def _rows(self, sql: str, parameters: Row) -> list[Row]:
-        result = self._db.execute(sql, parameters)
-        columns = [column[0] for column in result.description]
-        return [dict(zip(columns, row)) for row in result.fetchall()]
+from wildlife_assets.warehouse.reader import Reader
 
 
 @contextmanager
-def _marts(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[store.Connection]:
+def _marts(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[Reader]:
     try:
         if from_scratch:
             with store.editing(workspace, from_scratch=True) as copy:
                 dbt.ensure_views(copy)
-        with store.reading(workspace, dbt.has_views, dbt.ensure_views) as db:
-            yield db
+        with store.reading(workspace, dbt.has_views, dbt.ensure_views) as reading:
+            yield Reader(reading, Memo(workspace), dbt.project_sha256())
     except Exception as error:
         site.withdraw(workspace, explain(error))
         if isinstance(error, duckdb.Error):
@@ -50,20 +35,20 @@ def _marts(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[stor
 
 def build_marts(workspace: Workspace, *, from_scratch: bool = False) -> int:
     """Returns the leaderboard's size."""
-    with _marts(workspace, from_scratch=from_scratch) as db:
-        return len(_Reader(db).query("standings"))
+    with _marts(workspace, from_scratch=from_scratch) as reader:
+        return len(reader.query("standings"))
 
 
 def build_and_test(workspace: Workspace) -> tuple[list[Row], dict[str, int]]:
     """Returns each model's standing, and how many rows fail each dbt test."""
-    with _marts(workspace) as db:
-        return _Reader(db).query("standings"), dbt.failing_rows(db)
+    with _marts(workspace) as reader:
+        return reader.query("standings"), dbt.failing_rows(reader)
 
 
 def write_report(workspace: Workspace) -> Path:
     # Written under the warehouse's lock, so that an older build cannot overwrite a newer one.
-    with _marts(workspace) as db:
-        return site.write(workspace, _Reader(db))
+    with _marts(workspace) as reader:
+        return site.write(workspace, reader)
 
 
 def refresh(workspace: Workspace) -> None:

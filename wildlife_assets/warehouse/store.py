@@ -14,6 +14,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable
 
@@ -25,6 +26,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import as_unicode, locked, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_json
 from wildlife_assets.core.progress import log
+from wildlife_assets.reports.site.memo import Memo
 from wildlife_assets.runs.journal import parse_rows
 from wildlife_assets.runs.tables import TableFile, table_files
 
@@ -66,21 +68,46 @@ def editing(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[Pat
         yield copy
 
 
+class Reading:
+    """A reading is of the up-to-date warehouse, under its lock. The file is opened only once `db` is used."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        held: ExitStack,
+        ready: Callable[[Connection], bool],
+        prepare: Callable[[Path], None],
+    ) -> None:
+        self._workspace, self._held, self._ready, self._prepare = workspace, held, ready, prepare
+        self._files = _stored_files(workspace)
+        self.files_sha256 = _files_sha256(self._files)
+        self.is_current = _is_current(workspace, self._files)
+        """Whether the file had nothing to load when the reading began."""
+
+    @cached_property
+    def db(self) -> Connection:
+        """The warehouse, or a copy if that had to load new rows or to be prepared. The copy then replaces it."""
+        with ExitStack() as live, suppress(duckdb.Error):  # a notebook may have it open for writing
+            if self.is_current:
+                path = str(self._workspace.warehouse)
+                if self._ready(db := live.enter_context(duckdb.connect(path, read_only=True, config=_SETTINGS))):
+                    self._held.push(live.pop_all())
+                    return db
+        copy = self._held.enter_context(_next_version(self._workspace, self._files, from_scratch=False))
+        if not self._ready(db := self._held.enter_context(connect(copy))):
+            db.close()
+            self._prepare(copy)
+            db = self._held.enter_context(connect(copy))
+        return db
+
+
 @contextmanager
 def reading(
     workspace: Workspace, ready: Callable[[Connection], bool], prepare: Callable[[Path], None]
-) -> Iterator[Connection]:
-    """Yields the up-to-date warehouse. It is copied only to load new rows, or to `prepare` one that is not `ready`."""
+) -> Iterator[Reading]:
+    """Yields a reading of the warehouse. `prepare` is given a copy of one that is not `ready`."""
     with _lock(workspace), ExitStack() as held:
-        files, db = _stored_files(workspace), None
-        with suppress(duckdb.Error):  # a notebook may have it open for writing
-            if _is_current(workspace, files):
-                db = held.enter_context(duckdb.connect(str(workspace.warehouse), read_only=True, config=_SETTINGS))
-        if db is None or not ready(db):
-            held.close()
-            prepare(copy := held.enter_context(_next_version(workspace, files, from_scratch=False)))
-            db = held.enter_context(connect(copy))
-        yield db
+        yield Reading(workspace, held, ready, prepare)
 
 
 def _lock(workspace: Workspace) -> AbstractContextManager[None]:
@@ -102,6 +129,9 @@ def _next_version(workspace: Workspace, files: _Files, *, from_scratch: bool) ->
             copy.unlink(missing_ok=True)
             _wal(copy).unlink(missing_ok=True)
             _load(copy, files)
+        # Answers that were drawn from a file that someone else wrote to must not outlast it, nor hide its rows.
+        if not carried_over or not _read_state(workspace).startswith(_own_stamp(live)):
+            Memo(workspace).clear()
         yield copy
         # Closing a connection does not report a checkpoint that failed, and the swap would leave its log behind.
         if _wal(copy).exists():
@@ -174,13 +204,25 @@ def _state_path(workspace: Workspace) -> Path:
     return workspace.data / ".warehouse.state"
 
 
+def _own_stamp(live: Path) -> bytes:
+    return f"{_stamp(live)} {_stamp(_wal(live))} ".encode()
+
+
+def _files_sha256(files: _Files) -> str:
+    return sha256_json([sql("schema"), list(files)])
+
+
 def _state(live: Path, files: _Files) -> bytes:
-    return sha256_json([_stamp(live), _stamp(_wal(live)), sql("schema"), list(files)]).encode()
+    return _own_stamp(live) + _files_sha256(files).encode()
+
+
+def _read_state(workspace: Workspace) -> bytes:
+    path = _state_path(workspace)
+    return path.read_bytes() if path.exists() else b""
 
 
 def _is_current(workspace: Workspace, files: _Files) -> bool:
-    path = _state_path(workspace)
-    return path.exists() and path.read_bytes() == _state(workspace.warehouse, files)
+    return _read_state(workspace) == _state(workspace.warehouse, files)
 
 
 def built_with(db: Connection, part: str) -> str | None:

@@ -148,3 +148,39 @@ def test_photos_from_s3_are_shown_from_the_cache_and_never_fetched_for_the_repor
         marts.write_report(own_demo)
     assert files("csi/_media/*").keys() == {f"csi/_media/{task['image_sha256']}.jpg" for task in traces.tasks[2:]}
     assert len(requests) == 4
+
+
+def test_a_site_that_followed_each_verdict_equals_one_drawn_from_nothing(own_demo):
+    def pages():
+        return {name: text(name) for name in files("**/*.html")}
+
+    def drawn_anew():
+        for folder in (own_demo.cache / "report", own_demo.reports / "_site"):
+            shutil.rmtree(folder)
+        marts.write_report(own_demo)
+        return pages()
+
+    for name in set(os.listdir(own_demo.runs)) - {"demo"}:
+        shutil.rmtree(own_demo.runs / name)
+    marts.write_report(own_demo)
+    blocked = pages()
+    partition("demo/demo-v3").withdraw_verdict()
+    marts.write_report(own_demo)
+    withdrawn = pages()
+    changed = {Path(name).stem for name in blocked if blocked[name] != withdrawn[name]}
+    assert changed == {"index", "species", "explorer", "mistakes", "verdict-demo-v3"} and withdrawn == drawn_anew()
+    write("data/demo/models/demo-v3.onnx", (own_demo.demo / "models/demo-v2.onnx").read_bytes())
+    assert evaluate("demo/demo-v3").outcome == "passed"
+    marts.write_report(own_demo)
+    assert pages() == drawn_anew()
+
+
+def test_a_verdict_redraws_only_its_own_models_page_and_panel(own_demo, monkeypatch):
+    from wildlife_assets.reports.site import species, verdicts
+
+    drawn, panel, page = [], species._panel, verdicts.files
+    monkeypatch.setattr(species, "_panel", lambda *given: drawn.append(given[1]) or panel(*given))
+    monkeypatch.setattr(verdicts, "files", lambda *given: drawn.append(given[0]) or page(*given))
+    partition("demo/demo-v2").withdraw_verdict()
+    marts.write_report(own_demo)
+    assert drawn == ["demo-v2", "demo-v2"]

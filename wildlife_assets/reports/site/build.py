@@ -19,8 +19,6 @@ from wildlife_assets.reports.site.suite import Suite, Warehouse, grouped
 from wildlife_assets.reports.verdict_page import STYLES
 
 _HERE = Path(__file__).parent
-# Only the overviews show verdicts. So a rerun that changes no answer redraws nothing else.
-_VERDICT_TABLES = ("regression_verdicts", "verdict_log")
 
 
 def exists(workspace: Workspace) -> bool:
@@ -30,11 +28,11 @@ def exists(workspace: Workspace) -> bool:
 def write(workspace: Workspace, warehouse: Warehouse) -> Path:
     """Draws the pages whose rows have changed. The caller keeps other writers out."""
     with_media, folder = media_wanted(), Folder(workspace.reports)
-    contents = grouped(warehouse.query("contents"), "suite")
+    runs, judged = (grouped(warehouse.query(name), "suite") for name in ("contents", "verdict_contents"))
     suites = [
         Suite(id, rows, warehouse, workspace) for id, rows in grouped(warehouse.query("leaderboard"), "suite").items()
     ]
-    verified = [row for rows in contents.values() for row in rows if row["source"] == "cached_media"]
+    verified = [row for rows in runs.values() for row in rows if row["source"] == "cached_media"]
 
     def keep_with_media(
         suite: Suite, page: str, inputs: object, draw: Callable[[Suite, Previews | None], Files]
@@ -46,18 +44,25 @@ def write(workspace: Workspace, warehouse: Warehouse) -> Path:
 
     folder.keep("_site", [_code(), version("plotly")], _static_files)
     # The verdicts first, since previews can take a while.
-    folder.keep("index", [_code(), contents, [suite.synthetic for suite in suites]], partial(overview.home, suites))
+    folder.keep("index", [_code(), runs, judged, [suite.synthetic for suite in suites]], partial(overview.home, suites))
+    # What a suite's pages show apart from its verdicts. A rerun that changes no answer leaves it as it is.
+    base = {
+        suite.id: sha256_json([_code(), runs[suite.id], suite.synthetic, suite.models, suite.notes]) for suite in suites
+    }
     for suite in suites:
-        folder.keep(f"{suite.id}/index", [_code(), contents[suite.id], suite.synthetic], partial(overview.files, suite))
-        keep_with_media(suite, "verdicts", [_code(), contents[suite.id], suite.synthetic], verdicts.files)
+        folder.keep(f"{suite.id}/index", [base[suite.id], judged[suite.id]], partial(overview.files, suite))
+        own = grouped(judged[suite.id], "model")
+        for model in (row["model"] for row in suite.board):
+            keep_with_media(suite, f"verdict-{model}", [base[suite.id], own[model]], partial(verdicts.files, model))
     for suite in (suite for suite in suites if suite.ranked):
-        tables = [row for row in contents[suite.id] if row["source"] not in _VERDICT_TABLES]
-        inputs = [_code(), tables, suite.synthetic]
-        folder.keep(f"{suite.id}/species", inputs, partial(species.files, suite))
+        inputs = base[suite.id]
+        changes = {row["model"]: row["checksum"] for row in judged[suite.id] if row["source"] == "species_changes"}
+        folder.keep(f"{suite.id}/species", [inputs, changes], partial(species.files, suite, inputs, changes))
         if suite.detects:  # the other pages are about single answers
             continue
-        folder.keep(f"{suite.id}/explorer", inputs, partial(explorer.files, suite))
-        keep_with_media(suite, "mistakes", [inputs, suite.checked, suite.has_manifest], mistakes.files)
+        folder.keep(f"{suite.id}/explorer", [inputs, sorted(suite.blocked)], partial(explorer.files, suite))
+        behind = suite.query("regressed_tasks")
+        keep_with_media(suite, "mistakes", [inputs, behind, suite.checked, suite.has_manifest], mistakes.files)
     folder.finish()
     return workspace.reports / "index.html"
 

@@ -18,8 +18,7 @@ def files(suite: Suite) -> Files:
     species = sorted({*tasks, *(row[end] for row in mistakes for end in ("truth", "predicted"))})
     places = {name: place for place, name in enumerate(species)}
     hits = grouped((row for row in suite.mart("accuracy_by_slice") if row["dimension"] == "class"), "slice")
-
-    blocked = {row["species"] for row in suite.mart("species_changes") if row["status"] == "regressed"}
+    blocked = suite.blocked
 
     def by_model(counts: dict[str, int]) -> list[int]:
         return [counts.get(model, 0) for model in suite.models]

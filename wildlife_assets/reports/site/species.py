@@ -2,52 +2,84 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import partial
+
 from markupsafe import Markup
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.reports.heatmap import PAGE, Heatmap
 from wildlife_assets.reports.site import species_charts
 from wildlife_assets.reports.site.folder import Files
+from wildlife_assets.reports.site.memo import Memo
 from wildlife_assets.reports.site.render import render
-from wildlife_assets.reports.site.suite import Suite, grouped
+from wildlife_assets.reports.site.suite import Suite
+
+_CHARTED = ("model", "species", "name", "sample_count", "f1", "status")
 
 
-def files(suite: Suite) -> Files:
-    scorecard = [{**row, "name": suite.name(row["species"])} for row in suite.mart("species_scorecard")]
-    by_model, cells = grouped(scorecard, "model"), grouped(suite.mart("confusion_matrices"), "model")
-    panels, drawings = [], {}
-    for model in suite.models:
-        rows = sorted(by_model[model], key=lambda row: (row["f1_change"] or 0, -row["sample_count"], row["species"]))
-        marked = f"{suite.id}/{model}{' (synthetic data)' if suite.synthetic else ''}"
-        heatmap = Heatmap.from_rows(marked, cells[model], suite.names) if cells[model] else None
-        drawings.update(heatmap.files(f"{suite.id}/_files/{model}") if heatmap else {})
-        panels.append(
-            {
-                "model": model,
-                "rows": rows,
-                "heatmap": heatmap and Markup(heatmap.svg(PAGE)),
-                "confused": _confused(cells[model]),
-                "changes": species_charts.against_baseline(rows),
-                "compared": any(row["status"] for row in rows),
-                "regressed": any(row["status"] == "regressed" for row in rows),
-                "ranked": any(row["average_precision"] is not None or row["auroc"] is not None for row in rows),
-            }
-        )
+def files(suite: Suite, basis: str, changes: Mapping[str, int]) -> Files:
+    """Draws the page. A new verdict redraws only its own model's panel.
+
+    `basis` is a hash of all that the page shows apart from verdicts, and `changes` has a checksum of each verdict.
+    """
+    memo = Memo(suite.workspace)
+    let_through = any(row["status"] != "regressed" and row["model"] in suite.models for row in suite.flagged)
+    legend = f"▼ regressed, {'▽ fell past the threshold but was let through, ' * let_through}▲ improved."
+    panels = [
+        memo.get(["panel", suite.id, model], [basis, changes.get(model), legend], partial(_panel, suite, model, legend))
+        for model in suite.models
+    ]
     gated = any(panel["compared"] for panel in panels)
     page = render(
         "species",
         suite=suite,
-        panels=panels,
+        panels=[{"model": panel["model"], "html": Markup(panel["html"])} for panel in panels],
         opened=next((panel for panel in panels if panel["regressed"]), panels[0])["model"],
-        f1=species_charts.f1_by_model(suite, scorecard),
-        over_time=species_charts.over_time(suite, gated),
+        f1=species_charts.f1_by_model(suite, [row for panel in panels for row in panel["charted"]]),
+        over_time=memo.get(["over_time", suite.id], [basis, gated], partial(species_charts.over_time, suite, gated)),
         gated=gated,
-        let_through=any(row["status"] in ("accepted", "unconfirmed", "too_few") for row in scorecard),
+        legend=legend,
+        most_species=species_charts.MOST_SPECIES,
+    )
+    drawings = {name: drawing for panel in panels for name, drawing in panel["drawings"].items()}
+    return {f"{suite.id}/species.html": page, **drawings}
+
+
+def _panel(suite: Suite, model: str, legend: str) -> Row:
+    """Draws one model's part of the page, and returns it with what the rest of the page needs to know."""
+    rows = [{**row, "name": suite.name(row["species"])} for row in suite.mart("species_scorecard", model)]
+    rows.sort(key=lambda row: (row["f1_change"] or 0, -row["sample_count"], row["species"]))
+    cells = suite.mart("confusion_matrices", model)
+    marked = f"{suite.id}/{model}{' (synthetic data)' if suite.synthetic else ''}"
+    heatmap = Heatmap.from_rows(marked, cells, suite.names) if cells else None
+    facts = {
+        "model": model,
+        "compared": any(row["status"] for row in rows),
+        "regressed": any(row["status"] == "regressed" for row in rows),
+    }
+    shown = {
+        "rows": rows,
+        "heatmap": heatmap and Markup(heatmap.svg(PAGE)),
+        "confused": _confused(cells),
+        "changes": species_charts.against_baseline(rows),
+        "ranked": any(row["average_precision"] is not None or row["auroc"] is not None for row in rows),
+    }
+    html = render(
+        "species_panel",
+        suite=suite,
+        panel={**facts, **shown},
+        legend=legend,
         most_species=species_charts.MOST_SPECIES,
         marks=species_charts.MARKS,
         noise_note=species_charts.noise_note,
     )
-    return {f"{suite.id}/species.html": page, **drawings}
+    return {
+        **facts,
+        "html": html,
+        "drawings": heatmap.files(f"{suite.id}/_files/{model}") if heatmap else {},
+        "charted": [{column: row[column] for column in _CHARTED} for row in rows],
+    }
 
 
 def _confused(cells: list[Row]) -> list[Row]:

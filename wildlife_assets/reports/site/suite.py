@@ -20,8 +20,8 @@ class Warehouse(Protocol):
     def query(self, name: str, **parameters: Any) -> list[Row]:
         """Returns the rows of sql/report_<name>.sql."""
 
-    def mart(self, name: str, suite: str) -> list[Row]:
-        """Returns one suite's rows of a mart or table, sorted by its columns."""
+    def mart(self, name: str, suite: str, model: str | None = None) -> list[Row]:
+        """Returns one suite's or one model's rows of a mart or table, sorted by its columns."""
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
@@ -42,8 +42,8 @@ class Suite:
             workspace.root.glob(f"configs/suites/{id}.y*ml")
         )
 
-    def mart(self, name: str) -> list[Row]:
-        return self.warehouse.mart(name, self.id)
+    def mart(self, name: str, model: str | None = None) -> list[Row]:
+        return self.warehouse.mart(name, self.id, model)
 
     def query(self, name: str, **parameters: Any) -> list[Row]:
         return self.warehouse.query(name, suite=self.id, **parameters)
@@ -51,6 +51,15 @@ class Suite:
     @cached_property
     def classes(self) -> list[Row]:
         return self.query("detected_species" if self.detects else "classes")
+
+    @cached_property
+    def flagged(self) -> list[Row]:
+        return self.query("flagged")
+
+    @property
+    def blocked(self) -> set[str]:
+        """The species that block any model."""
+        return {row["species"] for row in self.flagged if row["status"] == "regressed"}
 
     @cached_property
     def names(self) -> dict[str, str]:

@@ -10,22 +10,25 @@ from wildlife_assets.reports.evidence import evidence_html
 from wildlife_assets.reports.previews import Previews
 from wildlife_assets.reports.site.folder import Files
 from wildlife_assets.reports.site.render import render
-from wildlife_assets.reports.site.suite import Suite, grouped
+from wildlife_assets.reports.site.suite import Suite
 
 
-def files(suite: Suite, previews: Previews | None) -> Files:
-    changes = [{**row, "name": row["name"] or suite.name(row["species"])} for row in suite.mart("species_changes")]
-    broken = [{**row, **{key: json.loads(row[key]) for key in ("media", "boxes")}} for row in suite.query("broken")]
-    changes_of, broken_of = grouped(changes, "model"), grouped(broken, "model")
+def files(model: str, suite: Suite, previews: Previews | None) -> Files:
+    changes = [
+        {**row, "name": row["name"] or suite.name(row["species"])} for row in suite.mart("species_changes", model)
+    ]
+    broken = [
+        {**row, **{key: json.loads(row[key]) for key in ("media", "boxes")}}
+        for row in suite.query("broken", model=model)
+    ]
     drawn: dict[str, str | bytes] = {}
 
     def link(path: Path) -> str:
         drawn[f"{suite.id}/_media/{path.name}"] = path.read_bytes()
         return f"_media/{path.name}"
 
-    for row in suite.query("verdicts"):
-        model, outcome = row["model"], row["verdict"]
-        evidence = evidence_html(changes_of[model], broken_of[model], previews, link)
+    for row in suite.query("verdicts", model=model):
+        outcome, evidence = row["verdict"], evidence_html(changes, broken, previews, link)
         body = verdict_page.body(f"{suite.id}/{model}", outcome, row["reason"], row["report"] or "", evidence)
         title = f"{verdict_page.HEADLINES[outcome]}: {suite.id}/{model}"
         drawn[f"{suite.id}/verdict-{model}.html"] = render("verdict", suite=suite, title=title, body=body)
