@@ -1,13 +1,18 @@
 import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import dagster as dg
 import pytest
 
 from assets_tests.support import sounds
-from assets_tests.support.files import write
+from assets_tests.support.files import model, suite, write
+from assets_tests.support.steps import evaluate
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.graph.build import build_definitions
+from wildlife_assets.graph.compat.engines import keeping_connections
 from wildlife_assets.graph.history import open_history
 from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.graph.liveness import alive, dead_run_sensor
@@ -47,3 +52,33 @@ def test_a_run_is_not_taken_for_dead_while_any_of_its_processes_lives():
         with alive(workspace, run.run_id):
             assert status() == dg.DagsterRunStatus.STARTED
         assert status() == dg.DagsterRunStatus.FAILURE
+
+
+def added_by_a_rerun(folder, species, models):
+    """The characters of every event of an unchanged run, with one recording for each species."""
+    os.chdir(write(folder / "empty", "").parent)
+    names = [f"Longwindedgenusname longwindedspeciesname{number:03}" for number in range(species)]
+    sounds.golden(names)
+    model("m0", adapter="onnx", path=str(sounds.classifier("m", names, names)))
+    listed = [f"m{number}" for number in range(models)]
+    suite("s", dataset={"kind": "golden", "path": "golden"}, models=listed, gate={"baseline": "m0"})
+    evaluate("s/m0")
+    assert Launcher(Workspace.open()).evaluate("s/m0", {})["verdict"] == "passed"
+    size = 0
+    for path in Path("data/dagster/history/runs").glob("*.db"):
+        with closing(sqlite3.connect(path)) as db:
+            size += db.execute("select total(length(event)) from event_logs").fetchone()[0]
+    return size
+
+
+def test_a_rerun_adds_no_more_history_for_more_tasks_species_or_models(home):
+    small, large = added_by_a_rerun(home / "small", 60, 1), added_by_a_rerun(home / "large", 120, 40)
+    assert small > 0 and large == pytest.approx(small, rel=0.01)
+
+
+def test_an_event_is_committed_while_its_connection_is_kept():
+    with open_history(Workspace.open()) as history, keeping_connections():
+        history.report_runless_asset_event(dg.AssetObservation("seen"))
+        with closing(sqlite3.connect("data/dagster/history/runs/index.db", timeout=0)) as other, other:
+            assert other.execute("delete from event_logs where asset_key = '[\"seen\"]'").rowcount == 1
+        assert not history.fetch_observations(dg.AssetKey("seen"), limit=1).records

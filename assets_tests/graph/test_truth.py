@@ -239,3 +239,10 @@ def test_each_verdict_outside_a_run_reaches_the_check(caplog):
         (latest,) = instance.event_log_storage.get_asset_check_execution_history(check, limit=1)
         assert latest.evaluation.passed == (outcome == "passed")
     assert "UI will not show" not in caplog.text
+
+
+def test_a_long_list_of_verdicts_is_cut_after_those_that_block(own_demo, ui, monkeypatch):
+    monkeypatch.setattr("wildlife_assets.graph.reporting.MOST_ROWS", 1)
+    (shown,) = ui.run(None, job="publish_report").asset_materializations_for_node("marts")
+    (row,) = shown.metadata["verdicts"].value.split("\n")[2:]
+    assert "| regressed |" in row and "the first 1" in shown.metadata["cut"].value

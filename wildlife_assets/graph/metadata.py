@@ -10,6 +10,7 @@ import dagster as dg
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import code_sha256, sha256_file, sha256_json
 from wildlife_assets.core.records import ANSWERED
+from wildlife_assets.reports.github import fitted
 from wildlife_assets.runs.tables import STAGES, current_run, stored_rows, table_path
 from wildlife_assets.stages.verdicts import VERDICT, VerdictStore
 from wildlife_assets.tables.markdown import escape, table
@@ -30,7 +31,9 @@ _HEADLINE = (
     *("overall_precision", "overall_recall", "false_alarms_per_hour", "mean_average_precision"),
 )
 _OF_SPECIES = ("species", "common_name", "sample_count", "precision", "recall", "f1")
-_MOST_SPECIES = 250
+# Dagster stores each value three times for every run, so none may grow with the suite or the workspace.
+MOST_ROWS = 50
+_REPORT_BYTES = 6_000
 
 
 def code_version() -> str:
@@ -54,7 +57,8 @@ def of_verdict(store: VerdictStore) -> Shown:
     """Describes the verdict that `store` stored last."""
     judged = store.judged
     facts = {name: judged[name] for name in ("verdict", "reason", "run_id")}
-    report = {"report": dg.MetadataValue.md(judged["report"]), "report_path": dg.MetadataValue.path(store.report_path)}
+    opening = dg.MetadataValue.md(fitted(judged["report"], _REPORT_BYTES))
+    report = {"report": opening, "report_path": dg.MetadataValue.path(store.report_path)}
     return sha256_json(judged["report"]), present({**facts, **report})
 
 
@@ -84,7 +88,7 @@ def _resolutions(folder: Path) -> Row:
 
 def _scores(folder: Path) -> Row:
     (summary,), species = stored_rows(folder, "run_summaries"), stored_rows(folder, "species_metrics")
-    worst = sorted(species, key=lambda row: row["f1"])[:_MOST_SPECIES]
+    worst = sorted(species, key=lambda row: row["f1"])[:MOST_ROWS]
     cut = f"The table has the {len(worst)} with the lowest F1, of {len(species):,}." if species[len(worst) :] else None
     return {**{name: summary.get(name) for name in _HEADLINE}, "per_species": as_table(worst, _OF_SPECIES), "cut": cut}
 

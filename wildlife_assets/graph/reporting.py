@@ -1,16 +1,18 @@
 """This module defines the marts and the report. They are also a job, because a failed gate skips what follows."""
 
 from collections.abc import Iterator
+from textwrap import shorten
 
 import dagster as dg
 
 from wildlife_assets.core.errors import listing, plural
 from wildlife_assets.graph import checks
-from wildlife_assets.graph.metadata import as_table, code_version
+from wildlife_assets.graph.metadata import MOST_ROWS, as_table, code_version, present
 from wildlife_assets.graph.resources import WorkspaceResource, readable
 from wildlife_assets.warehouse.dbt import TESTS_SCHEMA
 from wildlife_assets.warehouse.marts import build_and_test, write_report
 
+_REASON_CHARACTERS = 120
 # It does not block: a report that was skipped would go on showing the old verdicts.
 _DBT_TESTS = dg.AssetCheckSpec(
     "dbt_tests",
@@ -32,8 +34,10 @@ def marts(
     """Every model's verdict, and the leaderboard, slices, costs, shared mistakes and suspect labels."""
     with readable(context):
         standings, tests = build_and_test(workspace.open())
-    verdicts = as_table(standings, ("model", "accuracy", "verdict", "reason"))
-    yield dg.MaterializeResult(metadata={"verdicts": verdicts, "leaderboard_rows": len(standings)})
+    shown = [{**row, "reason": shorten(row["reason"] or "", _REASON_CHARACTERS)} for row in standings[:MOST_ROWS]]
+    verdicts = as_table(shown, ("model", "accuracy", "verdict", "reason"))
+    cut = f"The table has the first {MOST_ROWS}, blocked ones first." if standings[MOST_ROWS:] else None
+    yield dg.MaterializeResult(metadata=present({"verdicts": verdicts, "leaderboard_rows": len(standings), "cut": cut}))
     if failed := [f"{TESTS_SCHEMA}.{test}: {plural(count, 'row')}" for test, count in tests.items() if count]:
         message = listing("dbt tests fail. These views hold the rows; run their suites again:", failed)
         context.log.warning(message)
