@@ -61,6 +61,7 @@ def medians(one_round):
     return costs
 
 
-def ratio(costs, name, other):
+def ratio(costs, name, other, *, cpu=False):
     if name in costs and other in costs:
-        print(f"{name} / {other}: {costs[name].seconds / costs[other].seconds:.2f}")
+        of_cpu = f"; of CPU, {costs[name].cpu_seconds / costs[other].cpu_seconds:.2f}" if cpu else ""
+        print(f"{name} / {other}: {costs[name].seconds / costs[other].seconds:.2f}{of_cpu}")
