@@ -76,9 +76,14 @@ def test_a_rerun_adds_no_more_history_for_more_tasks_species_or_models(home):
     assert small > 0 and large == pytest.approx(small, rel=0.01)
 
 
-def test_an_event_is_committed_while_its_connection_is_kept():
+def test_a_kept_connection_commits_each_event_and_sees_those_of_other_processes():
     with open_history(Workspace.open()) as history, keeping_connections():
-        history.report_runless_asset_event(dg.AssetObservation("seen"))
+        for _ in range(3):
+            history.report_runless_asset_event(dg.AssetObservation("seen"))
+        with history.event_log_storage.index_connection() as connection:
+            half_read = connection.exec_driver_sql("select id from event_logs")
+            assert half_read.fetchone()
         with closing(sqlite3.connect("data/dagster/history/runs/index.db", timeout=0)) as other, other:
-            assert other.execute("delete from event_logs where asset_key = '[\"seen\"]'").rowcount == 1
-        assert not history.fetch_observations(dg.AssetKey("seen"), limit=1).records
+            assert other.execute("delete from event_logs").rowcount == 3
+        history.report_runless_asset_event(dg.AssetObservation("seen"))
+        assert len(history.fetch_observations(dg.AssetKey("seen"), limit=5).records) == 1

@@ -178,6 +178,8 @@ def test_a_site_that_followed_each_verdict_equals_one_drawn_from_nothing(own_dem
 def test_a_verdict_redraws_only_its_own_models_page_and_panel(own_demo, monkeypatch):
     from wildlife_assets.reports.site import species, verdicts
 
+    partition("demo/demo-v3").withdraw_verdict()
+    marts.write_report(own_demo)
     drawn, panel, page = [], species._panel, verdicts.files
     monkeypatch.setattr(species, "_panel", lambda *given: drawn.append(given[1]) or panel(*given))
     monkeypatch.setattr(verdicts, "files", lambda *given: drawn.append(given[0]) or page(*given))

@@ -10,9 +10,10 @@ from functools import lru_cache
 
 from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
-from sqlalchemy import Connection, Engine, NullPool, create_engine
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import DatabaseError
 
+_CURSORS = "wildlife_cursors"
 _open: ContextVar[dict[str, Connection] | None] = ContextVar("open_connections", default=None)
 
 
@@ -35,6 +36,10 @@ def keeping_connections() -> Iterator[None]:
             connection.close()
 
 
+def _note_cursor(connection: Connection, cursor: object, *_: object) -> None:
+    connection.info.setdefault(_CURSORS, []).append(cursor)
+
+
 @contextmanager
 def _connection(address: str) -> Iterator[Connection]:
     if (kept := _open.get()) is None:
@@ -43,7 +48,13 @@ def _connection(address: str) -> Iterator[Connection]:
     else:
         if address not in kept:
             kept[address] = _engine(address).connect()
-        yield kept[address]
+            event.listen(kept[address], "before_cursor_execute", _note_cursor)
+        try:
+            yield kept[address]
+        finally:
+            # A half-read result would hold the connection to an old state of the file, and fail its next write.
+            for cursor in kept[address].info.pop(_CURSORS, ()):
+                cursor.close()
 
 
 class EventLog(SqliteEventLogStorage):
