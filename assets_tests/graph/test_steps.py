@@ -5,7 +5,7 @@ import sys
 
 import dagster as dg
 
-from assets_tests.support import sounds
+from assets_tests.support import s3, sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, query
 from wildlife_assets.config.workspace import Workspace
@@ -32,3 +32,11 @@ def test_the_graph_imports_no_library_that_only_a_server_needs():
     code = "import sys, wildlife_assets.graph.launch; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "dagster" in loaded and not {"boto3", "httpx", "great_expectations", "dbt"} & set(loaded)
+
+
+def test_a_benchmarks_photos_are_fetched_from_its_bucket(providers):
+    traces = Traces(2, on_s3=True).configure(providers)
+    providers.answer = traces.right
+    with s3.bucket(traces) as (_, requests):
+        assert Launcher(Workspace.open()).evaluate("csi/m", {})["verdict"] == "ungated"
+    assert len(requests) == 2
