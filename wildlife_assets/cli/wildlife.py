@@ -4,13 +4,13 @@ import os
 import re
 import sys
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Optional
 
 import typer
 
 from wildlife_assets.cli.console import GRAPH_PYTHON, command, new_app, say, with_python_advice
+from wildlife_assets.cli.start import load_graph
 from wildlife_assets.core.errors import WildlifeError
 
 # Everything else is imported by the command that needs it, so that --help answers at once.
@@ -79,6 +79,7 @@ def _one_key(workspace: "Workspace", target: str, command: str, rest: str = "") 
 
 def _evaluate(workspace: "Workspace", keys: list[str], options: "RunOptions") -> list[str]:
     """Returns each verdict."""
+    load_graph()
     from wildlife_assets.cli.experiments import figures
     from wildlife_assets.graph.launch import Launcher
     from wildlife_assets.runs.cap import keep_cap
@@ -148,7 +149,7 @@ def _write_demo(workspace: "Workspace") -> dict[str, str]:
     say("All of the demo's data is synthetic, and so are its costs.")
     for name, story in {**STORY, **{model: story for model, (_, story) in gate.MODELS.items()}}.items():
         say(f"  {name}: {story}")
-    import_module("wildlife_assets.graph.launch")
+    load_graph()
     return write_demo(workspace)
 
 

@@ -19,7 +19,7 @@ class Findings:
     def measured(self, digest: str) -> tuple[float, Faults] | None:
         """Returns a recording's seconds, and the faults of its container."""
         with suppress(OSError, ValueError):
-            seconds, *faults = _words(self._measured / digest)
+            seconds, *faults = _words(self._measured, digest)
             return float(seconds), set(map(Fault, faults))
         return None
 
@@ -32,7 +32,7 @@ class Findings:
     def heard(self, digest: str) -> Faults | None:
         """Returns all of a recording's faults, with those that only its sound shows."""
         with suppress(OSError, ValueError):
-            return set(map(Fault, _words(self._heard / digest)))
+            return set(map(Fault, _words(self._heard, digest)))
         return None
 
     def was_misread(self, digest: str) -> bool:
@@ -60,8 +60,10 @@ def _write(path: Path, words: list[str]) -> None:
     write_atomic(path, " ".join([*words, "end"]), durable=False)
 
 
-def _words(path: Path) -> list[str]:
-    *words, last = path.read_text().split()
+def _words(folder: Path, digest: str) -> list[str]:
+    # A verdict reads one for each recording, and a Path and a text stream would take most of that time.
+    with open(f"{folder}/{digest}", "rb", buffering=0) as file:
+        *words, last = file.read().decode().split()
     if last != "end":
         raise ValueError(last)
     return words

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -56,7 +57,7 @@ class MediaStore:
     def stamps(self, tasks: TaskSet) -> str | None:
         """Hashes each file's expected content, size and times, without reading it. None if a file is absent."""
         with suppress(OSError, ValueError):
-            return sha256_json([[media.sha256, file_stamp(self._path(media))] for media in tasks.media])
+            return sha256_json([[media.sha256, file_stamp(self._file(media))] for media in tasks.media])
         return None
 
     def local_hashes(self, paths: Sequence[Path]) -> dict[Path, str]:
@@ -138,10 +139,10 @@ class MediaStore:
 
     def _decoded(self, media: Media, modality: Modality) -> Path:
         """Returns the file that marks media as decoded to their end."""
-        return self._cache / "decoded" / f"{media.sha256}.{modality}"
+        return self._cache / f"decoded/{media.sha256}.{modality}"
 
     def size(self, media: Media) -> int:
-        return self._path(media).stat().st_size
+        return os.path.getsize(self._file(media))
 
     def problems(self, files: Sequence[Media], decode_as: Modality | None) -> list[str]:
         found: dict[Media, str] = {}
@@ -200,9 +201,13 @@ class MediaStore:
             raise FileNotFoundError(media.source)
         return self._cached(media.sha256) if media.remote else Path(media.source)
 
+    def _file(self, media: Media) -> Path | str:
+        """Returns the same place as `_path`. Making a `Path` takes longer than asking for a file's size."""
+        return self._path(media) if media.remote else media.source
+
     def _intact(self, media: Media) -> bool:
         try:
-            return sha256_file(self._path(media)) == media.sha256
+            return sha256_file(self._file(media)) == media.sha256
         except OSError:
             return False
 
