@@ -11,7 +11,8 @@ from assets_tests.support import sounds
 from assets_tests.support.files import model, query, suite, write
 from assets_tests.support.steps import evaluate, partition
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.warehouse import marts, store
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.warehouse import dbt, marts, store
 from wildlife_assets.warehouse.expectations import shape_problems
 
 ODD = "x'); drop table scores; --</script><img src=x onerror=alert(1)>"
@@ -131,3 +132,15 @@ def test_rows_that_cannot_be_loaded_keep_out_no_others(workspace, caplog):
     store.sync(workspace)
     assert query("select suite, accuracy from run_summaries") == [("s", 0)] and "is left out" in caplog.text
     assert query("select suite from regression_verdicts") == [("s",)]
+
+
+def test_a_rebuild_that_fails_does_not_advise_a_rebuild(workspace, monkeypatch):
+    def broken(path):
+        raise dbt.BuildFailed("dbt said: no adapter")
+
+    monkeypatch.setattr(dbt, "_build", broken)
+    with pytest.raises(WildlifeError, match=r"`wildlife rebuild`.*no adapter"):
+        marts.build_marts(workspace)
+    with pytest.raises(WildlifeError, match=r"install wildlife-assets again.*no adapter") as raised:
+        marts.build_marts(workspace, from_scratch=True)
+    assert "wildlife rebuild" not in str(raised.value)

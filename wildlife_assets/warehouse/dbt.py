@@ -17,6 +17,10 @@ TESTS_SCHEMA = "main_tests"
 _PROJECT = BUNDLED / "dbt_reports"
 
 
+class BuildFailed(WildlifeError):
+    """This error holds dbt's own words. The caller knows the way out."""
+
+
 def has_views(db: store.Connection) -> bool:
     return store.built_with(db, "dbt") == project_sha256()
 
@@ -62,6 +66,4 @@ def _build(warehouse: Path) -> None:
         command + folders, env={**inherited, **settings}, cwd=warehouse.parent, capture_output=True, text=True
     )
     if done.returncode:
-        raise WildlifeError(
-            f"dbt could not build the marts. Try `wildlife rebuild`. It said:\n{(done.stdout + done.stderr)[-2000:]}"
-        )
+        raise BuildFailed(f"dbt said:\n{(done.stdout + done.stderr).strip()[-2000:]}")

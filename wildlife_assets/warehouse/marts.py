@@ -28,8 +28,8 @@ def _marts(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[Read
             yield Reader(reading, Memo(workspace), dbt.project_sha256())
     except Exception as error:
         site.withdraw(workspace, explain(error))
-        if isinstance(error, duckdb.Error):
-            raise WildlifeError(f"The marts cannot be read ({error}). Try `wildlife rebuild`.") from None
+        if isinstance(error, (duckdb.Error, dbt.BuildFailed)):
+            raise WildlifeError(f"The marts cannot be made. {store.way_out(from_scratch)} {error}") from None
         raise
 
 

@@ -52,6 +52,13 @@ def connect(path: Path) -> Connection:
     return duckdb.connect(str(path), config=_SETTINGS)
 
 
+def way_out(from_scratch: bool) -> str:
+    """Returns the advice for a warehouse that fails. One that was just made anew cannot be mended that way."""
+    if from_scratch:
+        return "The run folders are untouched. Check the disk, and install wildlife-assets again in a new environment."
+    return "Make the warehouse anew with `wildlife rebuild`."
+
+
 def sync(workspace: Workspace) -> None:
     """Loads the row files that have changed. It copies nothing if the warehouse is up to date."""
     with _lock(workspace):
@@ -148,7 +155,7 @@ def _next_version(workspace: Workspace, files: _Files, *, from_scratch: bool) ->
         if cause := _lacks_space(error):
             raise _out_of_space(workspace, files, outdated, cause) from None
         if isinstance(error, duckdb.Error):
-            raise WildlifeError(f"{live} cannot be used ({error}). Make it anew with `wildlife rebuild`.") from None
+            raise WildlifeError(f"{live} cannot be used ({error}). {way_out(from_scratch)}") from None
         raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
