@@ -25,6 +25,6 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.parametrize("command", ["run s", "demo", "promote s/m", "report", "rebuild"])
 def test_the_graphs_commands_name_the_python_that_they_need(command, monkeypatch):
-    monkeypatch.setattr("wildlife_assets.cli.wildlife.GRAPH_PYTHON", (3, 99))
+    monkeypatch.setattr("wildlife_assets.cli.targets.GRAPH_PYTHON", (3, 99))
     result = CliRunner().invoke(app, command.split())
     assert result.exit_code == 2 and "needs Python 3.99 or later" in result.output

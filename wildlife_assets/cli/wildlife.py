@@ -2,21 +2,16 @@
 
 import os
 import re
-import sys
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Optional
+from typing import Annotated, Optional
 
 import typer
 
-from wildlife_assets.cli.console import GRAPH_PYTHON, command, new_app, say, with_python_advice
-from wildlife_assets.cli.start import load_graph
-from wildlife_assets.core.errors import WildlifeError
-
 # Everything else is imported by the command that needs it, so that --help answers at once.
-if TYPE_CHECKING:
-    from wildlife_assets.config.workspace import Workspace
-    from wildlife_assets.stages.predict import RunOptions
+from wildlife_assets.cli.console import command, new_app, say, with_python_advice
+from wildlife_assets.cli.graph_runs import evaluate, run_demo
+from wildlife_assets.cli.targets import keys_of, one_key, open_workspace
+from wildlife_assets.core.errors import WildlifeError
 
 app = new_app("Benchmarks and gates models that name animals. The workspace is WILDLIFE_HOME, or the current folder.")
 
@@ -27,87 +22,6 @@ Target = Annotated[str, typer.Argument(metavar="SUITE[/MODEL]")]
 def main() -> None:
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
     app()
-
-
-def _workspace(*, graph: bool = True) -> "Workspace":
-    """Opens the workspace.
-
-    `graph` is for the commands that need Dagster or the warehouse, which older Pythons do not install.
-    """
-    from wildlife_assets.config.workspace import Workspace
-
-    if graph and sys.version_info < GRAPH_PYTHON:
-        raise WildlifeError(
-            f"This command needs Python {'.'.join(map(str, GRAPH_PYTHON))} or later. `orpheus-model-eval`, `csi`, "
-            "and wildlife's `init`, `status`, `compare`, `relabel`, `review`, `thresholds`, `export`, `heatmap` and "
-            "`run --dry-run` or `--limit` run on this one."
-        )
-    workspace = Workspace.open()
-    if graph:
-        workspace.keep_out_of_git()
-    return workspace
-
-
-def _keys(workspace: "Workspace", target: str) -> list[str]:
-    from wildlife_assets.config.loading import suggestion
-
-    suite_id, _, model = target.partition("/")
-    path = workspace.suites.path(suite_id)
-    try:
-        listed = workspace.suite(suite_id).model_ids
-    except WildlifeError:
-        if sys.version_info < GRAPH_PYTHON:
-            raise
-        from wildlife_assets.graph.build import models_of_broken_suite
-
-        # Going on lets each partition replace its stored verdict with the fault.
-        listed = models_of_broken_suite(workspace, suite_id)
-        if not listed or (model and model not in listed):
-            raise
-    if not listed or (model and model not in listed):
-        raise WildlifeError(
-            f"The suite {suite_id} lists no model {model}. {suggestion(model, listed)} See `models` in {path}."
-        )
-    return [f"{suite_id}/{each}" for each in ([model] if model else listed)]
-
-
-def _one_key(workspace: "Workspace", target: str, command: str, rest: str = "") -> str:
-    if not target.partition("/")[2]:
-        raise WildlifeError(f"Name the model too: `wildlife {command} {target.rstrip('/')}/MODEL{rest}`.")
-    return _keys(workspace, target)[0]
-
-
-def _evaluate(workspace: "Workspace", keys: list[str], options: "RunOptions") -> list[str]:
-    """Returns each verdict."""
-    load_graph()
-    from wildlife_assets.cli.experiments import figures
-    from wildlife_assets.graph.launch import Launcher
-    from wildlife_assets.runs.cap import keep_cap
-    from wildlife_assets.runs.tables import stored_rows
-    from wildlife_assets.stages.fresh import Round
-    from wildlife_assets.warehouse.marts import refresh
-
-    launcher, verdicts = Launcher(workspace), []
-    partitions = [launcher.partition(key) for key in keys]
-    for partition in partitions:
-        keep_cap(partition.folder, options.max_cost)
-    fresh_round = Round(partitions[0].folder.parent, [partition.model_id for partition in partitions])
-    if options.fresh:
-        fresh_round.begin()
-    # All at once, or a kill would leave the later models' old verdicts standing.
-    if [partition for partition in partitions if partition.was_judged and partition.withdraw_verdict()]:
-        refresh(workspace)
-    for key, partition in zip(keys, partitions):
-        verdict = launcher.evaluate(key, asdict(partition.within(fresh_round, options)))
-        verdicts.append(verdict["verdict"])
-        say(f"{key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")
-        for summary in stored_rows(partition.folder / verdict["run_id"], "run_summaries") if verdict["run_id"] else []:
-            say(f"  {figures(summary)}")
-        say(f"  Report: {partition.report_path}")
-    launcher.report()
-    fresh_round.end(fresh=options.fresh)
-    say(f"All results: {workspace.reports / 'index.html'}")
-    return verdicts
 
 
 @app.command()
@@ -134,46 +48,19 @@ def run(
     with command():
         options = RunOptions(max_cost, max_workers, retry_failed, fresh)
         if dry_run or limit:
-            workspace = _workspace(graph=False)
+            workspace = open_workspace(graph=False)
             workspace.suite(target.partition("/")[0])  # a broken suite has no verdicts to replace here
-            raise typer.Exit(preview(workspace, _keys(workspace, target), options.checked(), limit, dry=dry_run))
-        workspace = _workspace()
-        verdicts = _evaluate(workspace, _keys(workspace, target), options)
+            raise typer.Exit(preview(workspace, keys_of(workspace, target), options.checked(), limit, dry=dry_run))
+        workspace = open_workspace()
+        verdicts = evaluate(workspace, keys_of(workspace, target), options)
         raise typer.Exit(max(EXIT_CODES[verdict] for verdict in verdicts))
-
-
-def _write_demo(workspace: "Workspace") -> dict[str, str]:
-    """Tells the demo's story, writes its data, and does the slow imports that its runs will need."""
-    from wildlife_assets.demo import STORY, gate, write_demo
-
-    say("All of the demo's data is synthetic, and so are its costs.")
-    for name, story in {**STORY, **{model: story for model, (_, story) in gate.MODELS.items()}}.items():
-        say(f"  {name}: {story}")
-    load_graph()
-    return write_demo(workspace)
 
 
 @app.command()
 def demo() -> None:
     """Gate three model updates and fill the report, on synthetic data. Needs no keys and no network."""
     with command():
-        workspace = _workspace()
-        from concurrent.futures import ThreadPoolExecutor
-
-        from wildlife_assets.warehouse.marts import build_marts
-
-        # dbt has a process of its own, so it builds the marts on another core while this one makes the data.
-        with ThreadPoolExecutor(1) as beside:
-            marts = beside.submit(build_marts, workspace)
-            expected = _write_demo(workspace)
-        marts.result()
-        from wildlife_assets.stages.predict import RunOptions
-
-        if _evaluate(_workspace(), list(expected), RunOptions()) != list(expected.values()):
-            raise WildlifeError(
-                "The demo's verdicts are not the expected ones. Check that no config of yours is named like the demo's."
-            )
-        say("One update passed, one was blocked, and one passed naming but was blocked on detection, as intended.")
+        run_demo()
 
 
 @app.command()
@@ -185,7 +72,7 @@ def init(
     from wildlife_assets.cli.scaffold import scaffold
 
     with command():
-        for path, written in scaffold(_workspace(graph=False), suites or [], dataset):
+        for path, written in scaffold(open_workspace(graph=False), suites or [], dataset):
             say(f"{'Wrote' if written else 'Kept '} {path}")
 
 
@@ -195,10 +82,10 @@ def promote(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> No
     from wildlife_assets.core.files import read_text
 
     with command():
-        workspace = _workspace()
+        workspace = open_workspace()
         from wildlife_assets.graph.launch import Launcher
 
-        key = _one_key(workspace, target, "promote")
+        key = one_key(workspace, target, "promote")
         suite_id, _, model = key.partition("/")
         if path := Launcher(workspace).promote(key):
             say(f"Saved {target} as the baseline in {path}. Commit that file.")
@@ -221,10 +108,10 @@ def accept(
     from wildlife_assets.stages.compare import EXIT_CODES
 
     with command():
-        workspace = _workspace()
+        workspace = open_workspace()
         from wildlife_assets.graph.launch import Launcher
 
-        key = _one_key(workspace, target, "accept", " REASON")
+        key = one_key(workspace, target, "accept", " REASON")
         path, verdict = Launcher(workspace).accept(key, reason)
         say(f"{key}: {verdict['verdict']}. {verdict['reason']}\nRecorded the falls in {path}. Commit that file.")
         raise typer.Exit(EXIT_CODES[verdict["verdict"]])
@@ -238,7 +125,7 @@ def status(
     from wildlife_assets.cli.stored_runs import status_text
 
     with command():
-        say(status_text(_workspace(graph=False), suite, as_json=as_json))
+        say(status_text(open_workspace(graph=False), suite, as_json=as_json))
 
 
 @app.command()
@@ -253,7 +140,7 @@ def compare(
     from wildlife_assets.cli.stored_runs import comparison_text
 
     with command():
-        text, code = comparison_text(_workspace(graph=False), old, new, as_json=as_json)
+        text, code = comparison_text(open_workspace(graph=False), old, new, as_json=as_json)
         say(text if as_json else with_python_advice(text))
         raise typer.Exit(code)
 
@@ -273,8 +160,8 @@ def thresholds(
     from wildlife_assets.cli.thresholds import write_thresholds
 
     with command():
-        workspace = _workspace(graph=False)
-        say(write_thresholds(workspace, _one_key(workspace, target, "thresholds"), precision, out))
+        workspace = open_workspace(graph=False)
+        say(write_thresholds(workspace, one_key(workspace, target, "thresholds"), precision, out))
 
 
 @app.command()
@@ -286,7 +173,7 @@ def report(
 ) -> None:
     """Refresh the marts and the site at data/reports/index.html."""
     with command():
-        workspace = _workspace()
+        workspace = open_workspace()
         from wildlife_assets.graph.launch import Launcher
         from wildlife_assets.reports.site import MEDIA_VARIABLE
 
@@ -308,7 +195,7 @@ def relabel(
     from wildlife_assets.stages.relabel import relabel as apply
 
     with command():
-        done = apply(_workspace(graph=False), suite.rstrip("/"), decisions.expanduser(), in_place=in_place)
+        done = apply(open_workspace(graph=False), suite.rstrip("/"), decisions.expanduser(), in_place=in_place)
         say(with_python_advice(done))
 
 
@@ -322,8 +209,8 @@ def review(
     from wildlife_assets.stages.verdicts import VerdictStore
 
     with command():
-        workspace = _workspace(graph=False)
-        store = VerdictStore(workspace, _one_key(workspace, target, "review", " REVIEWS"))
+        workspace = open_workspace(graph=False)
+        store = VerdictStore(workspace, one_key(workspace, target, "review", " REVIEWS"))
         say(with_python_advice(apply(store, reviews.expanduser())))
 
 
@@ -337,7 +224,7 @@ def heatmap(
     from wildlife_assets.reports.heatmap import load
 
     with command():
-        for name, drawing in load(source, _workspace(graph=False)).files("confusion").items():
+        for name, drawing in load(source, open_workspace(graph=False)).files("confusion").items():
             write_atomic(out / name, drawing)
             say(str(out / name))
 
@@ -346,7 +233,7 @@ def heatmap(
 def rebuild() -> None:
     """Make the warehouse anew from the run folders. The old file is kept as warehouse.previous.duckdb."""
     with command():
-        workspace = _workspace()
+        workspace = open_workspace()
         from wildlife_assets.warehouse.marts import build_marts, write_report
 
         results = build_marts(workspace, from_scratch=True)
@@ -364,11 +251,11 @@ def export(
     from wildlife_assets.stages.export import export as export_run
 
     with command():
-        workspace = _workspace(graph=False)
+        workspace = open_workspace(graph=False)
         suite_id, _, model = target.partition("/")
         folders = [folder for folder in sorted((workspace.runs / suite_id).glob("*/")) if current_run(folder)]
         if not (chosen := [folder for folder in folders if model in ("", folder.name)]):
-            _keys(workspace, target)  # a misspelt name cannot be run either
+            keys_of(workspace, target)  # a misspelt name cannot be run either
             raise WildlifeError(f"{target} has no run in {workspace.runs}. Make one with `wildlife run {target}`.")
         for folder in chosen:
             label = workspace.model(folder.name).display_name if folder.name in workspace.models.ids else None

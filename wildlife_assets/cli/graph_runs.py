@@ -1,0 +1,80 @@
+"""This module runs partitions through the graph for `wildlife run` and `wildlife demo`, and prints their verdicts."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from wildlife_assets.cli.console import say
+from wildlife_assets.cli.start import load_graph
+from wildlife_assets.cli.targets import open_workspace
+from wildlife_assets.core.errors import WildlifeError
+
+if TYPE_CHECKING:
+    from wildlife_assets.config.workspace import Workspace
+    from wildlife_assets.stages.predict import RunOptions
+
+
+def evaluate(workspace: Workspace, keys: list[str], options: RunOptions) -> list[str]:
+    """Runs the partitions of one or more suites in turn, writes the report, and returns each verdict."""
+    load_graph()
+    from wildlife_assets.cli.experiments import figures
+    from wildlife_assets.graph.launch import Launcher
+    from wildlife_assets.runs.cap import keep_cap
+    from wildlife_assets.runs.tables import stored_rows
+    from wildlife_assets.stages.fresh import Round
+    from wildlife_assets.warehouse.marts import refresh
+
+    launcher, verdicts = Launcher(workspace), []
+    partitions = [launcher.partition(key) for key in keys]
+    for partition in partitions:
+        keep_cap(partition.folder, options.max_cost)
+    fresh_round = Round(partitions[0].folder.parent, [partition.model_id for partition in partitions])
+    if options.fresh:
+        fresh_round.begin()
+    # All at once, or a kill would leave the later models' old verdicts standing.
+    if [partition for partition in partitions if partition.was_judged and partition.withdraw_verdict()]:
+        refresh(workspace)
+    for key, partition in zip(keys, partitions):
+        verdict = launcher.evaluate(key, asdict(partition.within(fresh_round, options)))
+        verdicts.append(verdict["verdict"])
+        say(f"{key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")
+        for summary in stored_rows(partition.folder / verdict["run_id"], "run_summaries") if verdict["run_id"] else []:
+            say(f"  {figures(summary)}")
+        say(f"  Report: {partition.report_path}")
+    launcher.report()
+    fresh_round.end(fresh=options.fresh)
+    say(f"All results: {workspace.reports / 'index.html'}")
+    return verdicts
+
+
+def run_demo() -> None:
+    """Writes the synthetic suites, runs them, and checks that each verdict is the intended one."""
+    workspace = open_workspace()
+    from concurrent.futures import ThreadPoolExecutor
+
+    from wildlife_assets.warehouse.marts import build_marts
+
+    # dbt has a process of its own, so it builds the marts on another core while this one makes the data.
+    with ThreadPoolExecutor(1) as beside:
+        marts = beside.submit(build_marts, workspace)
+        expected = _write_demo(workspace)
+    marts.result()
+    from wildlife_assets.stages.predict import RunOptions
+
+    if evaluate(open_workspace(), list(expected), RunOptions()) != list(expected.values()):
+        raise WildlifeError(
+            "The demo's verdicts are not the expected ones. Check that no config of yours is named like the demo's."
+        )
+    say("One update passed, one was blocked, and one passed naming but was blocked on detection, as intended.")
+
+
+def _write_demo(workspace: Workspace) -> dict[str, str]:
+    """Tells the demo's story, writes its data, and does the slow imports that its runs will need."""
+    from wildlife_assets.demo import STORY, gate, write_demo
+
+    say("All of the demo's data is synthetic, and so are its costs.")
+    for name, story in {**STORY, **{model: story for model, (_, story) in gate.MODELS.items()}}.items():
+        say(f"  {name}: {story}")
+    load_graph()
+    return write_demo(workspace)
