@@ -267,9 +267,10 @@ class Detection(SegmentAnswers):
         }
 
     def explain(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> dict[str, Row]:
+        before, after, lowest = baseline.evidence, candidate.evidence, self.run.ranking().get("lowest_score", 0)
         return {
             change.species: diagnose(
-                change, comparison.policy, *(run.evidence.get(change.species) for run in (baseline, candidate))
+                change, comparison.policy, before.get(change.species), after.get(change.species), lowest
             )
             for change in comparison.having(*PAST_THRESHOLD)
         }

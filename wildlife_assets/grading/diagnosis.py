@@ -11,8 +11,11 @@ _SAME_SKILL = 0.05
 """Average precision, which no cut-off affects, may fall this far before the model is said to have lost skill."""
 
 
-def diagnose(change: Change, policy: Policy, before: str | None, after: str | None) -> Row:
-    """Explains one fall. Each run is given as its average precision, its cut-off and its curve, in one line."""
+def diagnose(change: Change, policy: Policy, before: str | None, after: str | None, lowest: float) -> Row:
+    """Explains one fall. Each run is given as its average precision, its cut-off and its curve, in one line.
+
+    `lowest` is the cut-off that the candidate's result files were exported with, and 0 if it has every score.
+    """
     if after is None:
         return {"cause": "not reported", "advice": "The model has no class for it, or its species list leaves it out."}
     (old_ap, _, old_line), (new_ap, deployed, line) = ((each or "0 0 ").split(" ", 2) for each in (before, after))
@@ -24,15 +27,21 @@ def diagnose(change: Change, policy: Policy, before: str | None, after: str | No
     restoring = min(
         whole, key=lambda each: abs(each - float(deployed)), default=best if best and curve[best].f1 >= enough else None
     )
-    kept_skill = float(old_ap) - float(new_ap) <= _SAME_SKILL
+    fall = float(old_ap) - float(new_ap)
+    cause = "scores shifted" if restoring and fall <= _SAME_SKILL else "lost skill"
     if restoring:
         advice = f"A cut-off of {restoring:g} in place of {deployed} gives F1 {float(curve[restoring].f1):.3f} here."
     else:
         advice = "No cut-off restores it" + (
             f": the best, {best:g}, gives F1 {float(curve[best].f1):.3f}." if best else "."
         )
+    # Each true segment whose score was left out could have added its whole share to average precision.
+    unseen = 1 - curve[curves.CUT_OFFS[0]].recall
+    if cause == "lost skill" and lowest > curves.CUT_OFFS[0] and unseen and fall - unseen <= _SAME_SKILL:
+        cause = "unknown"
+        advice += f" The results have no score under {lowest:g}. Export them with a lower cut-off to learn the cause."
     return {
-        "cause": "scores shifted" if restoring and kept_skill else "lost skill",
+        "cause": cause,
         "advice": advice,
         "restoring_cut_off": restoring,
         "baseline_average_precision": float(old_ap),

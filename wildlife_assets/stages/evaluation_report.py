@@ -34,7 +34,7 @@ class _DetectionMetrics(SpeciesMetrics):
 
     false_alarms_per_hour: Optional[float] = field(default=None, compare=False)
     cause: Optional[str] = field(default=None, compare=False)
-    """Where F1 fell past the threshold: `lost skill`, `scores shifted` or `not reported`."""
+    """Where F1 fell past the threshold: `lost skill`, `scores shifted`, `not reported` or `unknown`."""
     restoring_cut_off: Optional[float] = field(default=None, compare=False)
 
 

@@ -74,7 +74,9 @@ def _facts(results: Results, verdict: Verdict) -> str:
         "Overall recall": given("overall_recall", "{overall_recall:.3f}"),
         "False alarms an hour": given("false_alarms_per_hour", "{false_alarms_per_hour:.1f}"),
         # Segments are not independent, so their share gets no interval.
-        f"{counted.title()}s exactly right": given("overall_precision", "{accuracy:.1%} ({correct:,} of {tasks:,})"),
+        f"{counted.title()}s exactly right": given(
+            "overall_precision", "{accuracy:.1%} ({correct:,} of {tasks:,}), counting only the set's species"
+        ),
         "Accuracy": counted == "task"
         and given(
             "accuracy",

@@ -52,7 +52,10 @@ def test_powdermills_results_give_the_counts_and_verdicts_of_the_weights(real_da
         run("orpheus-model-eval", *models, *options, exits=exits)
         return read_json("report.json")
 
-    assert len(gate("v2.2", "v2.3")["regressed"]) == 8 and gate("v2.3", "v2.4")["regressed"] == ["Mniotilta varia"]
+    blocked = gate("v2.2", "v2.3")
+    assert len(blocked["regressed"]) == 8 and gate("v2.3", "v2.4")["regressed"] == ["Mniotilta varia"]
+    # The weights show that most of these scores only shifted, which files that stop at 0.1 cannot tell.
+    assert "lost skill" not in blocked["reason"] and "lower cut-off to learn the cause" in blocked["markdown"]
     reason = gate("v2.3", "v2.4", "--min-confidence", "0.05", exits=0)["reason"]
     assert all(f"results of birdnet-{each} have no score under 0.1" in reason for each in ("v2.3", "v2.4"))
     with pytest.raises(WildlifeError, match="has different results as"):

@@ -1,0 +1,22 @@
+import pytest
+
+from wildlife_assets.config.gate import Policy
+from wildlife_assets.grading.diagnosis import diagnose
+from wildlife_assets.stats.gate import Change
+from wildlife_assets.stats.metrics import Counts
+
+FALL = Change("Jay", Counts(10, 0, 0), Counts(5, 0, 5), "regressed", 0.01, False, False, 10)
+
+
+@pytest.mark.parametrize(
+    ("after", "lowest", "cause"),
+    [
+        ("0.5 0.25 0.001:5:0", 0, "lost skill"),
+        ("0.5 0.25 0.001:5:0", 0.1, "unknown"),
+        # The one true segment without a score could add 0.1 at most.
+        ("0.6 0.25 0.001:9:30 0.2:5:0", 0.1, "lost skill"),
+        ("1 0.25 0.001:10:0 0.2:5:0", 0.1, "scores shifted"),
+    ],
+)
+def test_scores_that_a_file_leaves_out_prove_no_loss_of_skill(after, lowest, cause):
+    assert diagnose(FALL, Policy(), "1 0.25 0.001:10:0", after, lowest)["cause"] == cause
