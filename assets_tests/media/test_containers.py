@@ -100,6 +100,17 @@ def test_filler_and_unknown_or_torn_chunks_are_not_sound(trailer):
     assert_heard_as(WAV + trailer, WAV)
 
 
+@pytest.mark.parametrize(
+    "trailer",
+    [
+        chunk(b"ResU", b"x" * 3000) + b"\x91" * 200,
+        chunk(b"ResU", b"x" * 3001, padded=False) + chunk(b"LGWV", b"y" * 2000),
+    ],
+)
+def test_an_unknown_chunk_that_the_header_counts_in_is_not_sound_whatever_follows(trailer):
+    assert_heard_as(put(WAV + trailer, 4, len(WAV + trailer) - 8, 4), WAV)
+
+
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_24"])
 def test_the_padding_of_an_odd_size_is_not_sound(subtype):
     odd = written(CALL[:-1], "WAV", subtype)
@@ -147,15 +158,30 @@ def test_a_flac_is_heard_to_its_last_frame(trailer):
 def test_a_flac_whose_recorder_lost_power_keeps_its_whole_frames():
     samples, faults = heard(flac_stating(FLAC, 0)[:-500])
     np.testing.assert_array_equal(samples, heard(FLAC)[0][: len(CALL) // 4096 * 4096])
-    assert faults == {Fault.UNSTATED}
+    assert faults == {Fault.UNSTATED, Fault.UNFINISHED}
 
 
 def test_a_file_that_was_trimmed_between_frames_is_heard_with_a_note():
     assert_heard_as(flac_stating(FLAC, 10 * RATE), FLAC, Fault.OVERSTATED)
     samples, faults = heard(FILES["CBR"][: -40 * 192])
     assert (len(samples), faults) == (pytest.approx(len(CALL) - 40 * 1152, abs=1152), {Fault.OVERSTATED})
-    samples, faults = heard(FILES["Opus"][: FILES["Opus"].rindex(b"OggS")])
-    assert (len(samples) >= 0.9 * RATE, faults) == (True, {Fault.UNFINISHED})
+    for tag in (b"", ID3V1):
+        samples, faults = heard(FILES["Opus"][: FILES["Opus"].rindex(b"OggS")] + tag)
+        assert (len(samples) >= 0.9 * RATE, faults) == (True, {Fault.UNFINISHED})
+
+
+def test_a_webm_that_ends_in_unwritten_space_may_be_cut_off():
+    data = FILES["WebM"]
+    assert heard(data[: len(data) * 7 // 10].ljust(len(data), b"\0"))[1] == {Fault.UNFINISHED}
+
+
+def test_a_vbri_header_shows_a_cut():
+    frames = FILES["bare CBR"][-80 * 192 :]
+    header = (frames[:4].ljust(36, b"\0") + b"VBRI" + struct.pack(">6xII", 81 * 192, 81)).ljust(192, b"\0")
+    assert not audio.check(header + frames)
+    assert audio.check(header + frames[: 40 * 192]) == {Fault.OVERSTATED}
+    with pytest.raises(WildlifeError, match=r"^is cut off"):
+        audio.check(header + frames[: 40 * 192 + 100])
 
 
 @pytest.mark.parametrize("rate", [8_000, 22_050, 44_100])

@@ -34,7 +34,7 @@ _WORDS = {
     Fault.UNDERSTATED: "the header gives too short a length, or none, so the sound was read to its real end",
     Fault.OVERSTATED: "the header gives too long a length, so the file was trimmed or is cut off. The rest was read",
     Fault.UNSTATED: "the header gives no length, so the sound was read to its real end",
-    Fault.UNFINISHED: "the stream has no end mark, so it may be cut off. All that is there was read",
+    Fault.UNFINISHED: "the stream has no proper end, so it may be cut off. All that is there was read",
     Fault.PADDED: "bytes that are no sound follow the last frame, and were skipped",
     Fault.INTERRUPTED: "bytes that are no sound lie where the sound should be, and were skipped",
     Fault.CANCELLED: "the channels are in opposite phase and their mix is near silence, so one channel was heard",

@@ -128,7 +128,7 @@ class _File:
     def _after_metadata(self, position: int, size: int, *, is_known_end: bool = True) -> int | None:
         """Returns where the file ends, if only metadata or filler lies between a chunk's end and there.
 
-        At the end that the header states, one well-known name is proof enough.
+        At the end that the header states, one well-known name is proof enough, and so is a chunk that it counts in.
         """
         content, is_proven = self._content, False
         end = before_tags(content, position, content.size)
@@ -141,8 +141,15 @@ class _File:
             chunk = self._chunk(position)
             if not (chunk and _NAME.match(chunk.name) and 0 <= chunk.size <= content.size - chunk.body):
                 return content.size if is_proven or content.before_filler(position, end) == position else None
+            is_proven |= is_known_end and self._is_counted_in(chunk)
             position, size = chunk.body + chunk.size, chunk.size
         return content.size
+
+    def _is_counted_in(self, chunk: _Chunk) -> bool:
+        """Tells whether a small chunk lies within the size that the header states for the whole file."""
+        stated = int.from_bytes(self._content.at(self._start + 4, 4), self._dialect.order)
+        is_plain = self._dialect.size_bytes == 4 and not self._has_ds64
+        return is_plain and 0 < chunk.size <= min(_METADATA_BYTES, self._start + 8 + stated - chunk.body)
 
     def _end_of_sound(self, earliest: int) -> int:
         """Finds the first of the chunks that end the file, for sound whose stated length is of no use."""

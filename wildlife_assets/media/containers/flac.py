@@ -67,7 +67,7 @@ def _layout(content: Content, start: int, end: int) -> Layout:
     # The checksum's two bytes may look like filler. Any more of that, and FFmpeg 7 drops the frame.
     whole = range(start, last.position if is_torn else min(end, written + 2))
     part = Part([whole], frames=there, seconds=there / rate or None, needs_ffmpeg=True)
-    return Layout([part], {Fault.UNDERSTATED if stated else Fault.UNSTATED})
+    return Layout([part], {Fault.UNDERSTATED if stated else Fault.UNSTATED, *[Fault.UNFINISHED] * is_torn})
 
 
 def _frame(header: bytes, position: int, block: int) -> _Frame | None:

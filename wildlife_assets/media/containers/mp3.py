@@ -88,7 +88,7 @@ def layout(content: Content, start: int) -> Layout:
     last = streams[-1].runs[-1].stop
     is_torn = bool(_frame(content.at(last, 4))) or 0 < end - last < 4
     is_padded = not is_torn and after_tags(content, last) < end
-    stated = _stated(content, streams[-1])
+    stated = _stated(content, streams[-1]) or _stated_by_vbri(content, streams[-1])
     if stated and streams[-1].count + _SPARE_FRAMES < stated and (is_torn or is_padded):
         each_s = streams[-1].format.samples / streams[-1].format.rate
         raise cut_off(
@@ -117,8 +117,10 @@ def _layout(content: Content, stream: _Stream, is_plain: bool) -> Layout:
         return Layout([part], faults | {Fault.OVERSTATED} if is_short else faults)
 
     # With no count to go by, libsndfile guesses the length from the first frame's size, and stops there.
-    head = content.at(first.start, 40)
-    is_header = stated is not None or head[36:] == b"VBRI"
+    by_vbri = _stated_by_vbri(content, stream)
+    if by_vbri and stream.count + _SPARE_FRAMES < by_vbri:
+        faults.add(Fault.OVERSTATED)
+    is_header = stated is not None or by_vbri is not None
     frames, guessed = (stream.count - is_header) * format.samples, _guessed(content, Part())
     if guessed is None:
         if is_plain:
@@ -128,7 +130,7 @@ def _layout(content: Content, stream: _Stream, is_plain: bool) -> Layout:
     elif is_plain or (_guessed(content, Part(pieces)) or 0) >= frames:
         heard = min(guessed, frames) if is_plain else frames
         return Layout([Part(pieces, seconds=None if is_header else heard / format.rate)], faults)
-    if is_header and (frame := _frame(head)):
+    if is_header and (frame := _frame(content.at(first.start, 4))):
         first = first[frame[1] :]
     return Layout([Part([first, *others], seconds=frames / format.rate, needs_ffmpeg=True)], faults)
 
@@ -147,6 +149,12 @@ def _stated(content: Content, stream: _Stream) -> int | None:
     if header[:4] not in (b"Xing", b"Info") or len(header) < 12:
         return None
     return int.from_bytes(header[8:], "big") if header[7] & 1 else 0
+
+
+def _stated_by_vbri(content: Content, stream: _Stream) -> int | None:
+    """Returns the number of frames in the header that Fraunhofer's encoder writes, which libsndfile ignores."""
+    header = content.at(stream.runs[0].start + 36, 18)
+    return int.from_bytes(header[14:], "big") if header[:4] == b"VBRI" else None
 
 
 def _streams(content: Content, position: int, end: int) -> Iterator[_Stream]:

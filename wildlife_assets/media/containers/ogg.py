@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wildlife_assets.media.containers.layout import Content, Layout, Part, cut_off, joined, stretch
+from wildlife_assets.media.containers.tags import before_tags
 from wildlife_assets.media.faults import Fault
 
 _START = b"OggS\0"
@@ -42,7 +43,7 @@ def _layout(content: Content, start: int, end: int) -> Layout:
     pages = list(_last_pages(content, start, end))
     whole = [page for page in pages if page.end <= end]
     if not whole or not whole[-1].flags & _ENDS:
-        if end == content.size and pages and pages[-1].end != end:
+        if end == content.size and pages and pages[-1].end not in (end, before_tags(content, start, end)):
             raise cut_off("it ends in the middle of a page, before the mark that ends its stream")
         return Layout([Part(stretch(content, start, end))], {Fault.UNFINISHED})
     last = whole[-1]

@@ -6,6 +6,7 @@ from wildlife_assets.media.containers.layout import Content, Layout, Part, cut_o
 from wildlife_assets.media.faults import Fault
 
 _START, _SEGMENT, _CLUSTER = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"
+_SLACK = 1024
 
 
 def begins(head: bytes) -> bool:
@@ -27,7 +28,10 @@ def _layout(content: Content, start: int, end: int) -> Layout:
         width = body - segment - 4
         unknown = (2 ** (7 * width + 1) - 1).to_bytes(width, "big")
         return Layout([Part(patched(start, end, {segment + 4: unknown}))], {Fault.UNDERSTATED})
-    return Layout([Part(stretch(content, start, end))])
+    # A download that reserved its space and then stopped leaves filler. So may an editor, so it proves no cut.
+    stated_end = end if size is None else body + size
+    is_unwritten = stated_end - content.before_filler(body, stated_end) > _SLACK
+    return Layout([Part(stretch(content, start, end))], {Fault.UNFINISHED} if is_unwritten else set())
 
 
 def _after(content: Content, position: int) -> int:
