@@ -48,7 +48,7 @@ def say(text: str, *, error: bool = False) -> None:
 def with_python_advice(text: str) -> str:
     """Adds to a message that the command which it advises needs a later Python than this one, if it does."""
     advised = _NEEDS_THE_GRAPH.search(text) if sys.version_info < GRAPH_PYTHON else None
-    return f"{text}\nUse Python 3.11 or later for `{advised[1]}`." if advised else text
+    return f"{text}\nUse Python {'.'.join(map(str, GRAPH_PYTHON))} or later for `{advised[1]}`." if advised else text
 
 
 class _ToStandardError(logging.Handler):

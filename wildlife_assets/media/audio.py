@@ -25,8 +25,7 @@ from wildlife_assets.media.containers import layout_of
 from wildlife_assets.media.containers.layout import Part
 from wildlife_assets.media.faults import Fault, Faults
 from wildlife_assets.media.kinds import CHAT_RATE
-from wildlife_assets.media.mixing import Mixer
-from wildlife_assets.media.mixing import Samples as Samples
+from wildlife_assets.media.mixing import Mixer, Samples
 from wildlife_assets.media.quiet import quiet
 
 Source = Union[Path, bytes]

@@ -61,8 +61,7 @@ def write(workspace: Workspace, warehouse: Warehouse) -> Path:
         if suite.detects:  # the other pages are about single answers
             continue
         folder.keep(f"{suite.id}/explorer", [inputs, sorted(suite.blocked)], partial(explorer.files, suite))
-        behind = suite.query("regressed_tasks")
-        keep_with_media(suite, "mistakes", [inputs, behind, suite.checked, suite.has_manifest], mistakes.files)
+        keep_with_media(suite, "mistakes", [inputs, suite.broken, suite.checked, suite.has_manifest], mistakes.files)
     folder.finish()
     return workspace.reports / "index.html"
 

@@ -23,8 +23,7 @@ _MOST_ROWS = 200
 
 
 def files(suite: Suite, previews: Previews | None) -> Files:
-    behind = suite.query("regressed_tasks")
-    by_species = [[row["task_id"] for row in rows] for rows in grouped(behind, "species").values()]
+    by_species = [[row["task_id"] for row in rows] for rows in grouped(suite.broken, "species").values()]
     regressed = list(dict.fromkeys(in_turn([list(dict.fromkeys(ids)) for ids in by_species], _MOST_REGRESSED)))
     suspects, checked = _suspects(suite)
     unsolved = sorted(suite.mart("unsolved_tasks"), key=lambda row: sha256(row["task_id"]))
@@ -41,7 +40,7 @@ def files(suite: Suite, previews: Previews | None) -> Files:
         tasks=tasks,
         media=media,
         with_media=previews is not None,
-        behind=grouped(behind, "task_id"),
+        behind=grouped(suite.broken, "task_id"),
         regressed=regressed,
         suspects=suspects,
         checked=checked,

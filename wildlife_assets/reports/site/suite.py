@@ -56,6 +56,11 @@ class Suite:
     def flagged(self) -> list[Row]:
         return self.query("flagged")
 
+    @cached_property
+    def broken(self) -> list[Row]:
+        """The tasks that lie behind a regression."""
+        return self.query("regressed_tasks")
+
     @property
     def blocked(self) -> set[str]:
         """The species that block any model."""
