@@ -131,7 +131,7 @@ def test_rows_that_cannot_be_loaded_keep_out_no_others(workspace, caplog):
     write("data/runs/odd/_tables/task_manifest.jsonl", '{"media": {"a": [1]}, "options": [[1], "x", {"b": 2}]}\n')
     store.sync(workspace)
     assert query("select suite, accuracy from run_summaries") == [("s", 0)] and "is left out" in caplog.text
-    assert query("select suite from regression_verdicts") == [("s",)]
+    assert query("select suite from regression_verdicts") == [("s",)] and "`wildlife run café`" in caplog.text
 
 
 def test_a_rebuild_that_fails_does_not_advise_a_rebuild(workspace, monkeypatch):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import json
 import os
-import re
 import unicodedata
 import uuid
 import zlib
@@ -23,6 +22,7 @@ from wildlife_assets.core.hashing import canonical
 from wildlife_assets.core.nesting import TooDeep, parse_json
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.progress import log
+from wildlife_assets.core.text import as_unicode
 
 Row = dict[str, Any]
 _ENCODINGS = {"utf_8": 0, "utf_16": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
@@ -138,17 +138,6 @@ def locked(path: Path, what: str | None = None) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def as_unicode(text: str) -> str:
-    """Mends text that no file or database can hold.
-
-    A byte of a file name that is not UTF-8 is read as Latin-1, so that two such names stay apart. Half a surrogate
-    pair, which a truncated reply can hold, becomes a question mark.
-    """
-    if text.isascii():
-        return text
-    return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) & 0xFF), text).encode("utf-8", "replace").decode()
 
 
 def folded_path(path: str) -> str:

@@ -10,7 +10,17 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Callable
 
+from wildlife_assets.core.text import as_unicode
+
+
+def _mend(record: logging.LogRecord) -> bool:
+    """Lets any handler store the message, even if it names a file whose name is not UTF-8."""
+    record.msg, record.args = as_unicode(record.getMessage()), ()
+    return True
+
+
 log = logging.getLogger("wildlife")
+log.addFilter(_mend)
 
 Advance = Callable[[], None]
 Tracker = Callable[[str, int], AbstractContextManager[Advance]]

@@ -9,8 +9,9 @@ from pathlib import Path
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, either, listing, plural, some
-from wildlife_assets.core.files import Row, as_unicode, write_atomic
+from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.records import Label, Task, TaskSet
+from wildlife_assets.core.text import as_unicode
 from wildlife_assets.media import s3
 from wildlife_assets.stages.catalog import load_tasks
 from wildlife_assets.suites.golden.corrections import corrected, label_meant

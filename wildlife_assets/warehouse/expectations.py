@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from wildlife_assets.core.errors import some
-from wildlife_assets.core.files import Row, as_unicode, write_atomic
+from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.text import as_unicode
 
 _EXPECTATIONS: list[tuple[str, Row]] = [
     ("ExpectTableRowCountToBeBetween", {"min_value": 1}),

@@ -23,9 +23,10 @@ import polars as pl
 
 from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import as_unicode, locked, write_atomic
+from wildlife_assets.core.files import locked, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_json
 from wildlife_assets.core.progress import log
+from wildlife_assets.core.text import as_unicode
 from wildlife_assets.reports.site.memo import Memo
 from wildlife_assets.runs.journal import parse_rows
 from wildlife_assets.runs.tables import TableFile, table_files
@@ -280,7 +281,7 @@ def _replace_rows(db: Connection, wanted: _Files, columns: dict[str, dict[str, s
             if isinstance(error, (duckdb.IOException, duckdb.FatalException)) or _lacks_space(error):
                 raise
             db.rollback()
-            problem = as_unicode(f"{wanted[key].path} is left out of the warehouse ({error})")
+            problem = f"{wanted[key].path} is left out of the warehouse ({error})"
             log.warning("%s. `wildlife run %s` makes it again.", problem, wanted[key].suite)
             return key
     db.commit()
