@@ -141,11 +141,11 @@ def test_a_run_is_not_advised_for_a_name_that_cannot_be_run():
 def test_an_old_python_says_which_advice_needs_a_later_one(monkeypatch):
     sounds.gated("base")
     assert ("Python 3.11" in call("wildlife export s out", 2)) == (sys.version_info < (3, 11))
-    for name in ("console.GRAPH_PYTHON", "wildlife.GRAPH_PYTHON"):
+    for name in ("console.GRAPH_PYTHON", "targets.GRAPH_PYTHON"):
         monkeypatch.setattr(f"wildlife_assets.cli.{name}", (3, 99))
     monkeypatch.setitem(sys.modules, "wildlife_assets.graph.build", None)
     for line in ("export s out", "heatmap s/base", "thresholds s/base", "review s/base r.csv"):
-        assert "Use Python 3.11 or later for `wildlife run`" in call(f"wildlife {line}", 2)
+        assert "Use Python 3.99 or later for `wildlife run`" in call(f"wildlife {line}", 2)
     suite("s", models=["base"])
     assert "`dataset` is missing" in call("wildlife thresholds s/base", 2)
 
