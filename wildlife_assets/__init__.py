@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from wildlife_assets.evaluator import ModelEvaluator
-    from wildlife_assets.stages.evaluation_report import EvaluationReport, SpeciesMetrics
+    from wildlife_assets.verdicts.report import EvaluationReport, SpeciesMetrics
 
 __all__ = ["EvaluationReport", "ModelEvaluator", "SpeciesMetrics"]
 

@@ -22,6 +22,7 @@ from wildlife_assets.core.errors import NeedsDetection, WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.untracked import make_untracked
+from wildlife_assets.gate.judge import EXIT_CODES, Gate, Results, judge
 from wildlife_assets.media import s3
 from wildlife_assets.models.from_file import is_model, model_config
 from wildlife_assets.runs.baseline import AnswerSheet
@@ -29,12 +30,11 @@ from wildlife_assets.runs.baseline_file import saved_baseline
 from wildlife_assets.runs.tables import write_table
 from wildlife_assets.stages.catalog import load_tasks
 from wildlife_assets.stages.chain import Chain
-from wildlife_assets.stages.compare import EXIT_CODES, Gate, Results, judge
 from wildlife_assets.stages.decisions import accept_falls, save_as_baseline
 from wildlife_assets.stages.evaluation import Evaluation
-from wildlife_assets.stages.evaluation_report import EvaluationReport, SpeciesMetrics, report_of
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.suites.golden.location import GoldenLocation
+from wildlife_assets.verdicts.report import EvaluationReport, SpeciesMetrics, report_of
 
 __all__ = ["EvaluationReport", "ModelEvaluator", "SpeciesMetrics"]
 

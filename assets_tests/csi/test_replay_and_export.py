@@ -11,8 +11,8 @@ from assets_tests.support.csi_suite import BUCKET, Traces, sha
 from assets_tests.support.files import model, read_json, run, suite, write
 from assets_tests.support.providers import HANG_UP, decision
 from assets_tests.support.steps import evaluate, partition, run_folder, summary
+from wildlife_assets.commands.export import export
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.stages.export import export
 
 
 @pytest.fixture

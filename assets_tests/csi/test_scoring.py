@@ -14,7 +14,8 @@ from assets_tests.support.steps import evaluate, run_folder, summary, table
 from wildlife_assets.config.model import load_hosted_config
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256
-from wildlife_assets.core.records import Label, Media, Task, TaskSet, Taxon
+from wildlife_assets.core.labels import Label, Taxon
+from wildlife_assets.core.tasks import Media, Task, TaskSet
 from wildlife_assets.csi.extractor import Extractor
 from wildlife_assets.csi.grading import CsiNaming
 from wildlife_assets.csi.resolver import Scoring

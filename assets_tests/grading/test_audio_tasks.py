@@ -11,8 +11,8 @@ from assets_tests.support import datasets, sounds
 from assets_tests.support.datasets import BIRDS, ILL, WELL
 from assets_tests.support.files import model, read_csv, read_json, read_jsonl, write
 from assets_tests.support.steps import evaluate, load, partition, summary, table
+from wildlife_assets.commands.export import export
 from wildlife_assets.media import audio
-from wildlife_assets.stages.export import export
 
 
 @pytest.fixture

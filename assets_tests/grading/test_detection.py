@@ -12,11 +12,11 @@ from assets_tests.support.sounds import CROW, JAY, WREN
 from assets_tests.support.soundscapes import LOGITS, TRUTH, detector, gated
 from assets_tests.support.steps import evaluate, partition, run_folder, summary, table
 from wildlife_assets import ModelEvaluator
+from wildlife_assets.commands.export import export
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.models.local.runtimes import Onnx
-from wildlife_assets.stages.export import export
-from wildlife_assets.stats.gate import compare
+from wildlife_assets.stats.comparison import compare
 from wildlife_assets.stats.metrics import Counts
 
 SCORES = 1 / (1 + np.exp(-LOGITS))

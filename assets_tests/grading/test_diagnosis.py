@@ -1,8 +1,8 @@
 import pytest
 
 from wildlife_assets.config.gate import Policy
-from wildlife_assets.grading.diagnosis import diagnose
-from wildlife_assets.stats.gate import Change
+from wildlife_assets.grading.detection.diagnosis import diagnose
+from wildlife_assets.stats.comparison import Change
 from wildlife_assets.stats.metrics import Counts
 
 FALL = Change("Jay", Counts(10, 0, 0), Counts(5, 0, 5), "regressed", 0.01, False, False, 10)

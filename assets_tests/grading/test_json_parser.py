@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wildlife_assets.core.records import Label, Task, TaskSet
-from wildlife_assets.grading.final_answer import final_answer
-from wildlife_assets.grading.reading import confidence_share
+from wildlife_assets.core.labels import Label
+from wildlife_assets.core.tasks import Task, TaskSet
+from wildlife_assets.grading.replies.final_answer import final_answer
+from wildlife_assets.grading.replies.reading import confidence_share
 from wildlife_assets.stages.catalog import grading_of
 
 BIRDS = {

@@ -14,13 +14,13 @@ from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, query, suite, write, write_csv
 from assets_tests.support.steps import evaluate, partition, run_folder
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.gate.judge import Verdict
 from wildlife_assets.graph.build import build_definitions
 from wildlife_assets.graph.events import Events
 from wildlife_assets.graph.history import open_history
 from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.graph.metadata import PARENTS, STEPS
 from wildlife_assets.graph.resources import _approves
-from wildlife_assets.stages.compare import Verdict
 from wildlife_assets.stages.verdicts import VERDICT, VerdictStore
 from wildlife_assets.warehouse import marts, store
 

@@ -17,7 +17,7 @@ from assets_tests.support.steps import evaluate, partition, run_folder, summary
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
-from wildlife_assets.core.records import Media
+from wildlife_assets.core.tasks import Media
 from wildlife_assets.media import audio, decoders, mixing
 from wildlife_assets.media.containers.layout import Layout
 from wildlife_assets.media.faults import READER_KEY, Fault, notes

@@ -10,7 +10,7 @@ from assets_tests.support.files import model, read_csv, suite, write, write_csv
 from assets_tests.support.steps import evaluate, partition, run_folder, summary, table
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.csi.grading import CsiNaming
-from wildlife_assets.grading.naming import Naming
+from wildlife_assets.grading.one_answer.naming import Naming
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.hosted import chat
 from wildlife_assets.models.local import inference

@@ -10,9 +10,9 @@ import pytest
 from assets_tests.support import sounds
 from assets_tests.support.files import suite, write
 from assets_tests.support.steps import tasks_of
+from wildlife_assets.commands.relabel import checked_labels, relabel
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.stages.relabel import checked_labels, relabel
 
 DECISIONS = "path,decision,new_label\n0.wav,relabelled,blue jay\n1.wav,left out,\n2.wav,right,\n"
 HEAD, TAIL = "Our set\r\nFile;Species;Label;Note\r\n", '# kept\r\n"2.wav";Blue Jay;song;x'

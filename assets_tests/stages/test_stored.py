@@ -10,12 +10,12 @@ from assets_tests.support.files import model, read_csv, run, suite, write_csv
 from assets_tests.support.sounds import CROW, JAY, TRUTHS
 from assets_tests.support.steps import evaluate, run_folder
 from wildlife_assets import ModelEvaluator
+from wildlife_assets.commands.status import compare_runs, standings
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.runs.bill import Charge
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import set_current_run
-from wildlife_assets.stages.stored import compare_runs, standings
 
 
 def test_status_tells_what_is_out_of_date():

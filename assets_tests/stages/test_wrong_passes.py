@@ -18,7 +18,7 @@ from wildlife_assets import ModelEvaluator
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.stats.gate import compare
+from wildlife_assets.stats.comparison import compare
 
 GOLDEN = {"kind": "golden", "path": "golden"}
 

@@ -4,7 +4,7 @@ import pytest
 
 from assets_tests.support.counts import tally
 from wildlife_assets.config.gate import Policy
-from wildlife_assets.stats.gate import compare
+from wildlife_assets.stats.comparison import compare
 
 
 def crow(pairs, others):

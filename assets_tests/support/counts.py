@@ -1,8 +1,8 @@
 """Single answers as the statistics take them."""
 
-from wildlife_assets.core.records import Task, TaskSet
-from wildlife_assets.grading.naming import Naming
-from wildlife_assets.stats import gate
+from wildlife_assets.core.tasks import Task, TaskSet
+from wildlife_assets.grading.one_answer.naming import Naming
+from wildlife_assets.stats import comparison as gate
 
 
 def graded(truths, groups=None):

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.gate.judge import EXIT_CODES
 from wildlife_assets.graph.launch import Launcher
-from wildlife_assets.stages.compare import EXIT_CODES
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__])

@@ -3,10 +3,10 @@ import io
 
 from markdown_it import MarkdownIt
 
-from wildlife_assets.stages.compare import Verdict
-from wildlife_assets.stages.verdict_text import render
+from wildlife_assets.gate.judge import Verdict
 from wildlife_assets.tables.markdown import escape, table
 from wildlife_assets.tables.spreadsheet import csv_text
+from wildlife_assets.verdicts.markdown import render
 
 HOSTILE = "<img src=x> | [a](http://b) *c* _d_ `e` &amp; ~~f~~ \\"
 

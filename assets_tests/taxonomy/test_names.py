@@ -1,6 +1,6 @@
 import pytest
 
-from wildlife_assets.core.records import Label
+from wildlife_assets.core.labels import Label
 from wildlife_assets.taxonomy.ebird import load_ebird
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex

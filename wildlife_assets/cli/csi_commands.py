@@ -16,7 +16,7 @@ from wildlife_assets.config.workspace import BUNDLED, Registry
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.files import Row, read_json
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.csi import suite as wildlife_csi
 from wildlife_assets.csi import upstream

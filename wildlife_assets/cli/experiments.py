@@ -7,20 +7,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from wildlife_assets.cli.console import BAD_INPUT, say
+from wildlife_assets.commands.forecast import Forecast, forecast
+from wildlife_assets.commands.trial import Tried, trial_of, try_out
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import FAILED, Task
+from wildlife_assets.core.predictions import FAILED
+from wildlife_assets.core.tasks import Task
 from wildlife_assets.core.untracked import make_untracked
-from wildlife_assets.grading.repeats import spread_in_words
+from wildlife_assets.grading.one_answer.repeats import spread_in_words
 from wildlife_assets.runs.bill import in_words
 from wildlife_assets.stages.evaluation import Evaluation
-from wildlife_assets.stages.forecast import Forecast, forecast
 from wildlife_assets.stages.fresh import Round
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.stages.reuse import TRIALS
-from wildlife_assets.stages.trial import Tried, trial_of, try_out
 
 _LONGEST_REPLY = 600
 

@@ -12,12 +12,12 @@ from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.config.gate import share
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import json_text, never_stale, write_atomic
+from wildlife_assets.gate.judge import Verdict
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.reports import github
-from wildlife_assets.stages.compare import Verdict
-from wildlife_assets.stages.evaluation_report import EvaluationReport
-from wildlife_assets.stages.verdict_text import render
 from wildlife_assets.tables.reader import SUFFIXES
+from wildlife_assets.verdicts.markdown import render
+from wildlife_assets.verdicts.report import EvaluationReport
 
 _REPORT = re.compile(rb'(^# |<h1>)(PASSED|REGRESSED|UNGATED|INCOMPLETE): |<meta name="wildlife-verdict" ')
 

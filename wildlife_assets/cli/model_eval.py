@@ -95,8 +95,8 @@ def main(
         hash_ahead(Path(model))  # while the imports below keep one core busy
         from wildlife_assets.cli.gate_outputs import Outputs
         from wildlife_assets.evaluator import ModelEvaluator
+        from wildlife_assets.gate.judge import EXIT_CODES
         from wildlife_assets.media import s3
-        from wildlife_assets.stages.compare import EXIT_CODES
 
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
         outputs.withdraw_earlier("The evaluation has not begun. Mend the command and run it again.")

@@ -10,9 +10,9 @@ from wildlife_assets.config.gate import share
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_text, write_atomic
-from wildlife_assets.grading.cut_offs import COLUMNS, fit_cut_offs
-from wildlife_assets.grading.deployment import FITTED_ON
-from wildlife_assets.grading.detection import Detection
+from wildlife_assets.grading.detection.cut_offs import COLUMNS, fit_cut_offs
+from wildlife_assets.grading.detection.deployment import FITTED_ON
+from wildlife_assets.grading.detection.grading import Detection
 from wildlife_assets.stages.partition import Partition
 from wildlife_assets.tables.spreadsheet import csv_text
 

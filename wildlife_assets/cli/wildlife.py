@@ -42,7 +42,7 @@ def run(
 ) -> None:
     """Run a suite's models, or one. Exits 0 if passed or ungated, 1 if regressed, 2 if incomplete."""
     from wildlife_assets.cli.experiments import preview
-    from wildlife_assets.stages.compare import EXIT_CODES
+    from wildlife_assets.gate.judge import EXIT_CODES
     from wildlife_assets.stages.predict import RunOptions
 
     with command():
@@ -105,7 +105,7 @@ def accept(
     reason: Annotated[str, typer.Argument(help="Why these falls are acceptable, in quotes.")],
 ) -> None:
     """Accept the falls that block a model, for these weights, settings and baseline only."""
-    from wildlife_assets.stages.compare import EXIT_CODES
+    from wildlife_assets.gate.judge import EXIT_CODES
 
     with command():
         workspace = open_workspace()
@@ -192,7 +192,7 @@ def relabel(
     in_place: Annotated[bool, typer.Option("--in-place", help="Rewrite the manifest itself, not a copy.")] = False,
 ) -> None:
     """Apply decisions on suspect labels to a copy of the manifest, and stop raising the labels marked right."""
-    from wildlife_assets.stages.relabel import relabel as apply
+    from wildlife_assets.commands.relabel import relabel as apply
 
     with command():
         done = apply(open_workspace(graph=False), suite.rstrip("/"), decisions.expanduser(), in_place=in_place)
@@ -205,7 +205,7 @@ def review(
     reviews: Annotated[Path, typer.Argument(help="The reviews.csv that the Mistakes page saved.")],
 ) -> None:
     """Add decisions on answers in the review queue to the run's own reviews.csv."""
-    from wildlife_assets.stages.review import review as apply
+    from wildlife_assets.commands.review import review as apply
     from wildlife_assets.stages.verdicts import VerdictStore
 
     with command():
@@ -247,8 +247,8 @@ def export(
     destination: Annotated[str, typer.Argument(help="A folder or s3://bucket/prefix; each model gets a folder in it.")],
 ) -> None:
     """Write scored runs as raw JSONL, scored CSV and metrics JSON; photo runs in Wildlife CSI's published layout."""
+    from wildlife_assets.commands.export import export as export_run
     from wildlife_assets.runs.tables import current_run
-    from wildlife_assets.stages.export import export as export_run
 
     with command():
         workspace = open_workspace(graph=False)

@@ -15,7 +15,7 @@ from wildlife_assets.config.named import Named
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Modality
+from wildlife_assets.core.tasks import Modality
 
 _CACHE_WRITE_FACTOR = 1.25
 

@@ -9,7 +9,7 @@ from typing import Callable, Optional
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, jsonl_text, write_atomic
 from wildlife_assets.core.hashing import sha256
-from wildlife_assets.core.records import Taxon
+from wildlife_assets.core.labels import Taxon
 from wildlife_assets.csi.extractor import PROVIDER_ERROR, Extractor, fault_of
 from wildlife_assets.runs.journal import Journal
 from wildlife_assets.runs.run import Run

@@ -8,7 +8,7 @@ from pathlib import Path
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json, write_json
 from wildlife_assets.core.hashing import sha256_file
-from wildlife_assets.grading.levels import EXACT, NAMED_LEVELS
+from wildlife_assets.grading.one_answer.levels import EXACT, NAMED_LEVELS
 from wildlife_assets.runs.journal import read_rows
 
 _FROM_SUMMARY = (

@@ -10,7 +10,7 @@ from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, write_json
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Task
+from wildlife_assets.core.tasks import Task
 from wildlife_assets.csi.caches import ExtractionCache
 from wildlife_assets.csi.extractor import PROVIDER_ERROR, Extractor, extraction_of
 from wildlife_assets.models.budget import Budget

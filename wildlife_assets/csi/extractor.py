@@ -15,10 +15,11 @@ from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.model import load_hosted_config
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import canonical, sha256, sha256_json
+from wildlife_assets.core.predictions import FAILED
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import COST_FIELDS, FAILED
+from wildlife_assets.core.usage import COST_FIELDS
 from wildlife_assets.csi.parser import is_name
-from wildlife_assets.grading.final_answer import final_answer
+from wildlife_assets.grading.replies.final_answer import final_answer
 from wildlife_assets.models.base import Answer, Meter
 from wildlife_assets.models.hosted.calls import Hosted
 from wildlife_assets.models.hosted.wire import Prompt

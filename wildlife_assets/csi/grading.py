@@ -9,13 +9,13 @@ from wildlife_assets.config.model import ModelConfig, RecordedConfig
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.csi.extraction import extractions_path, extractor_bill
 from wildlife_assets.csi.extractor import PROVIDER_ERROR, Extractor
 from wildlife_assets.csi.resolver import Resolver, Scoring, score_folder
 from wildlife_assets.csi.score_files import NOT_COMPARABLE, SCORE_FILES, ScoredRun, write_score_files
-from wildlife_assets.grading.levels import Graded, higher_ranks
-from wildlife_assets.grading.naming import Naming
+from wildlife_assets.grading.one_answer.levels import Graded, higher_ranks
+from wildlife_assets.grading.one_answer.naming import Naming
 from wildlife_assets.grading.protocol import Grading, Scores
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
 from wildlife_assets.runs.cap import kept_cap

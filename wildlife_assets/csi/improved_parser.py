@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from wildlife_assets.core.records import ANSWERED
+from wildlife_assets.core.predictions import ANSWERED
 from wildlife_assets.csi import parser as csi_parser
 from wildlife_assets.csi.parser import BINOMIAL, clean, is_name
-from wildlife_assets.grading.reading import Reading
+from wildlife_assets.grading.replies.reading import Reading
 
 _GENUS_SP = re.compile(r"([A-Z][a-z]{2,}) (?:spp?\.?|species)")
 _GENUS = re.compile(r"[A-Z][a-z]{2,}")

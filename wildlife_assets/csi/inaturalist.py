@@ -23,8 +23,8 @@ from tenacity import (
 from wildlife_assets.config.environment import env
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked
+from wildlife_assets.core.labels import Taxon
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Taxon
 from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.models.hosted.proxy import client_for
 from wildlife_assets.models.hosted.retry_after import retry_after_s

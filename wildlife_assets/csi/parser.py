@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 
-from wildlife_assets.core.records import ANSWERED
-from wildlife_assets.grading.reading import Reading
+from wildlife_assets.core.predictions import ANSWERED
+from wildlife_assets.grading.replies.reading import Reading
 
 BINOMIAL = r"[A-Z][a-z]{2,}(?: [a-z][a-z-]{2,}){1,2}"
 FIELD = re.compile(r"(?im)^[^\S\n]*ANIMAL\s*:")

@@ -8,16 +8,18 @@ from pathlib import Path
 from wildlife_assets.config.defaults import DEFAULT_WORKERS
 from wildlife_assets.config.suite import Rules
 from wildlife_assets.core.files import write_atomic
+from wildlife_assets.core.labels import Taxon
+from wildlife_assets.core.predictions import Prediction
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Prediction, Task, TaskSet, Taxon
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.csi import improved_parser
 from wildlife_assets.csi import parser as csi_parser
 from wildlife_assets.csi.caches import ExtractionCache, ResolutionCache
 from wildlife_assets.csi.extraction import extract_all, extractions_path
 from wildlife_assets.csi.extractor import Extractor, replay_yaml
 from wildlife_assets.csi.inaturalist import GENUS_PREFIX, INaturalist
-from wildlife_assets.grading.final_answer import final_answer
-from wildlife_assets.grading.levels import Resolved
+from wildlife_assets.grading.one_answer.levels import Resolved
+from wildlife_assets.grading.replies.final_answer import final_answer
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.taxonomy.keys import fold
 

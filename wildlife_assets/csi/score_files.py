@@ -10,13 +10,15 @@ from typing import Callable
 
 from wildlife_assets.core.files import Row, jsonl_text, write_atomic, write_json
 from wildlife_assets.core.hashing import code_sha256, sha256, sha256_if_present
-from wildlife_assets.core.records import ANSWERED, TaskSet, tokens
+from wildlife_assets.core.predictions import ANSWERED
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.core.usage import tokens
 from wildlife_assets.csi import improved_parser
 from wildlife_assets.csi.confusion_file import write_confusion
 from wildlife_assets.csi.extraction import extractions_path
 from wildlife_assets.csi.resolver import Scoring, score_folder
-from wildlife_assets.grading.levels import CREDITS, NAMED_LEVELS, Graded
-from wildlife_assets.grading.repeats import interval
+from wildlife_assets.grading.one_answer.levels import CREDITS, NAMED_LEVELS, Graded
+from wildlife_assets.grading.one_answer.repeats import interval
 from wildlife_assets.runs.run import Replies, Run
 
 SCORER_VERSION = "wildlife-csi-country-scorer"

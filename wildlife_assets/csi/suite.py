@@ -12,7 +12,8 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import HashMismatch, WildlifeError, listing
 from wildlife_assets.core.files import Row, read_bytes, read_json, read_text
 from wildlife_assets.core.hashing import SHA256_PATTERN, canonical, sha256
-from wildlife_assets.core.records import Label, Media, Task, TaskSet, Taxon
+from wildlife_assets.core.labels import Label, Taxon
+from wildlife_assets.core.tasks import Media, Task, TaskSet
 from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.csi import paths, upstream
 from wildlife_assets.runs.journal import read_rows

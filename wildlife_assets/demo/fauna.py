@@ -8,7 +8,7 @@ from itertools import product
 
 from PIL import Image, ImageDraw
 
-from wildlife_assets.core.records import Taxon
+from wildlife_assets.core.labels import Taxon
 
 _STEMS = [
     "canis",

@@ -7,7 +7,7 @@ import random
 
 from wildlife_assets.config.suite import load_suite_config
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.records import LETTERS, Task
+from wildlife_assets.core.tasks import LETTERS, Task
 from wildlife_assets.demo.configs import configured, write_config
 from wildlife_assets.demo.simulated import Simulated
 from wildlife_assets.stages.catalog import load_tasks

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import jsonl_text, write_atomic
-from wildlife_assets.core.records import ANSWERED, TaskSet
+from wildlife_assets.core.predictions import ANSWERED
+from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.demo.configs import configured, write_config
 from wildlife_assets.runs.run import Run, row_heading
 

@@ -7,7 +7,7 @@ import random
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row, jsonl_text, write_atomic, write_json
 from wildlife_assets.core.hashing import sha256
-from wildlife_assets.core.records import Taxon
+from wildlife_assets.core.labels import Taxon
 from wildlife_assets.csi import suite as wildlife_csi
 from wildlife_assets.demo import fauna, viewers
 from wildlife_assets.demo.configs import LABEL_SOURCE, configured, write_config

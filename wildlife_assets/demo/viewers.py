@@ -14,7 +14,8 @@ from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row, jsonl_text, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_file
-from wildlife_assets.core.records import Task, TaskSet, Taxon, TaxonId
+from wildlife_assets.core.labels import Taxon, TaxonId
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.csi.extractor import Extractor, replay_yaml
 from wildlife_assets.demo.simulated import Simulated
 

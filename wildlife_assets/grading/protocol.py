@@ -14,10 +14,10 @@ from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.core.records import Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
 from wildlife_assets.runs.run import Replies, Run
-from wildlife_assets.stats.gate import Comparison
+from wildlife_assets.stats.comparison import Comparison
 from wildlife_assets.stats.metrics import Tally
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.taxonomy.keys import name_key, parse_label

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import FAILED, TaskSet
+from wildlife_assets.core.predictions import FAILED
+from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats import metrics
 from wildlife_assets.stats.metrics import Counts

@@ -6,10 +6,10 @@ import dagster as dg
 
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
+from wildlife_assets.gate.judge import EXIT_CODES
 from wildlife_assets.graph.compat.tags import latest_version
 from wildlife_assets.graph.failures import failure, tracebacks
 from wildlife_assets.graph.metadata import APPROVED, PARENTS, code_version
-from wildlife_assets.stages.compare import EXIT_CODES
 from wildlife_assets.stages.inputs import inputs_version
 from wildlife_assets.stages.verdicts import VerdictStore
 

@@ -10,11 +10,11 @@ from pydantic import Field
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.gate.judge import EXIT_CODES
 from wildlife_assets.graph import checks
 from wildlife_assets.graph.failures import expect_failure
 from wildlife_assets.graph.metadata import INPUTS, PARENTS, STEPS, code_version, of_stage, of_verdict, present
 from wildlife_assets.graph.resources import WorkspaceResource
-from wildlife_assets.stages.compare import EXIT_CODES
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.warehouse.expectations import shape_problems
 from wildlife_assets.warehouse.store import columns_of

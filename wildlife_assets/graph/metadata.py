@@ -9,7 +9,7 @@ import dagster as dg
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import code_sha256, sha256_file, sha256_json
-from wildlife_assets.core.records import ANSWERED
+from wildlife_assets.core.predictions import ANSWERED
 from wildlife_assets.reports.github import fitted
 from wildlife_assets.runs.tables import STAGES, current_run, stored_rows, table_path
 from wildlife_assets.stages.verdicts import VERDICT, VerdictStore

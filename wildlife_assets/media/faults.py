@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from enum import Enum
 
 from wildlife_assets.core.errors import plural, some
-from wildlife_assets.core.records import Media
+from wildlife_assets.core.tasks import Media
 
 READER_KEY, READER = "audio_reader", 2
 """Marks a run or a cached output as made by a release that mends these faults. One without it may be misread."""

@@ -15,7 +15,7 @@ from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.hashing import SHA256_PATTERN, file_stamp, is_settled, sha256, sha256_file, sha256_json
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores, each
-from wildlife_assets.core.records import Media, Modality, TaskSet
+from wildlife_assets.core.tasks import Media, Modality, TaskSet
 from wildlife_assets.media import s3
 from wildlife_assets.media.faults import Faults, was_misread
 from wildlife_assets.media.findings import Findings

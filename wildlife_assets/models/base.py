@@ -10,7 +10,7 @@ from typing import Protocol, runtime_checkable
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import Task
+from wildlife_assets.core.tasks import Task
 from wildlife_assets.runs.bill import Charge
 
 

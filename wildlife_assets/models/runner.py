@@ -12,7 +12,8 @@ from typing import Callable
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.pool import each
-from wildlife_assets.core.records import FAILED, Task
+from wildlife_assets.core.predictions import FAILED
+from wildlife_assets.core.tasks import Task
 from wildlife_assets.models.base import Answer, Meter, Stopped
 from wildlife_assets.models.budget import Budget
 from wildlife_assets.runs.bill import Charge

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256, sha256_json
+from wildlife_assets.core.labels import Label
 from wildlife_assets.core.pinned import PinnedFiles
+from wildlife_assets.core.predictions import ANSWERED
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import ANSWERED, Label, Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.models.base import Answer
 from wildlife_assets.models.cache import OutputCache
 from wildlife_assets.runs.arrays import packed

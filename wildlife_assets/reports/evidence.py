@@ -14,9 +14,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from wildlife_assets.core.files import Row
 from wildlife_assets.media import preview
 from wildlife_assets.reports.previews import Clip, Previews
-from wildlife_assets.stages.evidence import in_turn
 from wildlife_assets.stats import curves
-from wildlife_assets.stats.gate import PAST_THRESHOLD
+from wildlife_assets.stats.comparison import PAST_THRESHOLD
+from wildlife_assets.verdicts.evidence import in_turn
 
 _TOP_HZ = preview.CLIP_RATE / 2
 _MOST_SPECIES = 20

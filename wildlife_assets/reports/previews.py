@@ -12,7 +12,7 @@ from wildlife_assets.config.environment import env
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.pool import cores, each
-from wildlife_assets.core.records import Media
+from wildlife_assets.core.tasks import Media
 from wildlife_assets.media import preview
 from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore

@@ -14,12 +14,12 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.gate.judge import Results, Verdict
 from wildlife_assets.reports.evidence import evidence_html, templates
 from wildlife_assets.reports.previews import Previews, media_wanted
-from wildlife_assets.stages.compare import Results, Verdict
-from wildlife_assets.stages.evaluation_report import EvaluationReport
-from wildlife_assets.stages.evidence import broken_segments, species_changes
 from wildlife_assets.tables.markdown import prose
+from wildlife_assets.verdicts.evidence import broken_segments, species_changes
+from wildlife_assets.verdicts.report import EvaluationReport
 
 STYLES = [Path(__file__).with_name(name) for name in ("tables.css", "verdict.css")]
 HEADLINES = {"passed": "Passed", "regressed": "Blocked", "incomplete": "Incomplete", "ungated": "Not gated"}

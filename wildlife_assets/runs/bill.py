@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import cost_of
+from wildlife_assets.core.usage import cost_of
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from pathlib import Path
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, jsonl_text, locked, now, read_bytes, read_json, write_atomic, write_json
 from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
+from wildlife_assets.core.predictions import FAILED, Prediction
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import FAILED, Prediction, Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.media.faults import READER, READER_KEY
 from wildlife_assets.runs.bill import Bill
 from wildlife_assets.runs.journal import Journal, parse_rows

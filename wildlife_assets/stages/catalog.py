@@ -11,15 +11,15 @@ from wildlife_assets.config.model import ClassifierConfig, ModelConfig, PythonCo
 from wildlife_assets.config.suite import DatasetConfig, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import HashMismatch, WildlifeError
-from wildlife_assets.core.records import Modality, TaskSet
+from wildlife_assets.core.tasks import Modality, TaskSet
 from wildlife_assets.csi import suite as csi_suite
 from wildlife_assets.csi.grading import CsiNaming
 from wildlife_assets.csi.upstream import published_run
-from wildlife_assets.grading.choice import Choice
-from wildlife_assets.grading.coughs import CoughType, Worrying
-from wildlife_assets.grading.detection import Detection
-from wildlife_assets.grading.naming import Naming
-from wildlife_assets.grading.pairs import Pairs
+from wildlife_assets.grading.detection.grading import Detection
+from wildlife_assets.grading.one_answer.choice import Choice
+from wildlife_assets.grading.one_answer.coughs import CoughType, Worrying
+from wildlife_assets.grading.one_answer.naming import Naming
+from wildlife_assets.grading.one_answer.pairs import Pairs
 from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.base import Model

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.progress import log
+from wildlife_assets.gate import acceptance
+from wildlife_assets.gate.judge import Gate, Results, judge, policy_for, why_it_cannot_fail
 from wildlife_assets.runs.baseline_file import save_baseline
-from wildlife_assets.stages import acceptance, reasons
-from wildlife_assets.stages.compare import Gate, Results, judge, policy_for, why_it_cannot_fail
-from wildlife_assets.stats.gate import compare
+from wildlife_assets.stats.comparison import compare
+from wildlife_assets.verdicts import reasons
 
 
 def accept_falls(results: Results, gate: Gate, reason: str) -> bool:

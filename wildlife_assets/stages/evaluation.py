@@ -14,7 +14,8 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked, write_json
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.gate.judge import Results
 from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.media.faults import was_misread
 from wildlife_assets.media.store import BadMedia, MediaStore
@@ -26,7 +27,6 @@ from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.runs.tables import read_stamp, write_stamp
 from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
 from wildlife_assets.stages.chain import Chain
-from wildlife_assets.stages.compare import Results
 from wildlife_assets.stages.fresh import age_caveats, is_unfinished, let_go
 from wildlife_assets.stages.hearing import is_decoded_here, media_facts
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap

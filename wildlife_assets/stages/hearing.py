@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.gate.set_changes import Carried, SetChange
 from wildlife_assets.media.faults import Fault, named, notes
 from wildlife_assets.media.kinds import CHAT_RATE
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.runs.baseline import AnswerSheet
-from wildlife_assets.stages.set_changes import Carried, SetChange
 
 _DIGITS = 16
 

@@ -17,12 +17,12 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json, write_atomic
 from wildlife_assets.core.hashing import canonical, file_stamp, is_settled, sha256_file, sha256_json
-from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.gate.acceptance import accepted_path
 from wildlife_assets.media import s3
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.models.external.recorded import RecordedRun
 from wildlife_assets.models.local.class_labels import find_labels
-from wildlife_assets.stages.acceptance import accepted_path
 
 _NO_BEARING = {"models", "schedule", "max_cost", "max_workers", "display_name", "notes"}
 

@@ -14,16 +14,16 @@ from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import TaskSet
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.gate.acceptance import accepted_path
+from wildlife_assets.gate.judge import Gate, Results, Verdict, could_judge, judge
 from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline
 from wildlife_assets.runs.cap import run_command
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import STAGES, current_run, set_current_run, table_path, write_table
-from wildlife_assets.stages.acceptance import accepted_path
 from wildlife_assets.stages.chain import Chain
-from wildlife_assets.stages.compare import Gate, Results, Verdict, could_judge, judge
 from wildlife_assets.stages.decisions import accept_falls, save_as_baseline
 from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.fresh import Round

@@ -11,8 +11,9 @@ from wildlife_assets.config.defaults import DEFAULT_WORKERS
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, now, read_bytes, write_atomic, write_json
 from wildlife_assets.core.hashing import code_sha256, sha256
+from wildlife_assets.core.predictions import FAILED
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import FAILED, Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.models.base import Answer, Meter, Model, PaidModel
 from wildlife_assets.models.budget import Budget
 from wildlife_assets.models.external.recorded import RecordedRun

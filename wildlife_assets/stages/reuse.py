@@ -15,8 +15,9 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, now, write_json
 from wildlife_assets.core.hashing import code_sha256
+from wildlife_assets.core.predictions import FAILED
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import FAILED, Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.hosted.endings import status_of
 from wildlife_assets.runs.run import Replies, Run, identity_of, row_heading

@@ -9,13 +9,13 @@ from pathlib import Path
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.gate.judge import Results
+from wildlife_assets.gate.set_changes import prompt_hash
 from wildlife_assets.grading.protocol import Grading, Scores
 from wildlife_assets.runs.baseline import SETTINGS, AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline, sheet_text
 from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.stages.chain import Chain
-from wildlife_assets.stages.compare import Results
-from wildlife_assets.stages.set_changes import prompt_hash
 
 _OF_THE_SET = {"tasks_hash", "classes_sha256", "unknown_classes"}
 _LACKING = {"failed call": "failed_calls", "failed extractor call": "extractor_errors"}

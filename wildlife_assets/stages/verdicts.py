@@ -9,11 +9,11 @@ from typing import Callable
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.files import Row, locked, never_stale, now, write_atomic
+from wildlife_assets.gate.judge import Results, Verdict
 from wildlife_assets.runs.cap import run_command
 from wildlife_assets.runs.tables import VERDICT_TABLES, append_row, stored_rows, table_path, write_table
-from wildlife_assets.stages.compare import Results, Verdict
-from wildlife_assets.stages.evidence import broken_segments, species_changes
-from wildlife_assets.stages.verdict_text import render
+from wildlife_assets.verdicts.evidence import broken_segments, species_changes
+from wildlife_assets.verdicts.markdown import render
 
 VERDICT = "regression_verdicts"
 _PENDING = "This attempt has not reached a verdict."

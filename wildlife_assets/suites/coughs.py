@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wildlife_assets.config.suite import LabelRule
 from wildlife_assets.core.errors import WildlifeError, some
-from wildlife_assets.core.records import Label
+from wildlife_assets.core.labels import Label
 from wildlife_assets.suites.dataset import Dataset
 
 CLASSES = {"worrying": ("no", "yes"), "type": ("dry", "wet"), "severity": ("mild", "pseudocough", "severe")}

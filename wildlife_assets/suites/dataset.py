@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Callable
 
 from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.core.annotations import Annotation
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.hashing import sha256_file
+from wildlife_assets.core.labels import Label, Synonym, Taxon
 from wildlife_assets.core.pointers import awaits_dvc
-from wildlife_assets.core.records import Annotation, Label, Media, Modality, Synonym, Taxon
+from wildlife_assets.core.tasks import Media, Modality
 from wildlife_assets.media.store import MediaStore
 
 SPECIES = "species"

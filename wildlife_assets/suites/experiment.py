@@ -8,7 +8,7 @@ from dataclasses import replace
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.core.records import Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.suites import prompts
 
 _PLACEHOLDER = re.compile(r"\{\{\s*\w+\s*\}\}|\{\w+\}")

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wildlife_assets.core.records import LETTERS, Label, Modality
+from wildlife_assets.core.labels import Label
+from wildlife_assets.core.tasks import LETTERS, Modality
 
 JSON_ONLY = "Reply with one JSON object and nothing else."
 BIRD_NAMING = (

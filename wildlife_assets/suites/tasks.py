@@ -9,7 +9,7 @@ from typing import Callable
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError, either
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.core.records import Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.suites import sampling
 from wildlife_assets.suites.dataset import Dataset, Item
 from wildlife_assets.suites.experiment import as_configured

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_if_present
-from wildlife_assets.core.records import Label
+from wildlife_assets.core.labels import Label
 from wildlife_assets.tables.reader import Table, read_table
 from wildlife_assets.taxonomy.ebird import EBird, load_ebird
 from wildlife_assets.taxonomy.keys import keys_of, name_key

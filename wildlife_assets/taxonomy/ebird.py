@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from wildlife_assets.core.hashing import sha256_file
-from wildlife_assets.core.records import Label, Taxon
+from wildlife_assets.core.labels import Label, Taxon
 from wildlife_assets.tables.reader import read_table
 from wildlife_assets.taxonomy.keys import name_key
 from wildlife_assets.taxonomy.names import LabelIndex

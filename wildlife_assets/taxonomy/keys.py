@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import replace
 from functools import lru_cache
 
-from wildlife_assets.core.records import Label
+from wildlife_assets.core.labels import Label
 
 NO_SPECIES = {"", "nocall", "noise", "other", "background", "silence", "empty", "blank", "none", "nobird"}
 """The name keys of the labels, folders and classes that stand for no species."""

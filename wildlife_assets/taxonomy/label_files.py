@@ -9,8 +9,8 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_text
+from wildlife_assets.core.labels import Label
 from wildlife_assets.core.nesting import parse_json
-from wildlife_assets.core.records import Label
 from wildlife_assets.tables.reader import Table, read_table
 from wildlife_assets.taxonomy.keys import named, parse_label
 

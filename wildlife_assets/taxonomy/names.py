@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from wildlife_assets.core.records import Label, Synonym
+from wildlife_assets.core.labels import Label, Synonym
 from wildlife_assets.taxonomy.keys import name_key
 from wildlife_assets.taxonomy.spellings import is_negated, readings
 from wildlife_assets.taxonomy.synonyms import Synonyms

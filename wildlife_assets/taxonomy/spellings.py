@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from wildlife_assets.core.records import Label
+from wildlife_assets.core.labels import Label
 from wildlife_assets.taxonomy.keys import parse_label
 
 _KIND = "song|call|alarm|flight|contact|begging|chip|drum(ming)?|buzz|social|juvenile|adult|male|female|type"

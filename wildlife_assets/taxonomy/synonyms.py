@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError, listing
-from wildlife_assets.core.records import Label, Synonym
+from wildlife_assets.core.labels import Label, Synonym
 from wildlife_assets.tables.reader import read_table
 from wildlife_assets.taxonomy.keys import keys_of, name_key, parse_label
 

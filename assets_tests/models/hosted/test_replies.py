@@ -15,7 +15,7 @@ from assets_tests.support.listeners import GOLDEN, birds, heard, naming
 from assets_tests.support.providers import HANG_UP, USAGE, Reply, chat, converse, decision, error
 from assets_tests.support.steps import evaluate, partition, run_folder, summary, table
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.grading.final_answer import final_answer
+from wildlife_assets.grading.replies.final_answer import final_answer
 from wildlife_assets.models.hosted import reply_json
 
 SPARROW = {"level": "exact", "predicted": "Passer domesticus", "calls": 1}

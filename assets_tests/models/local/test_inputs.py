@@ -15,7 +15,7 @@ from assets_tests.support.steps import evaluate, table
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
-from wildlife_assets.core.records import Label
+from wildlife_assets.core.labels import Label
 from wildlife_assets.models.local import network
 from wildlife_assets.taxonomy.label_files import read_labels
 from wildlife_assets.taxonomy.names import LabelIndex

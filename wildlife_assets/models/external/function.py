@@ -21,7 +21,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pinned import PinnedFiles, files_below
-from wildlife_assets.core.records import Media, TaskSet
+from wildlife_assets.core.tasks import Media, TaskSet
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.cache import OutputCache
 from wildlife_assets.models.external.rows import Found, RowModel

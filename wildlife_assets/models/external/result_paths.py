@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wildlife_assets.core.files import folded_path
-from wildlife_assets.core.records import Media
+from wildlife_assets.core.tasks import Media
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 
 Parts = tuple[str, ...]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import as_text, read_bytes, read_json, read_text
+from wildlife_assets.core.labels import Label
 from wildlife_assets.core.limits import TABLE_BYTES
-from wildlife_assets.core.records import Label
 from wildlife_assets.models.external.rows import Found
 from wildlife_assets.tables.numbers import number, signed
 from wildlife_assets.tables.reader import Record, Table, read_table

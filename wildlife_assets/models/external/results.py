@@ -19,7 +19,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pinned import PinnedFiles, files_below
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Media, TaskSet
+from wildlife_assets.core.tasks import Media, TaskSet
 from wildlife_assets.models.external.result_paths import Match, Recordings, is_elsewhere
 from wildlife_assets.models.external.result_tables import NotResults, ResultFile, read_results
 from wildlife_assets.models.external.rows import Found, RowModel

@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wildlife_assets.core.annotations import Segments
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.core.records import Label, Media, Segments, Task, TaskSet
+from wildlife_assets.core.labels import Label
+from wildlife_assets.core.tasks import Media, Task, TaskSet
 from wildlife_assets.models.base import Answer
 from wildlife_assets.models.scoring import Scorer, Timing, Top, label_answer, ranked_figures, windows_answer
 

@@ -12,8 +12,9 @@ from dataclasses import replace
 
 from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.files import Row, now
+from wildlife_assets.core.predictions import FAILED
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import FAILED, tokens
+from wildlife_assets.core.usage import tokens
 from wildlife_assets.models.base import Answer, Meter, Stopped
 from wildlife_assets.models.hosted import pricing
 from wildlife_assets.models.hosted.bedrock import Bedrock

@@ -10,7 +10,7 @@ from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
-from wildlife_assets.core.records import Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.media.faults import Faults
 from wildlife_assets.media.kinds import CHAT_RATE
 from wildlife_assets.media.store import MediaStore, blamed

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import ANSWERED, FAILED, output_tokens
+from wildlife_assets.core.predictions import ANSWERED, FAILED
+from wildlife_assets.core.usage import output_tokens
 
 _FAULT = re.compile(r"error|abort|cancel|fail|timeout|timedout|interrupt|insufficientsystemresource|^(un)?load$")
 _FILTER = re.compile(r"filter|refus|guardrail|safety|prohibited|block|moderat|policy|recitation|sensitive|^spii$")

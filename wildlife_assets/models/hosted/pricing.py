@@ -6,7 +6,7 @@ from typing import Any
 
 from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.records import output_tokens, tokens
+from wildlife_assets.core.usage import output_tokens, tokens
 from wildlife_assets.models.hosted.wire import member
 
 MEDIA_TOKENS = 1000

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.limits import REPLY_BYTES
-from wildlife_assets.core.records import FAILED
+from wildlife_assets.core.predictions import FAILED
 from wildlife_assets.models.hosted import reply_json
 from wildlife_assets.models.hosted.endings import status_of
 from wildlife_assets.models.hosted.proxy import Proxy

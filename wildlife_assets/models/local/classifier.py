@@ -18,7 +18,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pool import each
-from wildlife_assets.core.records import Media, Task, TaskSet
+from wildlife_assets.core.tasks import Media, Task, TaskSet
 from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.base import Answer

@@ -16,7 +16,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.limits import LOWEST_CUT_OFF
-from wildlife_assets.core.records import Media, Task
+from wildlife_assets.core.tasks import Media, Task
 from wildlife_assets.media.faults import READER, READER_KEY
 from wildlife_assets.media.mixing import Samples
 from wildlife_assets.models.base import Answer, Stopped

@@ -13,10 +13,11 @@ import numpy as np
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, as_text, read_bytes, write_atomic
 from wildlife_assets.core.hashing import sha256, sha256_json
+from wildlife_assets.core.labels import Label
 from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.pool import each
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Label, Task, TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.media.faults import READER, READER_KEY, notes, was_misread
 from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore

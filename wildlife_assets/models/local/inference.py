@@ -14,7 +14,7 @@ import numpy as np
 
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.pool import cores
-from wildlife_assets.core.records import Media
+from wildlife_assets.core.tasks import Media
 from wildlife_assets.media.faults import READER, READER_KEY, Faults
 from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore, blamed

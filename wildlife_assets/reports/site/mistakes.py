@@ -6,16 +6,16 @@ from itertools import chain, zip_longest
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
-from wildlife_assets.core.records import Label
-from wildlife_assets.grading.reviews import DECISIONS
+from wildlife_assets.core.labels import Label
+from wildlife_assets.grading.one_answer.reviews import DECISIONS
 from wildlife_assets.reports.previews import Previews
 from wildlife_assets.reports.site.folder import Files
 from wildlife_assets.reports.site.media import previews_of
 from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, grouped
-from wildlife_assets.stages.evidence import in_turn
 from wildlife_assets.taxonomy.keys import name_key
 from wildlife_assets.taxonomy.names import likely_matches
+from wildlife_assets.verdicts.evidence import in_turn
 
 _EXAMPLES = 24
 _MOST_REGRESSED = 48

@@ -12,9 +12,10 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.core.annotations import UNIDENTIFIED, Annotation
 from wildlife_assets.core.errors import WildlifeError, either, listing
 from wildlife_assets.core.files import folded_path
-from wildlife_assets.core.records import UNIDENTIFIED, Annotation, Label
+from wildlife_assets.core.labels import Label
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.suites.dataset import Dataset, Item
 from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, NoLabels, timed

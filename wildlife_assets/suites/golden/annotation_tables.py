@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from wildlife_assets.core.annotations import UNIDENTIFIED, Annotation
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import as_text, read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
-from wildlife_assets.core.records import UNIDENTIFIED, Annotation
 from wildlife_assets.tables.numbers import number
 from wildlife_assets.tables.reader import Record, Table, read_table
 

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.records import Label, TaskSet
+from wildlife_assets.core.labels import Label
+from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.core.text import as_unicode
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell

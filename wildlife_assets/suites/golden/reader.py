@@ -12,8 +12,8 @@ from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import NeedsDetection, WildlifeError, listing, plural
 from wildlife_assets.core.hashing import SHA256_PATTERN
+from wildlife_assets.core.labels import Label
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.records import Label
 from wildlife_assets.media.kinds import PHOTO_SUFFIXES
 from wildlife_assets.suites import coughs
 from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of

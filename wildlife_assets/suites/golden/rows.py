@@ -10,7 +10,7 @@ from pathlib import Path
 from wildlife_assets.config.loading import suggestion
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.records import Label
+from wildlife_assets.core.labels import Label
 from wildlife_assets.media import s3
 from wildlife_assets.suites.dataset import Dataset, Item, credit_line
 from wildlife_assets.suites.golden.location import GoldenLocation

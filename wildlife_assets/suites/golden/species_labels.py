@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wildlife_assets.core.records import Label, Synonym
+from wildlife_assets.core.labels import Label, Synonym
 from wildlife_assets.taxonomy.codes import Codes
 from wildlife_assets.taxonomy.ebird import EBird
 from wildlife_assets.taxonomy.keys import as_scientific, name_key, parse_label

@@ -1,0 +1,173 @@
+"""This module applies the decisions on suspect labels that the report's page saves, and keeps those found right."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.errors import WildlifeError, either, listing, plural, some
+from wildlife_assets.core.files import Row, write_atomic
+from wildlife_assets.core.labels import Label
+from wildlife_assets.core.tasks import Task, TaskSet
+from wildlife_assets.core.text import as_unicode
+from wildlife_assets.media import s3
+from wildlife_assets.stages.catalog import load_tasks
+from wildlife_assets.suites.golden.corrections import corrected, label_meant
+from wildlife_assets.suites.golden.location import GoldenLocation
+from wildlife_assets.tables.reader import Record, read_table
+from wildlife_assets.tables.spreadsheet import as_typed, csv_text, is_formula
+from wildlife_assets.taxonomy.keys import name_key
+
+_CHECKED = ("path", "sha256", "label")
+_DECISIONS = {
+    "right": "right",
+    **dict.fromkeys(("relabel", "relabelled", "relabeled"), "relabelled"),
+    **dict.fromkeys(("leaveout", "leftout"), "left out"),
+}
+
+
+def checked_path(workspace: Workspace, suite_id: str) -> Path:
+    return workspace.root / "checked-labels" / f"{suite_id}.csv"
+
+
+def checked_labels(workspace: Workspace, suite_id: str) -> list[Row]:
+    """Reads the labels that a person has found right. Each holds for one file's content and one label."""
+    path = checked_path(workspace, suite_id)
+    rows = read_table(path, _CHECKED).records if path.exists() else []
+    return [{column: as_typed(row[column]) for column in _CHECKED} for row in rows]
+
+
+def has_manifest(config: SuiteConfig) -> bool:
+    """Tells whether a suite's labels are the user's own, on this machine, so that they can be rewritten."""
+    return config.dataset.kind == "golden" and not s3.is_uri(config.dataset.path)
+
+
+@dataclass
+class _Plan:
+    changes: dict[str, Label | None] = field(default_factory=dict)
+    checked: list[Row] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    absent: list[str] = field(default_factory=list)
+    """The files to leave out that are no task: left out already, or not in the sample."""
+
+
+def relabel(workspace: Workspace, suite_id: str, decisions: Path, *, in_place: bool) -> str:
+    """Applies a file of decisions, all of them or none, and says what was done and what comes next."""
+    config = workspace.suite(suite_id)
+    if config.task in ("detection", "pairs"):
+        raise WildlifeError(f"The task of {suite_id} is {config.task}. Decisions are for tasks of one file and label.")
+    tasks = load_tasks(config, workspace)
+    plan, earlier = _plan(decisions, tasks), checked_labels(workspace, suite_id)
+    said = [", ".join(f"{count:,} {kind}" for kind, count in sorted(plan.counts.items())) + "."] if plan.counts else []
+    if plan.absent:
+        said.append(f"Not among the suite's tasks, so not left out now; check the paths: {some(plan.absent, 10)}.")
+    if plan.changes and config.gate and not (tasks.is_open or config.gate.baseline_model):
+        said.append(
+            "This suite's saved baseline does not outlive a change. Run the trusted model, and promote it again."
+        )
+    if plan.changes and has_manifest(config):
+        said += _rewrite(workspace, config, tasks, plan, in_place)
+    elif plan.changes:
+        said = [
+            f"{suite_id} has no manifest of yours on this machine, so {plural(len(plan.changes), 'correction')} could "
+            f"not be applied. Make them where the dataset is kept; {decisions} lists them."
+        ]
+    if plan.checked:
+        rows = {(row["sha256"], name_key(row["label"])): row for row in [*earlier, *plan.checked]}
+        path = checked_path(workspace, suite_id)
+        write_atomic(path, csv_text(sorted(rows.values(), key=lambda row: row["path"]), _CHECKED))
+        said.append(f"The labels that you checked are in {path}, and are not raised again. Commit that file.")
+    if plan.changes and not has_manifest(config):
+        raise WildlifeError(" ".join(said))
+    return "\n".join([*said, f"Then: `wildlife {f'run {suite_id}' if plan.changes else 'report'}`."])
+
+
+def _plan(decisions: Path, tasks: TaskSet) -> _Plan:
+    by_name, plan, problems = {as_unicode(task.name): task for task in tasks.tasks}, _Plan(), []
+    rows = [row for row in read_table(decisions, ["path", "decision"]).records if row["decision"]]
+    if not rows:
+        raise WildlifeError(f"{decisions} holds no decisions. Mark some labels on the Mistakes page, and save again.")
+    if not any(as_typed(row["path"]) in by_name or name_key(row["decision"]) == "leftout" for row in rows):
+        raise WildlifeError(f"None of the files in {decisions} is in this suite. Name the suite whose page saved it.")
+    seen: set[str] = set()
+    for row in rows:
+        name = as_typed(row["path"])
+        try:
+            if name in seen:
+                raise WildlifeError(f"{name} is decided twice. Delete one of the rows.")
+            seen.add(name)
+            _add(plan, row, name, by_name.get(name), tasks)
+        except WildlifeError as error:
+            problems.append(f"{row.place}: {error}")
+    labels: dict[str, tuple[str, str]] = {}
+    for name, task in by_name.items():
+        if label := plan.changes.get(name, Label(task.truth)):
+            twin, other = labels.setdefault(task.content or name, (name, label.name))
+            if other != label.name and {twin, name} & plan.changes.keys():
+                problems.append(f"{name} and {twin} are the same file, and would differ in label. Decide both alike.")
+    if problems:
+        raise WildlifeError(listing(f"Nothing was changed, since {decisions} cannot be applied:", problems))
+    return plan
+
+
+def _add(plan: _Plan, row: Record, name: str, task: Task | None, tasks: TaskSet) -> None:
+    decision, typed = _DECISIONS.get(name_key(row["decision"])), " ".join(as_typed(row["new_label"]).split())
+    if not decision:
+        raise WildlifeError(f"`{row['decision']}` is no decision. Write right, relabelled or left out.")
+    if task is None and decision == "left out":
+        plan.absent.append(name)
+        return
+    if task is None:
+        raise WildlifeError(f"the suite has no file {name}. Mend the path or delete the row.")
+    if row["sha256"] and row["sha256"].lower() != task.content:
+        raise WildlifeError(f"{name} has changed since it was checked. Delete the row, and check it again.")
+    if decision == "relabelled" and (
+        not name_key(typed) or any(map(is_formula, (typed, *astuple(label_meant(typed, tasks)))))
+    ):
+        raise WildlifeError(f"{name} is to be relabelled, but `{typed}` is no name. Give one under new_label.")
+    label = label_meant(typed, tasks) if decision == "relabelled" else None
+    if label and label.name == task.truth:
+        decision = "already so labelled"
+    elif row["label"] and label_meant(as_typed(row["label"]), tasks).name != task.truth:
+        raise WildlifeError(
+            f"{name} is now labelled {task.truth}, not {row['label']}. Delete the row, or check it again."
+        )
+    elif label and tasks.kind in ("worrying", "type") and label.name not in tasks.labels:
+        raise WildlifeError(f"`{typed}` is no class of this suite. Write {either(list(tasks.labels))}.")
+    elif decision != "right":
+        plan.changes[name] = label
+    plan.counts[decision] += 1
+    if decision != "left out":
+        plan.checked.append({"path": name, "sha256": task.content, "label": label.name if label else task.truth})
+
+
+def _rewrite(workspace: Workspace, config: SuiteConfig, tasks: TaskSet, plan: _Plan, in_place: bool) -> list[str]:
+    place = GoldenLocation(config.dataset.path or "", workspace)
+    target = manifest = Path(place.manifest or place.beside("manifest.csv"))
+    stem, dot, suffixes = manifest.name.partition(".")
+    if not in_place:
+        # In a folder with no file named manifest, any table of its media is taken for the manifest.
+        if not place.manifest or (stem.lower() != "manifest" and workspace.path(config.dataset.path or "").is_dir()):
+            raise WildlifeError(
+                f"{place.folder} has no file named manifest, so a copy there would be read as the set. "
+                f"Pass --in-place to write {manifest}."
+            )
+        target = manifest.with_name(f"{stem}.corrected{dot}{suffixes}")
+    content = corrected(place, tasks, config.attribute or "species", plan.changes)
+    if not in_place and target.exists() and target.read_bytes() != content:
+        raise WildlifeError(f"{target} exists, with other content. Move or delete it, or pass --in-place.")
+    mode = target.stat().st_mode if target.exists() else None
+    if mode is not None and not mode & 0o222:
+        raise WildlifeError(f"{target} is read-only, as in DVC's cache. Make it writable, such as by `dvc unprotect`.")
+    write_atomic(target.resolve(), content)
+    if mode is not None:
+        target.chmod(mode)
+    new = sorted({label.display for label in plan.changes.values() if label and label.name not in tasks.labels})
+    return [
+        *([f"New to the set, so check the spelling: {some(new, 10)}."] if new else []),
+        f"Wrote {target}."
+        + ("" if in_place else f" {manifest.name} is as it was: put the copy in its place, or pass --in-place."),
+    ]

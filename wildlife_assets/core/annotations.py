@@ -1,0 +1,47 @@
+"""What is heard when in a recording: its annotations, and the truth on a grid of segments."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+UNIDENTIFIED = "?"
+"""The label of a call that its annotator could not name."""
+
+
+class Annotation(NamedTuple):
+    """An annotation says that a species is heard in a recording. One with no times covers all of it."""
+
+    label: str
+    """A species, `UNIDENTIFIED`, or empty for a stretch that was heard and holds no species."""
+    start_s: float | None = None
+    end_s: float | None = None
+    low_hz: float | None = None
+    high_hz: float | None = None
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The segments of a recording are its grid, and the truth on that grid."""
+
+    step_s: float
+    duration_s: float
+    count: int
+    present: Mapping[str, frozenset[int]]
+    """The segments that hold each species."""
+    unsure: frozenset[int]
+    """The segments in which a species that is not annotated may still be heard."""
+    unjudged: frozenset[str]
+    """The name keys of species that may be anywhere in the recording."""
+    only: frozenset[str]
+    """If there are any, the name keys of the only species that are known to be absent."""
+    annotations: tuple[Annotation, ...]
+
+    def span(self, index: int) -> tuple[float, float]:
+        return round(index * self.step_s, 6), round(min((index + 1) * self.step_s, self.duration_s), 6)
+
+    def rules_out(self, keys: Collection[str]) -> bool:
+        """Tells whether a species with these name keys is known to be absent where it is not annotated."""
+        return self.unjudged.isdisjoint(keys) and not (self.only and self.only.isdisjoint(keys))

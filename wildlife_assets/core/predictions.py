@@ -1,0 +1,60 @@
+"""A model's reply to one task, as grading reads it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.usage import COST_FIELDS, cost_of, output_tokens, tokens
+
+ANSWERED = "answered"
+FAILED = "transport_error"
+"""The published status of a call that brought no reply. Every other status is the model's own answer."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A prediction is what grading needs of a row of predictions.jsonl. The full response stays on disk."""
+
+    task_id: str
+    status: str
+    reply: str
+    is_label: bool
+    """A classifier's class, which needs no parsing."""
+    label: str
+    """That class as the model itself names it."""
+    score: float | None
+    error: str | None
+    finish_reason: str | None
+    attempts: int
+    latency_s: float | None
+    cost_usd: float
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    billing: Row | None = None
+    """The row's cost fields, unless it is just one metered reply."""
+    is_cached: bool = False
+    """Whether the answer, and so its latency, is an earlier run's."""
+
+    @classmethod
+    def from_row(cls, row: Row) -> Prediction:
+        top = (row.get("predictions") or [{}])[0]
+        usage = row.get("usage") or {}
+        is_label = row.get("answer_format") == "label"
+        return cls(
+            task_id=row["task_id"],
+            status=row["status"],
+            reply=top.get("taxon") or "",
+            is_label=is_label,
+            label=top.get("label") or "",
+            score=top.get("score") if is_label else None,
+            error=row.get("error"),
+            finish_reason=row.get("finish_reason"),
+            attempts=int(row.get("attempts") or 1),
+            latency_s=None if row.get("latency_s") is None else float(row["latency_s"]),
+            cost_usd=cost_of(row),
+            prompt_tokens=tokens(usage, "prompt_tokens"),
+            is_cached=bool(row.get("cached") or row.get("reused_from")),
+            completion_tokens=output_tokens(usage),
+            billing={key: row[key] for key in COST_FIELDS if key in row} if row.keys() & COST_FIELDS[1:] else None,
+        )

@@ -1,0 +1,1 @@
+"""Grades which species a model reports, segment by segment, at its cut-off."""

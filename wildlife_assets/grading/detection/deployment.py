@@ -1,0 +1,100 @@
+"""This module reads how a model is deployed: its cut-offs, and the list of classes that it may report."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from wildlife_assets.config.defaults import DEFAULT_MIN_CONFIDENCE
+from wildlife_assets.config.model import cut_off
+from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.labels import Label
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.tables.reader import Record, read_table
+from wildlife_assets.taxonomy.keys import keys_of, parse_label
+from wildlife_assets.taxonomy.label_files import read_labels
+
+FITTED_ON = "fitted_on"
+_ALIASES = {
+    "species": ["scientific_name", "common_name", "label", "name", "class", "species_code"],
+    "min_confidence": ["threshold", "cut_off", "cutoff", "min_conf", "confidence"],
+}
+_SAMPLED_HASHES, _HASH_DIGITS = 8, 8
+
+
+def recordings_mark(tasks: TaskSet) -> str:
+    """Names a few of a set's recordings by hash, so that cut-offs fitted on it are known again after it has grown."""
+    return "/".join(sorted(media.sha256[:_HASH_DIGITS] for media in tasks.media)[:_SAMPLED_HASHES]) + "/"
+
+
+class Deployment:
+    """A deployment turns scores into detections. A class is given to it as the name keys that it goes by."""
+
+    def __init__(self, min_confidence: float | Path | None = None, species_list: Path | None = None) -> None:
+        self._table = min_confidence if isinstance(min_confidence, Path) else None
+        self._common = min_confidence if isinstance(min_confidence, float) else DEFAULT_MIN_CONFIDENCE
+        self._list = species_list
+
+    @cached_property
+    def _rows(self) -> list[Record]:
+        pair = ("species", "min_confidence")
+        rows = read_table(self._table, pair, _ALIASES, pair=pair).records if self._table else []
+        if self._table and not rows:
+            raise WildlifeError(
+                f"{self._table} has no rows. Add one for each species, or give a number as the cut-off."
+            )
+        return rows
+
+    @cached_property
+    def _listed(self) -> list[Label]:
+        return read_labels(self._list) if self._list else []
+
+    def described(self) -> Row:
+        """Returns the cut-off and the list as settings. A file is given by a hash of what it says."""
+        table = sha256_json(sorted([row["species"], row["min_confidence"]] for row in self._rows))[:12]
+        listed = sha256_json(sorted(label.line for label in self._listed))[:12]
+        return {
+            "min_confidence": f"table {table}" if self._table else self._common,
+            "species_list": f"list {listed}" if self._list else None,
+        }
+
+    def was_fitted_on(self, tasks: TaskSet) -> bool:
+        marks = {mark for row in self._rows for mark in row[FITTED_ON].split("/")}
+        return any(media.sha256[:_HASH_DIGITS] in marks for media in tasks.media)
+
+    def cut_offs(self, classes: Sequence[Collection[str]], known: Collection[str] | None) -> list[float]:
+        """Returns each class's cut-off. `known` has the keys of species that are no class, but may be in the table.
+
+        It is None for a model whose classes are not all known.
+        """
+        given: dict[int, float] = {}
+        problems, numbers = [], defaultdict(list)
+        for number, keys in enumerate(classes):
+            for key in keys:
+                numbers[key].append(number)
+        for row in (row for row in self._rows if row["min_confidence"]):
+            keys = keys_of(parse_label(row["species"]))
+            try:
+                value = cut_off(row["min_confidence"])
+            except ValueError as error:
+                problems.append(f"{row.place}: {error}.")
+                continue
+            if known is not None and not any(numbers[key] or key in known for key in keys):
+                problems.append(f"{row.place}: the model has no class `{row['species']}`. Mend or delete the row.")
+            elif any(given.setdefault(number, value) != value for key in keys for number in numbers[key]):
+                problems.append(f"{row.place}: {row['species']} has two cut-offs. Delete one.")
+        if problems:
+            raise WildlifeError(listing(f"{self._table} cannot be used as `min_confidence`:", problems))
+        return [given.get(number, self._common) for number in range(len(classes))]
+
+    def reports(self, classes: Sequence[Collection[str]]) -> list[bool]:
+        """Tells of each class whether the species list lets the model report it."""
+        listed = {key for label in self._listed for key in keys_of(label)}
+        allowed = [not self._list or not listed.isdisjoint(keys) for keys in classes]
+        if not any(allowed):
+            raise WildlifeError(f"{self._list} names none of the model's classes. Write one of its labels a line.")
+        return allowed

@@ -1,0 +1,138 @@
+"""This module grades `task: naming`, in which a model names the species freely."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from statistics import median
+
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.labels import Taxon
+from wildlife_assets.core.predictions import Prediction
+from wildlife_assets.core.tasks import Task, TaskSet
+from wildlife_assets.grading.one_answer.base import OneSpecies
+from wildlife_assets.grading.one_answer.levels import Graded, Resolved, higher_ranks
+from wildlife_assets.grading.protocol import Scores
+from wildlife_assets.grading.replies import json_parser
+from wildlife_assets.grading.replies.reading import Reading
+from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.runs.run import Replies
+from wildlife_assets.stats.comparison import Comparison
+from wildlife_assets.stats.metrics import Counts
+from wildlife_assets.suites import prompts
+from wildlife_assets.suites.dataset import Dataset, Item
+from wildlife_assets.suites.tasks import Sample, hashed_name
+from wildlife_assets.taxonomy.ebird import EBird, load_ebird
+from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.names import LabelIndex
+
+_FEWEST_SCORES = 5
+_CLEAR_SHIFT, _CLEAR_SHARE = 1.0, 0.75
+"""A shift is clear if the median logit moves this far, and this share of the scores moves the same way."""
+
+
+def _logit(score: float) -> float:
+    return math.log(max(score, 1e-6) / max(1 - score, 1e-6))
+
+
+class Naming(OneSpecies):
+    """A name is matched to the suite's own labels first, and then to eBird where the dataset has that table."""
+
+    ranks = True
+
+    @classmethod
+    def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
+        sample = Sample(dataset, config)
+        tasks = [sample.task(item, *cls._prompts(item)) for item in sample.items]
+        return sample.freeze(tasks, 1 / len(sample.classes), lambda task: hashed_name(task.truth))
+
+    @staticmethod
+    def _prompts(item: Item) -> tuple[str, str]:
+        return prompts.JSON_ONLY, prompts.BIRD_NAMING
+
+    def parse(self, task: Task, reply: str) -> Reading:
+        return json_parser.parse_names(reply)
+
+    def resolve(self, replies: Replies, online: bool) -> list[Row]:
+        return self._rows(self._each(replies, self.read), self._lineages)
+
+    def _rows(self, answers: list[Resolved], lineages: Mapping[str, Taxon]) -> list[Row]:
+        return [(a if a.task.lineage else replace(a, truth=lineages.get(a.task.truth))).row() for a in answers]
+
+    def read(self, task: Task, prediction: Prediction) -> Resolved:
+        resolved = super().read(task, prediction)
+        reading = resolved.reading
+        if prediction.is_label:
+            return replace(resolved, taxon=self._look_up(reading.name)) if self._ebird else resolved
+        if not reading.answered:
+            return resolved
+        # "And" joins the colours of one name, or else two names.
+        names = [part for name in reading.names for part in ([name] if self._look_up(name) else name.split(" and "))]
+        found = {name: taxon for name in names if (taxon := self._look_up(name))}
+        if reading.method == "plain" and found.keys() != set(names):
+            return Resolved(task, prediction, Reading("invalid", json_parser.NO_ANSWER))
+        for rank in ("species_id", "genus_id", "family_id"):
+            if len({getattr(taxon, rank) for taxon in found.values()} - {None}) > 1:
+                return Resolved(
+                    task, prediction, replace(reading, status="invalid", method=json_parser.SEVERAL_ANSWERS)
+                )
+        name = min(found, key=lambda name: (not found[name].species_id, not found[name].genus_id), default=reading.name)
+        return Resolved(task, prediction, reading, name, found.get(name))
+
+    def _look_up(self, name: str) -> Taxon | None:
+        if label := self._index.find(name):
+            return self._lineages[label.name]
+        return self._ebird.resolve(name) if self._ebird else None
+
+    @cached_property
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self.tasks.labels.values(), self.tasks.synonyms)
+
+    @cached_property
+    def _ebird(self) -> EBird | None:
+        return load_ebird(self.tasks.taxonomy) if self.tasks.taxonomy else None
+
+    @cached_property
+    def _lineages(self) -> dict[str, Taxon]:
+        bare = {name: Taxon(name, name, "species", name, None, None) for name in self.tasks.labels}
+        return {**bare, **{task.truth: task.lineage for task in self.tasks.tasks if task.lineage}}
+
+    def _figures(self, graded: list[Graded], counts: Mapping[str, Counts]) -> Row:
+        return higher_ranks(graded) if self.tasks.taxonomy else {}
+
+    def own_names(self, scores: list[Row]) -> dict[str, str]:
+        unreviewed = (row for row in scores if not row["review_decision"])
+        return {row["task_id"]: name for row in unreviewed if (name := row["own_label"] or row["answer"])}
+
+    def evidence(self, scores: Scores) -> dict[str, str]:
+        return {row["task_id"]: f"{row['own_score']:.6g}" for row in scores.rows if row["own_score"] is not None}
+
+    def remarks(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> list[str]:
+        """Says so if the scores of the answers that both runs gave have clearly moved one way."""
+        shared = baseline.evidence.keys() & candidate.evidence.keys()
+        agreed = [task for task in shared if baseline.answers.get(task) == candidate.answers.get(task)]
+        pairs = [(float(baseline.evidence[task]), float(candidate.evidence[task])) for task in agreed]
+        if len(pairs) < _FEWEST_SCORES or not all(0 <= score <= 1 for pair in pairs for score in pair):
+            return []
+        moves = [_logit(new) - _logit(old) for old, new in pairs]
+        shift = median(moves)
+        if abs(shift) < _CLEAR_SHIFT or sum(move * shift > 0 for move in moves) < _CLEAR_SHARE * len(moves):
+            return []
+        old, new = map(median, zip(*pairs))
+        return [
+            f"The scores are clearly {'higher' if shift > 0 else 'lower'} than the baseline's (median {old:.3f} to "
+            f"{new:.3f}). Naming does not judge that, but a cut-off would: gate with `detection`."
+        ]
+
+    def outside(self, scores: list[Row]) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for row in scores:
+            if row["predicted"] and row["predicted"] not in self.tasks.labels:
+                found[parse_label(row["own_label"]).display if row["own_label"] else row["predicted"]].append(
+                    row["truth"]
+                )
+        return dict(sorted(found.items(), key=lambda entry: (-len(entry[1]), entry[0])))

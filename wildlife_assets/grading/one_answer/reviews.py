@@ -1,0 +1,48 @@
+"""This module reads a reviewer's decisions from reviews.csv, beside the predictions, and adds to them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+
+from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.files import write_atomic
+from wildlife_assets.grading.one_answer.levels import NAMED_LEVELS, UNREAD_LEVELS, Review
+from wildlife_assets.tables.reader import read_table
+from wildlife_assets.tables.spreadsheet import as_typed, csv_text
+
+DECISIONS = ("accept", *NAMED_LEVELS, *UNREAD_LEVELS, "abstain")
+
+
+def read_reviews(path: Path, reviewable: Collection[str]) -> dict[str, Review]:
+    """Reads the decisions by task. A row with no decision yet is passed over."""
+    reviews: dict[str, Review] = {}
+    problems = []
+    for row in read_table(path, ["task_id", "decision"]).records if path.exists() else []:
+        task_id, decision = as_typed(row["task_id"]), "_".join(row["decision"].casefold().split())
+        if not decision:
+            continue
+        if decision not in DECISIONS:
+            problems.append(f"{row.place}: `{row['decision']}` is no decision. Write one of {', '.join(DECISIONS)}.")
+        elif task_id not in reviewable:
+            problems.append(f"{row.place}: this run has no answer to {task_id}. Copy the id from review_queue.jsonl.")
+        elif task_id in reviews:
+            problems.append(f"{row.place}: {task_id} is decided twice. Delete one of the rows.")
+        reviews[task_id] = Review(decision, as_typed(row["reviewer"]), as_typed(row["note"]))
+    if problems:
+        raise WildlifeError(listing(f"{path} cannot be applied:", problems))
+    return reviews
+
+
+def add_reviews(path: Path, given: Path, reviewable: Collection[str]) -> int:
+    """Adds the decisions in `given` to a run's file, and returns how many. Its other rows and columns are kept."""
+    if not (reviews := read_reviews(given, reviewable)):
+        raise WildlifeError(f"{given} holds no decisions. Mark some answers on the Mistakes page, and save again.")
+    earlier = read_table(path, ["task_id", "decision"]).records if path.exists() else []
+    rows = [row.cells for row in earlier if as_typed(row["task_id"]) not in reviews]
+    rows += [{"task_id": task_id, **vars(review)} for task_id, review in reviews.items()]
+    columns = dict.fromkeys(
+        ["task_id", "decision", "reviewer", "note", *(name for row in rows for name in row if name)]
+    )
+    write_atomic(path, csv_text(map(dict, rows), list(columns)))
+    return len(reviews)

@@ -1,0 +1,1 @@
+"""Finds the answer in a chat model's reply."""

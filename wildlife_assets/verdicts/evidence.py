@@ -1,0 +1,132 @@
+"""This module gives the rows behind a verdict: each species' change, and the recordings or segments that broke."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Callable, TypeVar
+from urllib.parse import quote
+
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.gate.judge import Results, Verdict
+from wildlife_assets.grading.protocol import Flip
+from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.runs.tables import stored_rows
+from wildlife_assets.taxonomy.keys import parse_label
+
+_T = TypeVar("_T")
+_MOST_SEGMENTS = 400
+
+
+def species_changes(verdict: Verdict, results: Results | None) -> list[Row]:
+    """Returns the rows of `species_changes`."""
+    comparison = verdict.comparison
+    return [
+        {
+            "species": change.species,
+            "name": results and results.tasks.short(change.species),
+            "baseline_f1": float(change.baseline.f1),
+            "f1": float(change.candidate.f1),
+            "f1_change": float(change.delta),
+            "status": change.status,
+            "p_value": change.p_value if change.delta < 0 else None,
+            "confirmed": change.confirmed if change.delta < 0 else None,
+            "sample_count": change.candidate.sample_count,
+            "can_fall": change.can_fall,
+            "more_needed": change.more_needed,
+            "baseline_precision": float(change.baseline.precision),
+            "baseline_recall": float(change.baseline.recall),
+            "precision": float(change.candidate.precision),
+            "recall": float(change.candidate.recall),
+            **verdict.explanations.get(change.species, {}),
+        }
+        for change in (comparison.changes if comparison else [])
+    ]
+
+
+def broken_segments(verdict: Verdict, results: Results | None) -> list[Row]:
+    """Returns the rows of `broken_segments`: what lies behind each fall past the threshold, then whatever else broke.
+
+    A recording or photo that is judged whole has no seconds. Of very many segments, each species gets its turn.
+    """
+    if not (results and verdict.comparison):
+        return []
+    by_species = verdict.behind()
+    listed = {flip for flips in by_species.values() for flip in flips}
+    for flip in verdict.flips:
+        if flip.broke and flip not in listed:
+            by_species.setdefault(flip.truth or flip.after or "", []).append(flip)
+    if not any(by_species.values()):
+        return []
+    statuses, display = {c.species: c.status for c in verdict.comparison.changes}, namer(results, verdict)
+    positions, scores = {name: position for position, name in enumerate(by_species)}, _scores(results, verdict)
+    cases = [[(name, flip) for flip in flips] for name, flips in by_species.items()]
+    return [
+        {
+            **_case(flip, results.tasks, name),
+            **scores(flip, name),
+            "name": display(name),
+            "status": statuses.get(name),
+            "truth": display(flip.truth),
+            "baseline_answer": display(flip.before),
+            "answer": display(flip.after),
+            "baseline_run_id": verdict.against and verdict.against.run_id,
+            "position": positions[name],
+            "of_species": len(by_species[name]),
+        }
+        for name, flip in in_turn(cases, _MOST_SEGMENTS if results.grading.case == "segment" else None)
+    ]
+
+
+def in_turn(groups: Iterable[Sequence[_T]], most: int | None) -> list[_T]:
+    """Takes one from each group in turn until there are `most`, but leaves no group out. The groups stay in order."""
+    ranked = sorted(
+        ((turn, number, each) for number, group in enumerate(groups) for turn, each in enumerate(group)),
+        key=lambda entry: entry[:2],
+    )
+    kept = [entry for count, entry in enumerate(ranked) if most is None or count < most or not entry[0]]
+    return [each for _, _, each in sorted(kept, key=lambda entry: entry[1])]
+
+
+def namer(results: Results, verdict: Verdict) -> Callable[[str | None], str]:
+    """Returns what spells out a species. One outside the set gets the common name that either model has for it."""
+    lines = {line for sheet in (results.sheet, verdict.against) if sheet for line in sheet.classes.values()}
+    own = {label.name: label.display for label in map(parse_label, sorted(lines)) if label.common}
+    return lambda name: own[name] if name in own and name not in results.tasks.labels else results.grading.display(name)
+
+
+def _scores(results: Results, verdict: Verdict) -> Callable[[Flip, str], Row]:
+    """Returns what finds both models' scores. In detection a baseline keeps none, but only its answers."""
+    if results.grading.gates_precision:
+        rows = stored_rows(results.grading.run.folder, "detections")
+        found = {(row["task_id"], row["start_s"], row["species"]): row["score"] for row in rows}
+        return lambda flip, name: {"score": found.get((flip.task_id, flip.span[0] if flip.span else 0, name))}
+
+    def by_content(sheet: AnswerSheet | None) -> dict[str, float]:
+        # A file may have been renamed since the baseline was saved.
+        scores = sheet.evidence.items() if sheet else ()
+        return {sheet.tasks[id]["sha256"]: float(score) for id, score in scores if sheet and id in sheet.tasks}
+
+    runs = {"baseline_score": by_content(verdict.against), "score": by_content(results.sheet)}
+    return lambda flip, _: {key: run.get(results.tasks.by_id[flip.task_id].content) for key, run in runs.items()}
+
+
+def _case(flip: Flip, tasks: TaskSet, species: str) -> Row:
+    task, (start, end) = tasks.by_id[flip.task_id], flip.span or (None, None)
+    boxes = [
+        [tasks.short(each.label), each.label == species, each.start_s, each.end_s, each.low_hz, each.high_hz]
+        for each in (task.segments.annotations if task.segments else ())
+        if flip.span and each.label and (each.start_s or 0) < flip.span[1] and (each.end_s or 0) > flip.span[0]
+    ]
+    # Quoted, so that a file whose name is not UTF-8 can still be opened from the warehouse's row.
+    media = [[each.sha256, quote(each.source, "/: ", errors="surrogateescape"), each.credit] for each in task.media]
+    return {
+        "task_id": flip.task_id,
+        "species": species,
+        "outcome": "miss" if flip.truth == species else "false_alarm",
+        "start_s": start,
+        "end_s": end,
+        "modality": tasks.modality,
+        "media": media,
+        "boxes": boxes,
+    }

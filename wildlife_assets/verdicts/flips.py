@@ -1,0 +1,69 @@
+"""This module words the recordings, photos or segments that a run broke or fixed, as Markdown tables."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from wildlife_assets.core.files import Row
+from wildlife_assets.gate.judge import Results, Verdict
+from wildlife_assets.grading.protocol import Flip
+from wildlife_assets.tables.markdown import escape, table
+from wildlife_assets.verdicts.evidence import broken_segments, in_turn, namer
+
+_MOST_ROWS = 50
+_HEADER = ["Task", "Truth", "Baseline's answer", "This run's answer"]
+
+
+def broke(results: Results, verdict: Verdict) -> tuple[list[str], list[str]]:
+    """Returns the section on what broke, in which every species has its turn, and a later one for the rest."""
+    by_species = defaultdict(list)
+    for row in broken_segments(verdict, results):
+        by_species[row["position"]].append(_cells(row))
+    if not by_species:
+        return [], []
+    first, noun = dict.fromkeys(in_turn(by_species.values(), _MOST_ROWS)), _noun(results)
+    count = sum(flip.broke for flip in verdict.flips)
+    wrong_twice = {flip for flips in verdict.behind().values() for flip in flips if not flip.broke}
+    section = [f"## {noun} that broke ({count})", table(_HEADER, first)]
+    if wrong_twice:
+        section.append(
+            f"Besides those, {len(wrong_twice):,} that the baseline also got wrong are listed, since they are now "
+            "false alarms of a species that fell."
+        )
+    if len(first) >= count + len(wrong_twice):
+        return section, []
+    cut = f"These are {len(first):,} of {count + len(wrong_twice):,}, taken from each species in turn."
+    if results.grading.case == "segment":
+        return [*section, cut], []
+    rest = dict.fromkeys(cells for rows in by_species.values() for cells in rows if cells not in first)
+    return [*section, f"{cut} The others are further down."], [
+        f"## The other {noun.lower()} behind it ({len(rest)})",
+        table(_HEADER, rest),
+    ]
+
+
+def fixed(results: Results, verdict: Verdict) -> Iterator[str]:
+    if flips := [flip for flip in verdict.flips if flip.fixed]:
+        display, most = namer(results, verdict), _MOST_ROWS if results.grading.case == "segment" else len(flips)
+        rows = ([escape(f.place), *(escape(display(n)) for n in (f.truth, f.before, f.after))] for f in flips[:most])
+        yield f"## {_noun(results)} that were fixed ({len(flips)})"
+        yield table(_HEADER, rows)
+        yield from [f"These are the first {most}."] if flips[most:] else []
+
+
+def _noun(results: Results) -> str:
+    return "Recordings" if results.grading.case == "pair" else f"{results.grading.case.title()}s"
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    def scored(answer: str, score: float | None) -> str:
+        return escape(answer) + ("" if score is None else f", score {score:.3f}")
+
+    span = None if row["start_s"] is None else (row["start_s"], row["end_s"])
+    return (
+        escape(Flip(row["task_id"], None, None, None, span).place),
+        escape(row["truth"]),
+        scored(row["baseline_answer"], row.get("baseline_score")),
+        scored(row["answer"], row["score"]),
+    )

@@ -1,0 +1,126 @@
+"""This module holds a verdict as the record that `ModelEvaluator` returns and `--json` writes."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Optional
+
+from wildlife_assets.gate.judge import Results, Verdict
+from wildlife_assets.verdicts.context import doubts
+from wildlife_assets.verdicts.markdown import render
+
+
+@dataclass
+class SpeciesMetrics:
+    """These are one species' figures in a run, beside the baseline's F1 where there is one."""
+
+    precision: float
+    recall: float
+    f1: float
+    sample_count: int
+    baseline_f1: Optional[float] = None
+    average_precision: Optional[float] = field(default=None, compare=False)
+    auroc: Optional[float] = field(default=None, compare=False)
+    p_value: Optional[float] = field(default=None, compare=False)
+    """Where F1 fell: corrected across species."""
+    confirmed: Optional[bool] = field(default=None, compare=False)
+    more_needed: Optional[int] = field(default=None, compare=False)
+    """Where a fall could be noise: roughly how many more recordings would confirm it."""
+
+
+@dataclass
+class _DetectionMetrics(SpeciesMetrics):
+    """These are a species' further figures in detection."""
+
+    false_alarms_per_hour: Optional[float] = field(default=None, compare=False)
+    cause: Optional[str] = field(default=None, compare=False)
+    """Where F1 fell past the threshold: `lost skill`, `scores shifted`, `not reported` or `unknown`."""
+    restoring_cut_off: Optional[float] = field(default=None, compare=False)
+
+
+@dataclass
+class EvaluationReport:
+    """A report is the verdict on one model, with its figures overall and for each species."""
+
+    overall_accuracy: float
+    per_species: dict[str, SpeciesMetrics]
+    passed: bool
+    """True only if the run was compared with a baseline and nothing blocks it."""
+    threshold: float
+    verdict: str = "incomplete"
+    reason: str = ""
+    regressed: list[str] = field(default_factory=list)
+    improved: list[str] = field(default_factory=list)
+    confusion: dict[str, dict[str, int]] = field(default_factory=dict)
+    """Counts by true species, then by answer."""
+    markdown: str = field(default="", repr=False)
+    top3_accuracy: Optional[float] = None
+    mean_average_precision: Optional[float] = None
+    mean_auroc: Optional[float] = None
+    false_alarm_rate: Optional[float] = None
+    """How often an equally good model would trip this gate on this set."""
+    too_few: list[str] = field(default_factory=list)
+    unknown_species: dict[str, list[str]] = field(default_factory=dict)
+    """Those that the model has no class for, each with likely matches."""
+    task: Optional[str] = None
+    overall_precision: Optional[float] = None
+    false_alarms_per_hour: Optional[float] = None
+    never_annotated: dict[str, int] = field(default_factory=dict)
+    """In detection, the false alarms of each class that is no species of the set."""
+    judged: Optional[int] = None
+    """How many tasks were compared with the baseline."""
+    unprotected: list[str] = field(default_factory=list)
+    """The species that the baseline scores too low to protect, or has no answers for."""
+    set_changes: list[dict[str, Any]] = field(default_factory=list)
+    accepted: Optional[str] = None
+    """The reason that was given for accepting its falls."""
+    slices: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """The doubts about what the models were fed."""
+
+
+def report_of(verdict: Verdict, results: Results, threshold: float) -> EvaluationReport:
+    comparison, scores = verdict.comparison, results.scores
+    changes = comparison.changes if comparison else []
+    kind = _DetectionMetrics if results.grading.gates_precision else SpeciesMetrics
+    shown = {each.name for each in fields(kind)}
+    per_species = {row["species"]: kind(**{key: row[key] for key in shown & row.keys()}) for row in scores.species}
+    for change in changes:
+        counts = change.candidate
+        ratios = float(counts.precision), float(counts.recall), float(counts.f1)
+        metrics = per_species.setdefault(change.species, kind(*ratios, counts.sample_count))
+        metrics.baseline_f1, metrics.more_needed = float(change.baseline.f1), change.more_needed
+        if change.delta < 0:
+            metrics.p_value, metrics.confirmed = change.p_value, change.confirmed
+        if isinstance(metrics, _DetectionMetrics) and (found := verdict.explanations.get(change.species)):
+            metrics.cause, metrics.restoring_cut_off = found["cause"], found.get("restoring_cut_off")
+    matrix: dict[str, dict[str, int]] = {}
+    for cell in results.grading.confusion(scores.rows):
+        matrix.setdefault(cell["actual"], {})[cell["predicted"]] = cell["count"]
+    outside = results.grading.outside(scores.rows) if results.grading.gates_precision else {}
+    return EvaluationReport(
+        overall_accuracy=scores.summary["accuracy"],
+        per_species=per_species,
+        passed=verdict.outcome == "passed",
+        threshold=threshold,
+        verdict=verdict.outcome,
+        reason=verdict.reason,
+        regressed=[change.species for change in changes if change.status == "regressed"],
+        improved=[change.species for change in changes if change.status == "improved"],
+        confusion=matrix,
+        warnings=doubts(results, verdict),
+        markdown=render(results.sheet.model, verdict, results),
+        **{name: scores.summary[name] for name in ("top3_accuracy", "mean_average_precision", "mean_auroc")},
+        false_alarm_rate=comparison.false_alarm_rate if comparison and verdict.flips else None,
+        too_few=[change.species for change in comparison.too_few] if comparison else [],
+        task=results.tasks.kind,
+        overall_precision=scores.summary.get("overall_precision"),
+        false_alarms_per_hour=scores.summary.get("false_alarms_per_hour"),
+        never_annotated={name: len(places) for name, places in outside.items()},
+        judged=verdict.judged,
+        unprotected=sorted(per_species.keys() - {c.species for c in changes if c.can_fall}) if comparison else [],
+        set_changes=list(map(asdict, verdict.set_changes)),
+        accepted=verdict.accepted,
+        slices=list(verdict.slices),
+        unknown_species=results.grading.run.unknown_species(),
+    )
