@@ -13,36 +13,19 @@ from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.core.text import as_unicode
-from wildlife_assets.media import s3
 from wildlife_assets.stages.catalog import load_tasks
+from wildlife_assets.suites.checked import CHECKED_COLUMNS, checked_labels, checked_path, has_manifest
 from wildlife_assets.suites.golden.corrections import corrected, label_meant
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.tables.reader import Record, read_table
 from wildlife_assets.tables.spreadsheet import as_typed, csv_text, is_formula
 from wildlife_assets.taxonomy.keys import name_key
 
-_CHECKED = ("path", "sha256", "label")
 _DECISIONS = {
     "right": "right",
     **dict.fromkeys(("relabel", "relabelled", "relabeled"), "relabelled"),
     **dict.fromkeys(("leaveout", "leftout"), "left out"),
 }
-
-
-def checked_path(workspace: Workspace, suite_id: str) -> Path:
-    return workspace.root / "checked-labels" / f"{suite_id}.csv"
-
-
-def checked_labels(workspace: Workspace, suite_id: str) -> list[Row]:
-    """Reads the labels that a person has found right. Each holds for one file's content and one label."""
-    path = checked_path(workspace, suite_id)
-    rows = read_table(path, _CHECKED).records if path.exists() else []
-    return [{column: as_typed(row[column]) for column in _CHECKED} for row in rows]
-
-
-def has_manifest(config: SuiteConfig) -> bool:
-    """Tells whether a suite's labels are the user's own, on this machine, so that they can be rewritten."""
-    return config.dataset.kind == "golden" and not s3.is_uri(config.dataset.path)
 
 
 @dataclass
@@ -78,7 +61,7 @@ def relabel(workspace: Workspace, suite_id: str, decisions: Path, *, in_place: b
     if plan.checked:
         rows = {(row["sha256"], name_key(row["label"])): row for row in [*earlier, *plan.checked]}
         path = checked_path(workspace, suite_id)
-        write_atomic(path, csv_text(sorted(rows.values(), key=lambda row: row["path"]), _CHECKED))
+        write_atomic(path, csv_text(sorted(rows.values(), key=lambda row: row["path"]), CHECKED_COLUMNS))
         said.append(f"The labels that you checked are in {path}, and are not raised again. Commit that file.")
     if plan.changes and not has_manifest(config):
         raise WildlifeError(" ".join(said))

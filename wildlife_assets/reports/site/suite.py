@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, Protocol
 
-from wildlife_assets.commands.relabel import checked_labels, has_manifest
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.labels import Label
+from wildlife_assets.suites.checked import checked_labels, has_manifest
 from wildlife_assets.taxonomy.keys import parse_label
 
 
