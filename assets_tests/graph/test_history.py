@@ -12,7 +12,6 @@ from assets_tests.support.steps import evaluate
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.graph.build import build_definitions
-from wildlife_assets.graph.compat.engines import keeping_connections
 from wildlife_assets.graph.history import open_history
 from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.graph.liveness import alive, dead_run_sensor
@@ -74,16 +73,3 @@ def added_by_a_rerun(folder, species, models):
 def test_a_rerun_adds_no_more_history_for_more_tasks_species_or_models(home):
     small, large = added_by_a_rerun(home / "small", 60, 1), added_by_a_rerun(home / "large", 120, 40)
     assert small > 0 and large == pytest.approx(small, rel=0.01)
-
-
-def test_a_kept_connection_commits_each_event_and_sees_those_of_other_processes():
-    with open_history(Workspace.open()) as history, keeping_connections():
-        for _ in range(3):
-            history.report_runless_asset_event(dg.AssetObservation("seen"))
-        with history.event_log_storage.index_connection() as connection:
-            half_read = connection.exec_driver_sql("select id from event_logs")
-            assert half_read.fetchone()
-        with closing(sqlite3.connect("data/dagster/history/runs/index.db", timeout=0)) as other, other:
-            assert other.execute("delete from event_logs").rowcount == 3
-        history.report_runless_asset_event(dg.AssetObservation("seen"))
-        assert len(history.fetch_observations(dg.AssetKey("seen"), limit=5).records) == 1

@@ -9,7 +9,6 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.graph.approval import QUIET
 from wildlife_assets.graph.build import EVALUATE_JOB, build_definitions
-from wildlife_assets.graph.compat.engines import keeping_connections
 from wildlife_assets.graph.compat.storage import recording
 from wildlife_assets.graph.compat.tags import LOCATION_TAGS
 from wildlife_assets.graph.events import Events
@@ -68,7 +67,7 @@ class Launcher:
             raise WildlifeError(f"The report could not be written. {_cause(result)}")
 
     def _execute(self, job: str, config: Row, key: str | None) -> dg.ExecuteInProcessResult:
-        with recording(), keeping_connections():
+        with recording():
             result = self._definitions.resolve_job_def(job).execute_in_process(
                 {**QUIET, **config},
                 instance=self._instance,

@@ -1,4 +1,4 @@
-"""This module opens Dagster's SQLite storage in a folder of our choice."""
+"""Opens Dagster's SQLite storage in a folder of our choice."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,18 +18,13 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import locked
 from wildlife_assets.core.untracked import make_untracked
-from wildlife_assets.graph.compat.engines import EventLog
 
 # Capturing the standard streams would take the terminal from the progress bars.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 
 
 class WorkspaceStorage(DagsterSqliteStorage):
-    """This is Dagster's SQLite storage under data/dagster, wherever the workspace is."""
-
-    def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
-        super().__init__(base_dir, inst_data)
-        self._event_log_storage = EventLog(self._event_log_storage._base_dir)
+    """Dagster's SQLite storage under data/dagster, wherever the workspace is."""
 
     @classmethod
     def config_type(cls) -> Any:
