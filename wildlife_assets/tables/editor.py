@@ -13,16 +13,11 @@ from typing import Optional
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import as_text, read_bytes
-from wildlife_assets.tables.reader import Record, Table
+from wildlife_assets.tables.reader import Table
 
 Edits = Mapping[int, Optional[Mapping[str, str]]]
 """By a row's number, its new cells by column, or None if the row is to go."""
 _AS_CSV = "Save it as CSV in UTF-8, and apply the changes to that."
-
-
-def number_of(record: Record) -> int:
-    """Returns the number by which messages and `Edits` know a row."""
-    return int(record.place.rpartition(" ")[2])
 
 
 def edited(path: Path, table: Table, edits: Edits) -> bytes:

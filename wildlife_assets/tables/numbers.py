@@ -15,7 +15,9 @@ def number(row: Record, column: str) -> float:
     if (text := row.cells.get(column, "")).replace(".", "", 1).isdecimal():
         return float(text)
     if not re.fullmatch(r"(\d+:){0,2}(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
-        raise WildlifeError(f"{row.place}: `{text}` under {column} is no number of 0 or more. Write it like 12.5.")
+        raise WildlifeError(
+            f"{row.place}: `{text}` under {row.own_name(column)} is no number of 0 or more. Write it like 12.5."
+        )
     return sum(float(part) * 60.0**power for power, part in enumerate(reversed(text.replace(",", ".").split(":"))))
 
 
@@ -26,4 +28,4 @@ def signed(row: Record, column: str) -> float:
         value = float(text.removesuffix("%").replace(",", ".").replace("\u2212", "-"))
         if math.isfinite(value):
             return value / 100 if text.endswith("%") else value
-    raise WildlifeError(f"{row.place}: `{text}` under {column} is no number. Write it like 0.85.")
+    raise WildlifeError(f"{row.place}: `{text}` under {row.own_name(column)} is no number. Write it like 0.85.")

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Callable
 
@@ -24,6 +24,8 @@ from wildlife_assets.tables.workbook import from_workbook
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".txt")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 25
+_HEADER_CHARACTERS = 1_000_000
+_IS_JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[\]{"])""")
 _SURELY_A_HEADER = 3
 """A first row with so many known columns is no title, so the rows below it need not be tried."""
 _END = "#\x03"
@@ -40,6 +42,13 @@ class Record:
     place: str
     """The file and the row's number as a spreadsheet shows it, for messages."""
     cells: Mapping[str, str]
+    number: int = 0
+    """The row's number in a spreadsheet, or the item's in JSON."""
+    roles: Mapping[str, str] | None = None
+    """The file's own name for each column that was renamed."""
+
+    def own_name(self, column: str) -> str:
+        return (self.roles or {}).get(column, column)
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -74,12 +83,14 @@ def read_table(
     name: str = "",
     headerless: bool = False,
     text: str | None = None,
+    roles: Mapping[str, str] | None = None,
 ) -> Table:
     """Reads a table, whose format is told from its content. Columns are named in lower case with underscores.
 
     An alias stands in only for a column that is absent. `pair` names the two columns of a flat JSON object, and
     `name` is what messages call a file that is a local copy. A `headerless` table has just the required columns,
-    with tabs between them. `text` is the file's content, where the caller has decoded it already.
+    with tabs between them. `text` is the file's content, where the caller has decoded it already. `roles` gives
+    the column that is to be renamed to each role.
     """
     name = name or str(path)
     readings = _readings(path, pair, text)
@@ -90,6 +101,7 @@ def read_table(
         reading, header_at, columns = _find_header(name, readings, required, aliases or {})
     if repeated := sorted(column for column, count in Counter(columns).items() if column and count > 1):
         raise WildlifeError(f"{name} has more than one column named {some(repeated)}. Rename or remove one.")
+    columns = _renamed(columns, roles or {})
     records, problems, header = [], [], []
     try:
         for number, row in enumerate(reading.rows(), start=1):
@@ -98,15 +110,39 @@ def read_table(
                 header = cells
             if number <= header_at or not any(cells) or cells == header or _is_comment(cells):
                 continue
-            place = f"{name}, row {number}" if reading.delimiter or reading.sheet else f"{name}, item {number - 1}"
+            unit, shown = ("row", number) if reading.delimiter or reading.sheet else ("item", number - 1)
+            place = f"{name}, {unit} {shown}"
             if reading.delimiter and (problem := _misfit(cells, len(columns), reading.delimiter)):
                 problems.append(f"{place}: {problem}")
-            records.append(Record(place, dict(zip(columns, cells))))
+            records.append(Record(place, dict(zip(columns, cells)), shown, roles))
     except csv.Error as error:
         raise WildlifeError(f"{name}, {error}") from None
     if problems:
         raise WildlifeError(listing(f"{name} has rows that do not fit its header:", problems))
     return Table(tuple(columns), records, tuple(header), reading.delimiter, reading.sheet)
+
+
+def possible_headers(path: Path, text: str | None = None) -> Iterator[dict[str, str]]:
+    """Yields each early row as if it were the header, as its columns with their headings.
+
+    The first row comes first, under every delimiter or on every sheet, and then the second.
+    """
+    is_long = text is not None and len(text) > _HEADER_CHARACTERS and not _IS_JSON.match(text)
+    readings = _readings(path, (), text[:_HEADER_CHARACTERS] if text and is_long else text)
+    for rows in zip_longest(*map(_early_rows, readings), fillvalue=[]):
+        for row in sorted(filter(None, rows), key=len, reverse=True):
+            yield dict(zip(_columns(row, {}), map(_tidy, row)))
+
+
+def _early_rows(reading: _Reading) -> Iterator[list[str]]:
+    with suppress(csv.Error):  # reported when the table is read
+        yield from islice(reading.rows(), _HEADER_WITHIN)
+
+
+def _renamed(columns: list[str], roles: Mapping[str, str]) -> list[str]:
+    """Names columns after their roles. A column that merely has a role's name makes way, as `other_label`."""
+    names = {**{role: f"other_{role}" for role in roles}, **{column: role for role, column in roles.items()}}
+    return [names.get(column, column) for column in columns]
 
 
 def _readings(path: Path, pair: Sequence[str], text: str | None) -> list[_Reading]:
@@ -115,7 +151,7 @@ def _readings(path: Path, pair: Sequence[str], text: str | None) -> list[_Readin
         if data.startswith(b"PK\x03\x04"):
             return [_Reading(rows.copy, sheet=title) for title, rows in from_workbook(data, path).items()]
         text = as_text(data, path)
-    if re.match(r"""\s*(\{\s*["'}]|\[\s*[\[\]{"])""", text):
+    if _IS_JSON.match(text):
         return [_Reading(from_json(text, path, pair).copy)]
     return [_Reading(partial(_delimited, text, delimiter), delimiter) for delimiter in _DELIMITERS]
 

@@ -6,19 +6,18 @@ import os
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.annotations import UNIDENTIFIED, Annotation
 from wildlife_assets.core.errors import WildlifeError, either, listing
-from wildlife_assets.core.files import folded_path
 from wildlife_assets.core.labels import Label
+from wildlife_assets.formats.annotation_tables import AnnotationTable, NoLabels, timed
+from wildlife_assets.formats.recordings import Recordings
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.suites.dataset import Dataset, Item
-from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, NoLabels, timed
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell, item_of, names_in, slices_in, unified_labels
 from wildlife_assets.suites.golden.species_labels import label_of
@@ -30,7 +29,6 @@ _UNIDENTIFIED = re.compile(r"(?i).*\?|unk(n|nown)?|unid(entified)?")
 _SEVERAL = re.compile(r"""[,;|\[\]"]|(?<=[\[ ,])'|'(?=[\],])""")
 _NO_CLASSES = {"path", "start", "end", "group", "sha256", "credit", "licence", "source", "label_source", ""}
 _FLAGS = {"0": False, "0.0": False, "0,0": False, "false": False, "1": True, "1.0": True, "1,0": True, "true": True}
-_ENDING = re.compile(r"(?i)[-_ ](labels?|annotations?|selections?|raven|audacity)$")
 
 
 def why_not_naming(place: GoldenLocation, table: Table | None) -> str | None:
@@ -91,12 +89,17 @@ def _from_annotation_tables(
     if not sounds and not place.remote:  # the tables' folder beside that of the audio
         beside = (path for path in Path(place.folder).parent.glob("*/*") if path.suffix.lower() in AUDIO_SUFFIXES)
         sounds = sorted(os.path.relpath(path, place.folder) for path in beside if not path.name.startswith("."))
-    recordings, problems = _Recordings(sounds), []
+    recordings, problems = Recordings(sounds), []
     found: dict[str, list[Annotation]] = {}
     for table in tables:
         own_name = table.place.removeprefix(place.beside(""))
         for given, listed in table.by_recording.items():
-            matches = recordings.named(given) if given else recordings.paired_with(own_name)
+            fits = (
+                (recordings.matches(given) or recordings.starting_with(given))
+                if given
+                else recordings.paired_with(own_name)
+            )
+            matches = [match.path for match in fits]
             if len(matches) == 1:
                 found.setdefault(matches[0], []).extend(listed)
             elif matches:
@@ -121,37 +124,6 @@ def _from_annotation_tables(
         )
     row_of = {name: Record(str(dataset.source), {"path": name}) for name in found}
     return [replace(item_of(row_of[name], "", place), annotations=tuple(found[name])) for name in sorted(found)]
-
-
-class _Recordings:
-    """This finds the recordings that a table means. Of several with one name, those in the likest folders win."""
-
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._by_name: dict[str, list[str]] = defaultdict(list)
-        for path in paths:
-            file = PurePosixPath(folded_path(path))
-            for name in (file.name, file.stem):
-                self._by_name[name].append(path)
-
-    def named(self, given: str) -> list[str]:
-        """Finds a file that a table names, as on another machine, or by the start of its name as BirdCLEF does."""
-        file = PurePosixPath(folded_path(given))
-        found = self._by_name.get(file.name) or self._by_name.get(file.stem)
-        starting = (path for name, paths in self._by_name.items() if name.startswith(f"{file.name}_") for path in paths)
-        return _likest(found or sorted(set(starting)), file)
-
-    def paired_with(self, table: str) -> list[str]:
-        """Finds the file whose name a table's own begins with, as in dawn.wav and dawn.Table.1.selections.txt."""
-        file = PurePosixPath(folded_path(table))
-        parts = file.name.split(".")
-        starts = [".".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
-        names = (name for start in starts for name in (start, _ENDING.sub("", start)))
-        return _likest(next((self._by_name[name] for name in names if name in self._by_name), []), file)
-
-
-def _likest(paths: list[str], other: PurePosixPath) -> list[str]:
-    shared = {path: len(set(folded_path(path).split("/")[:-1]) & set(other.parent.parts)) for path in paths}
-    return [path for path in paths if shared[path] == max(shared.values())]
 
 
 def _flag_columns(table: Table) -> dict[str, str]:

@@ -14,7 +14,7 @@ from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.core.text import as_unicode
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell
-from wildlife_assets.tables.editor import edited, number_of
+from wildlife_assets.tables.editor import edited
 from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.tables.spreadsheet import csv_text
 from wildlife_assets.taxonomy.keys import BINOMIAL, parse_label
@@ -56,7 +56,7 @@ def corrected(place: GoldenLocation, tasks: TaskSet, attribute: str, changes: Ma
     path = Path(place.manifest)
     if not table.headings:
         raise WildlifeError(f"{path} is a COCO file, which is not rewritten. Make the changes in it yourself.")
-    content = edited(path, table, {number_of(row): cells for row, cells in edits if cells != {}})
+    content = edited(path, table, {row.number: cells for row, cells in edits if cells != {}})
     with tempfile.TemporaryDirectory() as scratch:
         (copy := Path(scratch, path.name)).write_bytes(content)
         again = place.read(str(copy), Counter())

@@ -17,10 +17,12 @@ from wildlife_assets.core.errors import WildlifeError, either
 from wildlife_assets.core.files import folded_path, read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.core.pointers import awaits_dvc
+from wildlife_assets.formats.annotation_tables import AnnotationTable
+from wildlife_assets.formats.entry import InputFile, recognise
+from wildlife_assets.formats.known import LABEL_FORMATS
 from wildlife_assets.media import s3
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.suites.golden.annotation_tables import AnnotationTable, read_annotations
 from wildlife_assets.suites.golden.coco import coco_table
 from wildlife_assets.tables.reader import SUFFIXES, Record, Table, read_table
 
@@ -222,6 +224,14 @@ class GoldenLocation:
         parent = self._as_on_disk(path.parent)
         alike = self._names_in(parent).get(folded_path(path.name), [])
         return parent / (alike[0] if len(alike) == 1 else path.name)
+
+
+def read_annotations(path: Path, place: str) -> AnnotationTable | None:
+    try:
+        found = recognise(InputFile(path, place), LABEL_FORMATS)
+    except WildlifeError:
+        return None
+    return None if not found or ("confidence" in found.header and "BirdNET" in path.name) else found.read()
 
 
 def _raise(error: OSError) -> None:

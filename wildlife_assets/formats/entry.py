@@ -1,0 +1,125 @@
+"""What an entry of the table of formats holds, and how a file is recognised by its signature."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Callable, Generic, Literal, TypeVar
+
+from wildlife_assets.core.files import as_text, read_bytes
+from wildlife_assets.core.inputs import InputRead
+from wildlife_assets.core.limits import TABLE_BYTES
+from wildlife_assets.core.nesting import parse_json
+from wildlife_assets.tables.reader import Table, possible_headers, read_table
+
+Content = TypeVar("Content", covariant=True)
+
+
+class InputFile:
+    """A user's file, read once and within the size limit. `name` is what messages call a local copy."""
+
+    def __init__(self, path: Path, name: str = "") -> None:
+        self.path = path
+        self.name = name or str(path)
+        data = read_bytes(path, TABLE_BYTES)
+        self.text = None if data.startswith(b"PK\x03\x04") else as_text(data, path)
+        """None for a workbook."""
+
+    @cached_property
+    def json(self) -> dict[str, Any]:
+        """The file's JSON object. It is empty if the file holds anything else."""
+        if not self.text or not re.match(r"\s*\{", self.text):
+            return {}
+        try:
+            return dict(parse_json(self.text))
+        except ValueError:
+            return {}
+
+
+@dataclass(frozen=True, eq=False)
+class Format(Generic[Content]):
+    """One file format. Its signature is `needs` for a table, `keys` for JSON, or `first_line` if it has no header.
+
+    Columns are spelled as the table reader does: in lower case with underscores, so `Begin Time (s)` is `begin_time_s`.
+    """
+
+    name: str
+    """As reports and the manual call it."""
+    holds: Literal["labels", "results"]
+    """People's labels, or a model's results. A file that has both gets an entry for each."""
+    read: Callable[[Recognised[Any]], Content]
+    sample: str
+    """A small made-up file in assets_tests/formats/samples."""
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The column that has each role, such as `path`, `start`, `label` or `score`. Of several, the first one present."""
+    needs: Sequence[str] = ()
+    """The roles and other columns that the header must have."""
+    keys: Sequence[str] = ()
+    """The keys that the JSON object must have."""
+    first_line: str = ""
+    """A pattern for the start of a tab-separated file with no header. Its cells are in the order of `columns`."""
+    only_if: Callable[[Recognised[Any]], bool] | None = None
+    """A further test, where the signature alone cannot tell."""
+
+    def roles_in(self, header: Collection[str]) -> dict[str, str] | None:
+        """Returns the column of each role that a header has, or None if the header lacks the signature."""
+        roles = {}
+        for role, candidates in self.columns.items():
+            present = [column for column in candidates if column in header]
+            if present:
+                roles[role] = present[0]
+        fits = all(need in (roles if need in self.columns else header) for need in self.needs)
+        return roles if self.needs and fits else None
+
+
+@dataclass(frozen=True)
+class Recognised(Generic[Content]):
+    """A file and its format."""
+
+    format: Format[Content]
+    file: InputFile
+    header: Mapping[str, str] = field(default_factory=dict)
+    """Each column, and its heading as the file spells it."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The column of each role that the file has."""
+
+    def read(self) -> Content:
+        return self.format.read(self)
+
+    @cached_property
+    def table(self) -> Table:
+        """The file's rows, in which a column that has a role is named after it."""
+        file = self.file
+        if self.format.first_line:
+            return read_table(file.path, list(self.format.columns), name=file.name, headerless=True, text=file.text)
+        required = [column for column in self.header if column]
+        return read_table(file.path, required, name=file.name, text=file.text, roles=self.roles)
+
+    def account(self, count: int, unit: str) -> InputRead:
+        """Says how the file was read, for the report."""
+        columns = {role: self.header[column] for role, column in self.roles.items()}
+        return InputRead(self.file.name.rpartition("/")[2], self.format.name, count, unit, columns=columns)
+
+
+def recognise(file: InputFile, formats: Sequence[Format[Content]]) -> Recognised[Content] | None:
+    """Finds the first of these formats whose signature the file has. Only a table's first rows are parsed."""
+    for found in _candidates(file, formats):
+        if found.format.only_if is None or found.format.only_if(found):
+            return found
+    return None
+
+
+def _candidates(file: InputFile, formats: Sequence[Format[Content]]) -> Iterable[Recognised[Content]]:
+    for each in formats:
+        if each.keys and file.json.keys() >= set(each.keys):
+            yield Recognised(each, file)
+        if each.first_line and file.text is not None and re.match(each.first_line, file.text):
+            yield Recognised(each, file)
+    for header in possible_headers(file.path, file.text):
+        for each in formats:
+            roles = each.roles_in(header)
+            if roles is not None:
+                yield Recognised(each, file, header, roles)

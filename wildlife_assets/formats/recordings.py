@@ -1,0 +1,94 @@
+"""Finds the recording or photo that a table means, by a path from another machine or by the table's own name."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from wildlife_assets.core.files import folded_path
+from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
+
+Parts = tuple[str, ...]
+_SUFFIXES = AUDIO_SUFFIXES | PHOTO_SUFFIXES
+_END_OF_NAME = re.compile(
+    r"(?i)\.|[-_ ](results?|predictions|detections|labels?|annotations?|selections?|raven|audacity)(?=\.)"
+)
+"""Where a recording's name may end within the name of its table."""
+
+
+class Match(NamedTuple):
+    """A recording whose path ends as a given one does."""
+
+    path: str
+    strength: tuple[int, bool]
+    """How many parts of the two paths agree, and whether their types of file do."""
+    roots: tuple[Parts, Parts]
+    """What comes before those parts, in the given path and in the recording's."""
+
+
+class Recordings:
+    """The paths of a set's files. Each method returns those that fit best, so several mean that it is ambiguous."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._by_ending: dict[Parts, list[tuple[str, Parts, str]]] = defaultdict(list)
+        for path in paths:
+            parts, suffix = _split(path)
+            for length in range(1, len(parts) + 1):
+                self._by_ending[parts[-length:]].append((path, parts, suffix))
+
+    def matches(self, given: str) -> list[Match]:
+        """Finds the files whose paths share the longest ending with this one, and then the most other folders."""
+        parts, suffix = _split(given)
+        for length in range(len(parts), 0, -1):
+            found = self._by_ending.get(parts[-length:], [])
+            of_its_type = [each for each in found if each[2] == suffix]
+            matches = [
+                Match(path, (length, own_suffix == suffix), (parts[:-length], own_parts[:-length]))
+                for path, own_parts, own_suffix in of_its_type or found
+            ]
+            if matches:
+                best = max(map(_likeness, matches))
+                return [match for match in matches if _likeness(match) == best]
+        return []
+
+    def paired_with(self, table: str) -> list[Match]:
+        """Finds the file whose name a table's own begins with, as in dawn.wav and dawn.Table.1.selections.txt."""
+        folder, name = posixpath.split(table)
+        for cut in reversed([found.start() for found in _END_OF_NAME.finditer(name)]):
+            matches = self.matches(posixpath.join(folder, name[:cut])) if cut else []
+            if matches:
+                return matches
+        return []
+
+    def starting_with(self, name: str) -> list[Match]:
+        """Finds the files whose names go on after an underscore, as BirdCLEF's 7019_COR is 7019_COR_20190904.ogg."""
+        start = folded_path(name) + "_"
+        names = [ending for ending in self._by_ending if len(ending) == 1 and ending[0].startswith(start)]
+        return [Match(path, (0, False), ((), parts[:-1])) for each in names for path, parts, _ in self._by_ending[each]]
+
+
+def is_elsewhere(match: Match, roots: Collection[tuple[Parts, Parts]]) -> bool:
+    """Tells whether better matches show that a path is of another folder's file with the same name.
+
+    Once survey/a/1.wav is known to be golden/a/1.wav, survey/b/2.wav is not golden/a/2.wav.
+    """
+    theirs, ours = match.roots
+    return any((theirs[:-up], ours[:-up]) in roots for up in range(1, min(len(theirs), len(ours)) + 1))
+
+
+def _split(path: str) -> tuple[Parts, str]:
+    """Returns a path's folders and its name, and apart from them an ending such as .wav."""
+    folded = folded_path(path)
+    stem, suffix = posixpath.splitext(folded)
+    if suffix not in _SUFFIXES:
+        stem, suffix = folded, ""
+    return tuple(part for part in stem.split("/") if part not in ("", ".")), suffix
+
+
+def _likeness(match: Match) -> int:
+    """Counts the folders that both paths have further up, as site1/raven/ and site1/audio/ do."""
+    theirs, ours = match.roots
+    return len(set(theirs) & set(ours))
