@@ -160,7 +160,7 @@ def test_a_baselines_yaml_in_another_checkout_never_gets_the_candidates_weights(
     for root in (".", "main"):
         write(f"{root}/configs/models/m.yaml", f"adapter: onnx\npath: {crows['base']}")
     report = ModelEvaluator(baseline="main/configs/models/m.yaml").evaluate("configs/models/m.yaml", "golden")
-    assert report.verdict == "incomplete" and "which differ" in report.reason
+    assert report.verdict == "regressed"
     beside = write("main/models/m.yaml", "adapter: onnx\npath: base.onnx")
     assert ModelEvaluator(baseline=beside).evaluate("configs/models/m.yaml", "golden").verdict == "regressed"
 

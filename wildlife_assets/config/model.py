@@ -93,7 +93,7 @@ class PythonConfig(ScoringConfig):
     adapter: Literal["python"]
     entry: str
     files: list[str] = Field(default_factory=list)
-    """Further files and folders that its answers depend on."""
+    """The files and folders that its answers depend on. Without any, no answer is reused."""
 
     @field_validator("entry")
     @classmethod
@@ -117,6 +117,12 @@ class PythonConfig(ScoringConfig):
         entry = f"{every.pop('entry')}:{self.entry.rpartition(':')[2]}"
         files = [every.pop(f"files.{number}") for number in range(len(self.files))]
         return self.model_copy(update={**every, "entry": entry, "files": files})
+
+
+class PythonInCheckout(PythonConfig):
+    """A function whose YAML lies in another checkout, where it runs and finds its modules. No YAML has this key."""
+
+    checkout: str
 
 
 class RecordedConfig(Named):

@@ -1,4 +1,4 @@
-"""This module makes the config of a model that is given by its file, not by its id in the workspace."""
+"""Makes the config of a model that is given by its file, not by its id in the workspace."""
 
 from __future__ import annotations
 
@@ -6,10 +6,18 @@ import filecmp
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
-from wildlife_assets.config.model import ClassifierConfig, ModelConfig, ResultsConfig, load_model_config
-from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.config.model import (
+    ClassifierConfig,
+    ModelConfig,
+    PythonConfig,
+    PythonInCheckout,
+    ResultsConfig,
+    load_model_config,
+)
+from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_bytes
 from wildlife_assets.media import s3
@@ -54,22 +62,65 @@ def model_config(model: str | os.PathLike[str], workspace: Workspace) -> ModelCo
 
 
 def _located(config: ModelConfig, file: Path, workspace: Workspace) -> ModelConfig:
-    """Finds a YAML's files.
+    """Finds a YAML's files. They start at the workspace, but a YAML of another checkout gets only that checkout's."""
+    given = {key: path for key, path in config.paths.items() if not s3.is_uri(path)}
+    model = given.get("path") or given.get("entry")
+    checkout = _other_checkout(file, model, workspace) if model else None
+    if checkout is None:
+        return config.with_paths({key: str(_in_workspace(key, path, file, workspace)) for key, path in given.items()})
+    folders = [checkout, *(folder for folder in file.parents if checkout in folder.parents)]
+    config = config.with_paths(
+        {key: str(Workspace(_first_with(path, folders) or checkout).path(path)) for key, path in given.items()}
+    )
+    if isinstance(config, PythonConfig):
+        return PythonInCheckout(**config.model_dump(exclude_unset=True), checkout=str(checkout))
+    return config
 
-    They start at the workspace, but one in another checkout must not get this one's weights.
+
+def _other_checkout(file: Path, model: str, workspace: Workspace) -> Path | None:
+    """Returns the folder that stands for the workspace in the checkout of a YAML, or None if that is this one.
+
+    `model` is the YAML's path of its weights, results or function.
     """
-    found = {}
-    for key, given in config.paths.items():
-        if s3.is_uri(given):
-            continue
-        usual = workspace.path(given)
-        folders = [folder for folder in list(file.parents)[:_FOLDERS_UP] if folder not in workspace.root.parents]
-        near = next((path for folder in folders if (path := Workspace(folder).path(given)).exists()), usual)
-        if not usual.exists():
-            found[key] = str(near)
-        elif not (near.samefile(usual) or (near.is_file() and filecmp.cmp(near, usual, shallow=False))):
-            raise WildlifeError(
-                f"`{key}` in {file} may mean {usual} or {near}, which differ. Write it as an absolute path, or save "
-                "a baseline from within that folder."
-            )
-    return config.with_paths(found)
+    if file.parent.parts[-2:] == ("configs", "models") and file.parents[2] not in (workspace.demo, BUNDLED):
+        return None if file.parents[2] == workspace.root else file.parents[2]
+    repository = _repository(file.parent)
+    if repository and repository != _repository(workspace.root) and repository != workspace.root:
+        # The workspace may be a folder of its repository, and then has a counterpart in the other.
+        counterpart = repository / workspace.root.relative_to(_repository(workspace.root) or workspace.root)
+        return counterpart if counterpart in file.parents else repository
+    return _unmarked_checkout(file, model, workspace)
+
+
+def _unmarked_checkout(file: Path, model: str, workspace: Workspace) -> Path | None:
+    """Knows a plain copy of a checkout by its own copy of the model's file."""
+    folder = _first_with(model, _near(file, workspace))
+    if folder is None or folder == workspace.root or Path(model).expanduser().is_absolute():
+        return None
+    if workspace.root not in folder.parents:
+        return folder
+    usual, near = workspace.path(model), Workspace(folder).path(model)
+    return folder if usual.is_file() and filecmp.cmp(usual, near, shallow=False) and not usual.samefile(near) else None
+
+
+def _in_workspace(key: str, given: str, file: Path, workspace: Workspace) -> Path:
+    """Finds a path from the workspace, or else from near its YAML. One that could be either of two is refused."""
+    usual = workspace.path(given)
+    near = Workspace(_first_with(given, _near(file, workspace)) or workspace.root).path(given)
+    if not usual.exists():
+        return near
+    if not (near.samefile(usual) or (near.is_file() and filecmp.cmp(near, usual, shallow=False))):
+        raise WildlifeError(f"`{key}` in {file} may mean {usual} or {near}, which differ. Write an absolute path.")
+    return usual
+
+
+def _near(file: Path, workspace: Workspace) -> list[Path]:
+    return [folder for folder in list(file.parents)[:_FOLDERS_UP] if folder not in workspace.root.parents]
+
+
+def _first_with(given: str, folders: Iterable[Path]) -> Path | None:
+    return next((folder for folder in folders if Workspace(folder).path(given).exists()), None)
+
+
+def _repository(folder: Path) -> Path | None:
+    return _first_with(".git", [folder, *folder.parents])

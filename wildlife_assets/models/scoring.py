@@ -47,6 +47,11 @@ class Scorer(ABC):
         self._index = LabelIndex(tasks.labels.values(), tasks.synonyms)
         self.retry_settings: Row = {}
 
+    @property
+    def may_reuse_answers(self) -> bool:
+        """Whether its `settings` cover all that its answers depend on. If not, each start makes a new run."""
+        return True
+
     @abstractmethod
     def facts(self) -> Row:
         """Returns what reports say of it: `file`, `sha256`, `bytes`, what it is fed, and any `warnings`."""

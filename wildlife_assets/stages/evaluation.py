@@ -94,6 +94,8 @@ class Evaluation:
 
     def run_to_resume(self, fresh: bool) -> Run | None:
         """Returns the run that a start would go on with. Under `fresh`, that is only an unfinished fresh one."""
+        if isinstance(self.model, Scorer) and not self.model.may_reuse_answers:
+            return None
         latest, endpoint = self.latest_run(), self.model.settings.get("endpoint")
         return latest if latest and (not fresh or is_unfinished(latest, self.unasked(latest), endpoint)) else None
 

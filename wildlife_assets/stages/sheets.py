@@ -18,6 +18,8 @@ from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.stages.chain import Chain
 
 _OF_THE_SET = {"tasks_hash", "classes_sha256", "unknown_classes"}
+_OF_THE_RUN = {"places_sha256", "reader_sha256"}
+"""Settings that keep runs apart, but leave the model the same one, so that an accepted fall still holds."""
 _LACKING = {"failed call": "failed_calls", "failed extractor call": "extractor_errors"}
 
 
@@ -30,7 +32,7 @@ def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
         **grading.deployment(),
         "synonyms": tasks.synonyms_hash,
     }
-    own = {key: value for key, value in identity_of("", stored).items() if key not in _OF_THE_SET}
+    own = {key: value for key, value in identity_of("", stored).items() if key not in _OF_THE_SET | _OF_THE_RUN}
     is_prompted = "sha256" not in facts
     sheet = AnswerSheet(
         model=model_id,

@@ -1,3 +1,4 @@
+import py_compile
 from pathlib import Path
 
 import pytest
@@ -32,13 +33,74 @@ def test_an_edit_to_its_file_its_imports_or_its_files_never_returns_old_answers(
     write("code/deeper.py", "WEIGHT = 1")
     write("weights/w.txt", "2")
     body = "print('noise'); return {'American Crow': helper.WEIGHT, 'Blue Jay': int(open('weights/w.txt').read())}"
-    function(body, "import helper", files=["weights"])
+    function(body, "import helper", files=["weights", "code"])
     assert replies() == replies() == [JAY, JAY] and calls() == 2
     edits = [("code/deeper.py", "WEIGHT = 3", CROW), ("weights/w.txt", "4", JAY)]
     for path, text, expected in [*edits, ("code/mine.py", f"predict = lambda path: {{'{CROW}': 1}}", CROW)]:
         before = inputs_version(partition("s/m").workspace, "s/m")
         write(path, text)
         assert inputs_version(partition("s/m").workspace, "s/m") != before and replies() == [expected] * 2
+
+
+@pytest.mark.parametrize("keys", [{}, {"files": []}])
+def test_without_files_no_answer_is_reused(keys):
+    sounds.golden([CROW, JAY])
+    function("return {open('weights.txt').read(): 1}", **keys)
+    for name in (CROW, JAY):
+        write("weights.txt", name)
+        assert replies() == [name] * 2
+    assert calls() == 4
+
+
+def test_files_that_lack_an_imported_module_are_not_trusted(caplog):
+    sounds.golden([CROW, JAY])
+    write("weights.txt", "")
+    function("import helper; return {helper.NAME: 1}", files=["weights.txt"])
+    for name in (CROW, JAY):
+        write("code/helper.py", f"NAME = {name!r}")
+        assert replies() == [name] * 2
+    assert "imports code/helper.py" in caplog.text
+
+
+def test_stored_bytecode_is_not_run():
+    sounds.golden([CROW, JAY])
+    helper = write("code/helper.py", f"NAME = {CROW!r}")
+    py_compile.compile(helper, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    write(helper, f"NAME = {JAY!r}")
+    function("return {helper.NAME: 1}", "import helper")
+    assert replies() == [JAY] * 2
+
+
+def test_two_copies_of_a_script_share_no_answers():
+    sounds.golden([CROW, JAY])
+    write("shared.txt", "")
+    for name, second in (("old", JAY), ("new", CROW)):
+        write(f"{name}/names.txt", f"{CROW},{second}")
+        write(
+            f"{name}/mine.py",
+            "predict = lambda path: {open(__file__[:-7] + 'names.txt').read().split(',')[int(path[-5])]: 1}",
+        )
+        write(f"{name}.yaml", f"id: m\nadapter: python\nentry: {name}/mine.py:predict\nfiles: shared.txt")
+    assert ModelEvaluator(baseline="old.yaml").evaluate("new.yaml", "golden").verdict == "regressed"
+
+
+def test_a_function_of_another_checkout_gets_that_checkouts_modules_and_files(monkeypatch, home):
+    sounds.golden([CROW, JAY])
+    monkeypatch.setenv("PYTHONPATH", str(home / "src"))
+    for root, first, second in (("main", CROW, JAY), (".", JAY, CROW)):
+        write(f"{root}/src/birds.py", f"FIRST = {first!r}")
+        write(f"{root}/second.txt", second)
+        write(
+            f"{root}/mine.py",
+            "import birds\npredict = lambda path: {[birds.FIRST, open('second.txt').read()][int(path[-5])]: 1}",
+        )
+        write(f"{root}/configs/models/m.yaml", "adapter: python\nentry: mine.py:predict")
+    evaluator = ModelEvaluator(baseline="main/configs/models/m.yaml")
+    assert sorted(evaluator.evaluate("configs/models/m.yaml", "golden").regressed) == sorted([CROW, JAY])
+
+    write("main/mine.py", f"import sys\nsys.path.insert(0, {str(home / 'src')!r})\n{Path('mine.py').read_text()}")
+    report = evaluator.evaluate("configs/models/m.yaml", "golden")
+    assert report.verdict == "incomplete" and "birds.py, which is this checkout's" in report.reason
 
 
 def test_two_models_keep_modules_of_one_name_apart():
@@ -56,7 +118,11 @@ def test_two_models_keep_modules_of_one_name_apart():
 def test_a_failure_names_the_recording_and_finished_work_is_kept(fault, cause):
     sounds.golden([CROW, JAY, JAY])
     broken = write("broken", "")
-    function(f"return {fault} if '02' in path[-6:] and os.path.exists('broken') else {{'Blue Jay': 1}}", "import os")
+    function(
+        f"return {fault} if '02' in path[-6:] and os.path.exists('broken') else {{'Blue Jay': 1}}",
+        "import os",
+        files="code",
+    )
     with pytest.raises(WildlifeError, match=f"failed on audio/02.wav: {cause}"):
         evaluate("s/m")
     assert partition("s/m").verdict()["verdict"] == "incomplete"

@@ -1,26 +1,30 @@
-"""This module answers tasks with a user's own Python function, and caches what it returns for each file."""
+"""Answers tasks with a user's own Python function.
+
+A function can read anything, so its answers are reused only where its YAML lists, as `files`, what they depend on.
+"""
 
 from __future__ import annotations
 
-import ast
 import json
 import math
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wildlife_assets.config.model import PythonConfig
+from wildlife_assets.config.model import PythonConfig, PythonInCheckout
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import Row
-from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.errors import WildlifeError, some
+from wildlife_assets.core.files import Row, read_json, write_json
+from wildlife_assets.core.hashing import sha256_if_present, sha256_json
 from wildlife_assets.core.pinned import PinnedFiles, files_below
+from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Media, TaskSet
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.cache import OutputCache
@@ -34,42 +38,72 @@ _EXIT_WAIT_S = 5
 _WORKER = Path(__file__).with_name("worker.py")
 
 
-def code_files(entry: Path, workspace: Path) -> list[Path]:
-    """Lists a file, and the modules and packages that it imports, directly or not.
-
-    They are looked for beside it, in the workspace, and among the folders that it lies in.
-    """
-    found = [entry]
-    for file in found:
-        with suppress(SyntaxError, ValueError):  # the function's own process reports these
-            nodes = list(ast.walk(ast.parse(file.read_bytes())))
-            names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-            names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
-            for top in sorted({name.split(".")[0] for name in names}):
-                places = [entry.parent / top, workspace / top, *(each for each in entry.parents if each.name == top)]
-                near = [path for place in places for path in (place.with_suffix(".py"), *sorted(place.glob("**/*.py")))]
-                found += [path for path in near if path.is_file() and path not in found]
-    return found
-
-
 def function_files(config: PythonConfig, workspace: Workspace) -> list[Path]:
-    """Lists every file that a function's answers are known to depend on, its own first."""
-    entry, *listed = (files_below(workspace.path(each)) for each in (config.paths["entry"], *config.files))
-    return [*code_files(entry[0], workspace.root), *(path for paths in listed for path in paths)]
+    """Lists the function's own file, and then those under `files`."""
+    return [path for given in (config.paths["entry"], *config.files) for path in files_below(workspace.path(given))]
 
 
 class Function(RowModel):
-    """A function is called for one file at a time, in a process that starts when the cache first lacks an answer."""
+    """A function that is called for one file at a time, in a process that starts when an answer is first needed."""
 
     def __init__(self, config: PythonConfig, tasks: TaskSet, media: MediaStore, workspace: Workspace) -> None:
         self._files = PinnedFiles(function_files(config, workspace))
-        self._name, self._media, self._folder = config.entry.rpartition(":")[2], media, workspace.root
+        self._name = config.entry.rpartition(":")[2]
+        self._media = media
+        self._workspace = workspace.root.resolve()
+        self._checkout = Path(config.checkout) if isinstance(config, PythonInCheckout) else self._workspace
+        self._states_files = bool(config.files)
         self.source = f"{self._files.paths[0]}:{self._name}"
         hashes = [[path.name, digest] for path, digest in zip(self._files.paths, self._files.hashes)]
-        settings = {"adapter": "python", "function": self._name, "files_sha256": sha256_json(hashes)}
+        # Two copies of one script are two models, since each may read what lies beside it.
+        places = [os.path.relpath(path.resolve(), self._workspace) for path in (self._checkout, *self._files.paths)]
+        settings = {
+            "adapter": "python",
+            "function": self._name,
+            "files_sha256": sha256_json(hashes),
+            "places_sha256": sha256_json(places),
+        }
         super().__init__(config.id, tasks, settings)
         self.cache = self._cache = OutputCache(workspace.cache, settings)
+        self._imports_path = self._cache.folder / "unlisted_imports.json"
         self._process: subprocess.Popen[str] | None = None
+        for name in self._unlisted_imports() or ():
+            sha256_if_present(self._workspace / name)  # a verdict goes out of date with the files that were read
+        if not self.may_reuse_answers:
+            self._cache.distrust()
+
+    @property
+    def may_reuse_answers(self) -> bool:
+        """Whether `files` is stated, and has been seen to hold every module of the user's that the function imports."""
+        return self._states_files and self._unlisted_imports() == []
+
+    def _unlisted_imports(self) -> list[str] | None:
+        """Returns the user's modules that it has imported and `files` lacks, or None if it has never answered."""
+        with suppress(WildlifeError, KeyError):
+            return list(read_json(self._imports_path)["modules"])
+        return None
+
+    def _note_imports(self, imported: Sequence[str]) -> None:
+        known = self._unlisted_imports()
+        modules = set(map(Path, imported))
+        self._refuse_other_checkout(modules)
+        roots = (self._checkout, self._files.paths[0].parent.resolve())
+        own = {path for path in modules if any(map(path.is_relative_to, roots))}
+        unlisted = own.difference(path.resolve() for path in self._files.paths) if own else own
+        names = sorted(os.path.relpath(path, self._workspace) for path in unlisted)
+        write_json(self._imports_path, {"modules": sorted({*names, *(known or ())})})
+        if names and self._states_files:
+            log.warning("%s imports %s. Add that to `files`, or its answers are not reused.", self.source, some(names))
+
+    def _refuse_other_checkout(self, modules: Iterable[Path]) -> None:
+        """Fails if a function of another checkout has imported a module of the workspace."""
+        inner_first = sorted((self._checkout, self._workspace), key=lambda root: -len(root.parts))
+        for path in sorted(modules):
+            if next(filter(path.is_relative_to, inner_first), self._checkout) != self._checkout:
+                raise WildlifeError(
+                    f"{self.source} belongs to {self._checkout}, but it imported {path}, which is this checkout's. "
+                    "Run the command in that checkout with --save-baseline, and give the saved file as the baseline."
+                )
 
     def facts(self) -> Row:
         return {**file_facts(f"{self._files.paths[0].name}:{self._name}", self._files), "kind": "Python function"}
@@ -97,19 +131,19 @@ class Function(RowModel):
 
     def _call(self, media: Media) -> bytes:
         if self._process is None:
-            # -B, since stored bytecode can outlive an edit that is made within the same second.
-            command = [sys.executable, "-B", str(_WORKER), str(self._files.paths[0]), self._name]
+            command = [sys.executable, "-B", str(_WORKER), str(self._files.paths[0]), self._name, str(self._workspace)]
             self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=self._folder
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=self._checkout
             )
             self._exchange(self._process, "", "cannot be loaded")
         with self._media.opened(media) as path:
             clock = time.perf_counter()
-            value = self._exchange(self._process, json.dumps(str(path)) + "\n", f"failed on {media.name}")
+            answer = self._exchange(self._process, json.dumps(str(path)) + "\n", f"failed on {media.name}")
         seconds = time.perf_counter() - clock
-        self._as_rows(value, media)
+        self._as_rows(answer["value"], media)
         self._files.verify()
-        return packed({"value": np.frombuffer(json.dumps(value).encode(), np.uint8), "seconds": seconds})
+        self._note_imports(answer["imported"])
+        return packed({"value": np.frombuffer(json.dumps(answer["value"]).encode(), np.uint8), "seconds": seconds})
 
     def _exchange(self, process: subprocess.Popen[str], question: str, failure: str) -> Any:
         assert process.stdin and process.stdout
@@ -119,11 +153,9 @@ class Function(RowModel):
         line = process.stdout.readline()
         answer = json.loads(line) if line else {"error": f"its process ended with code {process.wait()}"}
         if "error" in answer:
-            raise WildlifeError(
-                f"{self.source} {failure}: {answer['error'][:600]}. Mend the cause and run again. "
-                "Finished answers are kept for as long as the function and its files are unchanged."
-            )
-        return answer.get("value")
+            kept = " Finished answers are kept while its `files` are unchanged." if self.may_reuse_answers else ""
+            raise WildlifeError(f"{self.source} {failure}: {answer['error'][:600]}. Fix that and run again.{kept}")
+        return answer
 
     def _as_rows(self, value: Any, media: Media) -> list[Found]:
         def refuse(what: object) -> WildlifeError:

@@ -16,7 +16,7 @@ from wildlife_assets.config.model import ResultsConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, listing, plural, some
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.hashing import code_sha256, sha256_json
 from wildlife_assets.core.pinned import PinnedFiles, files_below
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Media, TaskSet
@@ -60,6 +60,7 @@ class ResultFiles(RowModel):
         self._files, self.source = PinnedFiles(result_files(self._path)), str(self._path)
         names = [path.relative_to(self._path.parent).parts[1:] or path.name for path in self._files.paths]
         settings = config.model_dump(include={"adapter", "absent_is_silent", "activation"})
+        settings["reader_sha256"] = code_sha256()  # another release may read the same files otherwise
         super().__init__(config.id, tasks, {**settings, "files_sha256": sha256_json([names, self._files.hashes])})
 
     def facts(self) -> Row:
