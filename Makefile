@@ -4,10 +4,12 @@ PINNED := --quiet --constraint constraints.txt
 INSTALL := $(BIN)/uv pip install --python .venv $(PINNED) --editable
 
 export DAGSTER_DISABLE_TELEMETRY := 1
+# The tests' processes already fill the cores, and OpenBLAS's own threads would spin beside them.
+test test-slow: export OPENBLAS_NUM_THREADS := 1
 # Without stored bytecode, every command would compile Dagster anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint ui install
+.PHONY: demo test test-slow test-all lint ui install
 # The targets install into one environment.
 .NOTPARALLEL:
 
@@ -35,9 +37,17 @@ demo: .venv/.product
 ui: .venv/.product
 	$(BIN)/dagster dev
 
-# More processes than two cores, since some tests mostly wait for a daemon or a worker.
+PYTEST := $(BIN)/pytest --dist worksteal
+
+# Every feature, in a few minutes.
 test: .venv/.test
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST_OPTIONS)
+	$(PYTEST) --numprocesses 2 -m 'not slow' $(PYTEST_OPTIONS)
+
+# More processes than two cores, since some of these mostly wait for a daemon or a worker.
+test-slow: .venv/.test
+	$(PYTEST) --numprocesses 3 -m slow $(PYTEST_OPTIONS)
+
+test-all: test test-slow
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

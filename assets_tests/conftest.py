@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from assets_tests.support.browser import chromium, watched_page
@@ -23,6 +25,27 @@ collect_ignore_glob = _NEED_THE_GRAPH if sys.version_info < (3, 11) else []
 
 # Nothing listens there, so a test that forgot its stand-in fails instead of reaching a real service.
 NOWHERE = "http://127.0.0.1:9"
+_SLOW_FIXTURES = {"browser", "birdnet"}
+_MEMORY, _ROOM_NEEDED = Path("/dev/shm"), 4 * 10**9
+
+
+def pytest_configure():
+    # The product syncs each reply to the disk, and Dagster each event. In memory that costs nothing.
+    if _MEMORY.is_dir() and os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > _ROOM_NEEDED:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(_MEMORY))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from walking all that has been imported, again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -76,12 +99,19 @@ def real_data():
     return _folder("WILDLIFE_TEST_DATA", "real recordings, photos and labels")
 
 
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """A folder that all the workers of this run see."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
 @pytest.fixture
-def birdnet(home, tmp_path_factory, worker_id):
+def birdnet(home, shared_folder):
     """The weights' folder. The tests of one run share their cache of outputs, so a recording is inferred once."""
     weights = _folder("WILDLIFE_TEST_WEIGHTS", "BirdNET weights (see assets_tests/fetch_birdnet.py)")
-    own = tmp_path_factory.getbasetemp()
-    (shared := (own if worker_id == "master" else own.parent) / "birdnet-outputs").mkdir(exist_ok=True)
+    shared = shared_folder / "birdnet-outputs"
+    shared.mkdir(exist_ok=True)
     (home / "data/cache").mkdir(parents=True)
     (home / "data/cache/outputs").symlink_to(shared)
     return weights
@@ -98,20 +128,48 @@ def upstream_clone(home):
     server.server_close()
 
 
+def _built_once(root, build):
+    """Returns the workspace at `root`, which the first worker to need it fills with `build`."""
+    done = root.with_suffix(".done")
+    with FileLock(root.with_suffix(".lock")), pytest.MonkeyPatch.context() as patch:
+        if not done.exists():
+            shutil.rmtree(root, ignore_errors=True)
+            (root / "data").mkdir(parents=True)
+            patch.setenv("WILDLIFE_HOME", str(root))
+            patch.delenv("WILDLIFE_REPORT_MEDIA", raising=False)
+            build(Workspace.open())
+            done.touch()
+    return Workspace(root)
+
+
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
+def empty_warehouse(shared_folder):
+    """A warehouse file with no rows, in which dbt has built the marts."""
+    from wildlife_assets.warehouse.marts import build_marts
+
+    return _built_once(shared_folder / "marts", build_marts).warehouse
+
+
+@pytest.fixture
+def with_marts(empty_warehouse, home):
+    """Gives the current folder a warehouse that has the marts, so that dbt need not run."""
+    (home / "data").mkdir(exist_ok=True)
+    shutil.copy(empty_warehouse, home / "data")
+
+
+@pytest.fixture(scope="session")
+def demo(shared_folder, empty_warehouse):
     """The demo's workspace with its report. Tests share it, so they only read it."""
     from wildlife_assets.demo import write_demo
     from wildlife_assets.warehouse.marts import write_report
 
-    root = tmp_path_factory.mktemp("demo")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("WILDLIFE_HOME", str(root))
-        patch.delenv("WILDLIFE_REPORT_MEDIA", raising=False)
-        for key, verdict in write_demo(Workspace.open()).items():
+    def build(workspace):
+        shutil.copy(empty_warehouse, workspace.warehouse)
+        for key, verdict in write_demo(workspace).items():
             assert evaluate(key).outcome == verdict
-        write_report(Workspace.open())
-    return Workspace(root)
+        write_report(workspace)
+
+    return _built_once(shared_folder / "demo", build)
 
 
 @pytest.fixture

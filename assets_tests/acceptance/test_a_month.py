@@ -64,6 +64,7 @@ def repository(home, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_a_month(repository):
     write(".gitignore", "data\nr.json\nreport.html\n")
     sounds.golden()

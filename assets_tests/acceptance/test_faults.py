@@ -2,10 +2,8 @@
 
 import io
 import os
-import resource
 import shutil
 import struct
-import subprocess
 import threading
 import time
 import zlib
@@ -17,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from assets_tests.support import sounds
+from assets_tests.support import forks, sounds
 from assets_tests.support.csi_suite import Traces, jpeg
 from assets_tests.support.files import BIN, model, read_json, read_jsonl, run, suite, write
 from assets_tests.support.providers import HANG_UP, Reply, chat
@@ -42,12 +40,7 @@ def scores(out):
 
 def with_room(size, program, *arguments):
     """No file can grow past `size`, which fails a write halfway as a full disk does."""
-    command = [BIN / program, *arguments]
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+    done = forks.run_script([str(BIN / program), *arguments], timeout=600, largest_file=size)
     assert done.returncode == 2 and "free space" in done.stderr and "Traceback" not in done.stderr, done.stderr
 
 
@@ -81,6 +74,7 @@ def send(request, data, cut):
 
 
 @pytest.mark.parametrize("adapter", ["openai-compatible", "bedrock-converse"])
+@pytest.mark.slow
 def test_a_provider_that_hangs_drops_connections_or_sends_html(providers, adapter):
     traces, released = Traces(10).configure(providers, adapter=adapter, timeout_s=1, retries=1), threading.Event()
     faults = [

@@ -18,7 +18,10 @@ from wildlife_assets.graph.metadata import STEPS
 
 pytest.importorskip("dagster_celery")
 Redis = pytest.importorskip("redis").Redis
-pytestmark = pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not on PATH"),
+]
 PASSWORD = "hunter2"
 
 

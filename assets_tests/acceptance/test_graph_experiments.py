@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from assets_tests.support.files import model, query, write
+from assets_tests.support.files import model, query
 from assets_tests.support.listeners import birds, heard, naming, wildlife_run
 from assets_tests.support.providers import HANG_UP
 
 
-def test_a_capped_fresh_suite_is_resumed_and_shows_its_spread_and_its_estimate(providers, demo):
-    write("data/warehouse.duckdb", demo.warehouse.read_bytes())  # it has the marts, so dbt need not run
+def test_a_capped_fresh_suite_is_resumed_and_shows_its_spread_and_its_estimate(providers, with_marts):
     truths = birds(providers, 4, models=["m", "dear"], repeats=2)
     model("dear", **providers.config(model="dear", price_per_1k_requests=10))
 

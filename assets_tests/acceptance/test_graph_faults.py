@@ -62,6 +62,7 @@ def recorded(name):
 
 
 @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="the moment of a write is read from /proc")
+@pytest.mark.slow
 def test_eight_partitions_at_once_with_kills_at_random_moments(providers):
     traces, rng = Traces(TASKS).configure(providers, {"models": MODELS}), random.Random(7)
     for name in MODELS:
@@ -129,6 +130,7 @@ def worsened():
 
 
 @pytest.mark.parametrize("writing", [False, True], ids=["reading", "writing"])
+@pytest.mark.slow
 def test_the_duckdb_cli_holds_the_warehouse_open(worsened, writing):
     cli = [files(pytest.importorskip("duckdb_cli")) / "duckdb", "-csv", "-noheader", *["-readonly"] * (not writing)]
     with subprocess.Popen([*cli, WAREHOUSE], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as shell:
@@ -146,6 +148,7 @@ def test_the_duckdb_cli_holds_the_warehouse_open(worsened, writing):
 
 
 @pytest.mark.parametrize("room", [0.5, 1], ids=["for half a copy", "for a copy but no new rows"])
+@pytest.mark.slow
 def test_a_full_disk_while_the_warehouse_is_written(worsened, room):
     """A limit on the size of a file stands in for the disk: the system refuses the same writes."""
     with duckdb.connect(WAREHOUSE) as db:
@@ -165,6 +168,7 @@ def test_a_disk_with_no_room_even_for_a_verdict_leaves_no_old_one(worsened):
     assert exit_code(fork("s/better")) == 1 and results() == worsened
 
 
+@pytest.mark.slow
 def test_a_deleted_or_corrupt_warehouse(worsened):
     whole = WAREHOUSE.read_bytes()
     for damage in (WAREHOUSE.unlink, lambda: write(WAREHOUSE, whole[: len(whole) // 2])):

@@ -4,6 +4,8 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 from assets_tests.support import s3
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import materialize, model, query, read_json, run, write
@@ -34,7 +36,8 @@ LASTING = {
 VARIES = {"predictions_sha256", "resolutions_sha256", "extractions_sha256", "latency_s", "estimated_cost_usd"}
 
 
-def test_the_graph_and_csi_benchmark_give_equal_scores(providers, home):
+@pytest.mark.slow
+def test_the_graph_and_csi_benchmark_give_equal_scores(providers, home, with_marts):
     traces = Traces(2000, on_s3=True).configure(providers, {"models": ["m", "rock"], "max_workers": 8})
     model("rock", **providers.config(adapter="bedrock-converse"))
 
@@ -53,7 +56,7 @@ def test_the_graph_and_csi_benchmark_give_equal_scores(providers, home):
     # Dagster loads this over the shell's key, which must win all the same.
     write(".env", "TEST_KEY=\n")
     with s3.bucket(traces) as (_, requests):
-        output = "".join(materialize(f"csi/{name}").output for name in ("m", "rock"))
+        output = "".join(materialize(f"csi/{name}", new_python=True).output for name in ("m", "rock"))
         assert len(requests) == 2000 and {(method, signed) for method, _, signed in requests} == {("GET", False)}
         work = (len(providers.calls), len(providers.extractions), len(providers.look_ups), len(requests))
         materialize("csi/m")

@@ -5,6 +5,8 @@ import signal
 import threading
 from pathlib import Path
 
+import pytest
+
 from assets_tests.fetch_birdnet import weights_name
 from assets_tests.support import datasets, sounds
 from assets_tests.support.csi_suite import Traces
@@ -20,7 +22,7 @@ def report(key):
     return Path(f"data/reports/{key}.md").read_text(encoding="utf-8")
 
 
-def test_real_birdnet_releases(real_data, birdnet):
+def test_real_birdnet_releases(real_data, birdnet, with_marts):
     Path("models").symlink_to(birdnet)
     dataset = {"kind": "golden", "path": str(real_data / "birds/manifest.csv")}
     suite("first", dataset=dataset, models=["birdnet-v2.3"], gate={"baseline": "birdnet-v2.2"})
@@ -41,7 +43,7 @@ def test_real_birdnet_releases(real_data, birdnet):
     ]
 
 
-def test_real_birdnet_and_an_llm_share_the_leaderboard_of_each_bird_task(real_data, birdnet, providers):
+def test_real_birdnet_and_an_llm_share_the_leaderboard_of_each_bird_task(real_data, birdnet, providers, with_marts):
     datasets.birdclef_of_real_birds(real_data)
     tasks = ("naming", "choice", "pairs")
     run("wildlife", "init", *(f"birdclef-{task}" for task in tasks), "--dataset", "clef")
@@ -64,9 +66,9 @@ def test_real_birdnet_and_an_llm_share_the_leaderboard_of_each_bird_task(real_da
         assert low > 0.7 if name == "birdnet-v2.4" else low < chance < high
 
 
-def test_promote_then_gate_on_fifty_recordings():
+def test_promote_then_gate_on_fifty_recordings(with_marts):
     sounds.gated("b/s.json")
-    assert "wildlife promote s/base" in materialize("s/base", exits=1).output
+    assert "wildlife promote s/base" in materialize("s/base", exits=1, new_python=True).output
     run("wildlife", "promote", "s/base")
     assert "American Crow (0.850 to 0.780)" in run("wildlife", "run", "s", exits=1).stdout
     assert verdicts() == {"base": "passed", "better": "passed", "worse": "regressed"}
@@ -77,6 +79,7 @@ def test_promote_then_gate_on_fifty_recordings():
     assert "audio/04.wav is missing" in Path("data/reports/index.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_pass_and_a_block_beside_the_bundled_suites():
     done = run("wildlife", "demo")
     assert "synthetic" in done.stdout and "data/reports/demo/demo-v3.md" in done.stdout
@@ -92,7 +95,8 @@ def test_the_demo_shows_a_pass_and_a_block_beside_the_bundled_suites():
     assert len(list(Path("out").glob("*/scores.csv"))) == 3 and not Path("configs").exists()
 
 
-def test_ctrl_c_stops_the_whole_command_and_withdraws_the_verdict(providers):
+@pytest.mark.slow
+def test_ctrl_c_stops_the_whole_command_and_withdraws_the_verdict(providers, with_marts):
     traces, released = Traces(6).configure(providers, {"models": ["m", "next"]}), threading.Event()
     model("next", **providers.config(model="next"))
     providers.answer = lambda call: released.wait(120) and traces.right(call)

@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 
 import dagster as dg
+import pytest
 
 from assets_tests.support import hooks, sounds
 from assets_tests.support.browser import chromium, watched_page
@@ -53,6 +54,7 @@ def labels(page, url, asset, key):
     return set(re.findall("Materialized|Unsynced|failed", " ".join(states.all_inner_texts())))
 
 
+@pytest.mark.slow
 def test_a_backfill_and_a_schedule_give_verdicts_and_the_history_lasts(providers):
     run("wildlife", "init", "birds")
     sounds.gated("base")

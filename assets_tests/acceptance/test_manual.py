@@ -32,12 +32,12 @@ def follow(providers, request):
         if NEEDS_THE_GRAPH.match(step) and not Path("data/warehouse.duckdb").exists():
             if sys.version_info < (3, 11):
                 pytest.skip("the rest of the page needs the graph")
-            # It has the marts, so dbt need not run.
-            write("data/warehouse.duckdb", request.getfixturevalue("demo").warehouse.read_bytes())
+            request.getfixturevalue("with_marts")
 
     return partial(manual.follow, replacements={"http://127.0.0.1:8000": providers.url}, before=before)
 
 
+@pytest.mark.slow
 def test_the_readme_works_in_a_shell(follow, providers):
     follow("README.md", in_shell=True)
     assert "<audio" in Path("report.html").read_text(encoding="utf-8")
@@ -50,6 +50,7 @@ def test_a_guide_works_in_a_new_folder(follow, page):
     follow(page)
 
 
+@pytest.mark.slow
 def test_the_graphs_guides_work_one_after_another(follow):
     for page in ONE_WORKSPACE:
         follow(page)

@@ -130,7 +130,8 @@ def test_real_birdnet_releases(real_data, birdnet):
 
 def test_a_terminal_without_unicode_does_not_change_the_verdict(crows, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    done = run("orpheus-model-eval", "--model", crows["better"], "--baseline", crows["base"], "--dataset", "golden")
+    options = ["--model", crows["better"], "--baseline", crows["base"], "--dataset", "golden"]
+    done = run("orpheus-model-eval", *options, new_python=True)
     assert done.stdout.startswith("# PASSED") and "0.850 ? 0.872" in done.stdout
 
 

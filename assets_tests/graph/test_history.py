@@ -70,6 +70,7 @@ def added_by_a_rerun(folder, species, models):
     return size
 
 
+@pytest.mark.slow
 def test_a_rerun_adds_no_more_history_for_more_tasks_species_or_models(home):
     small, large = added_by_a_rerun(home / "small", 60, 1), added_by_a_rerun(home / "large", 120, 40)
     assert small > 0 and large == pytest.approx(small, rel=0.01)

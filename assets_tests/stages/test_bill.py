@@ -82,6 +82,7 @@ def reported():
         max_size=3,
     ),
 )
+@pytest.mark.slow
 def test_the_servers_bill_is_within_three_calls_of_the_cap_and_of_what_is_reported(
     providers, home, seed, faults, share, workers, starts
 ):

@@ -40,15 +40,18 @@ def trips(truths, recall, policy, rounds, blamed=""):
 
 
 @pytest.mark.parametrize(("species", "each"), [(5, 10), (5, 100)])
+@pytest.mark.slow
 def test_requiring_significance_raises_at_most_five_false_alarms_in_a_hundred(species, each):
     rate, stated = trips(truths_of(species, each), {}, SIGNIFICANT, 400)
     assert rate <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 400) and stated <= 0.05
 
 
+@pytest.mark.slow
 def test_it_catches_a_fall_from_085_to_060_at_a_hundred_recordings_a_species():
     assert trips(truths_of(10, 100), {"s0": 0.60}, SIGNIFICANT, 100, blamed="s0")[0] >= 0.8
 
 
+@pytest.mark.slow
 def test_the_stated_false_alarm_rate_of_the_plain_rule_is_the_simulated_one():
     rate, stated = trips(truths_of(5, 10), {}, PLAIN, 400)
     assert rate > 0.35 and stated == pytest.approx(rate, abs=0.05)

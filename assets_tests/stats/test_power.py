@@ -20,6 +20,7 @@ def crow(pairs, others):
 @pytest.mark.parametrize(
     ("size", "lost", "gained", "other_species"), [(9, 1, 0, 0), (9, 2, 0, 9), (12, 4, 1, 9), (30, 5, 2, 3)]
 )
+@pytest.mark.slow
 def test_so_many_more_recordings_do_confirm_the_fall_and_a_quarter_of_them_do_not(size, lost, gained, other_species):
     rng = random.Random(size)
     pairs = [(True, False)] * lost + [(False, True)] * gained + [(True, True)] * (size - lost - gained)

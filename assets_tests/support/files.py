@@ -10,6 +10,8 @@ from pathlib import Path
 
 import yaml
 
+from assets_tests.support import forks
+
 BIN = Path(sys.executable).parent
 
 
@@ -63,17 +65,22 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-def run(program, *arguments, exits=0, timeout=600):
-    done = subprocess.run([BIN / program, *map(str, arguments)], capture_output=True, text=True, timeout=timeout)
+def run(program, *arguments, exits=0, timeout=600, new_python=False):
+    """Runs an installed command in a forked process. Pass `new_python` where Python's own start is under test."""
+    command = [str(BIN / program), *map(str, arguments)]
+    if new_python:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+    else:
+        done = forks.run_script(command, timeout)
     done.output = done.stdout + done.stderr
     assert done.returncode == exits, done.output[-4000:]
     assert "Traceback" not in done.output and "Stack Trace" not in done.output, done.output[-4000:]
     return done
 
 
-def materialize(key, *arguments, exits=0):
+def materialize(key, *arguments, **options):
     selection = ["-m", "wildlife_assets.definitions", "--select", "*", "--partition", key]
-    return run("dagster", "asset", "materialize", *selection, *arguments, exits=exits)
+    return run("dagster", "asset", "materialize", *selection, *arguments, **options)
 
 
 def query(sql, *parameters):

@@ -24,7 +24,7 @@ def bucket(traces=None):
         return moto(environ, start_response)
 
     server = make_server("127.0.0.1", 0, logged, threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{server.server_port}"
     client = boto3.session.Session("owner", "secret", region_name="us-east-1").client("s3")
     client.create_bucket(Bucket=BUCKET)

@@ -50,6 +50,7 @@ def configure(path, task="naming", **image):
 
 @pytest.mark.parametrize("manifest", ["labels.csv", "coco_annotations.json"])
 @pytest.mark.parametrize("adapter", ["onnx", "python"])
+@pytest.mark.slow
 def test_on_ena24_one_update_passes_and_another_is_blocked(real_data, adapter, manifest):
     folder = real_data / "cameratraps/ena24"
     rows = read_csv(folder / "labels.csv")

@@ -68,6 +68,7 @@ def test_a_withdrawn_verdict_leaves_every_page_even_if_the_run_is_then_killed(ow
     assert "<h1>Incomplete" in text("demo/verdict-demo-v2.html")
 
 
+@pytest.mark.slow
 def test_pages_go_with_their_runs_and_a_users_files_stay(own_demo):
     mine = ["demo/notes.html", "docs/index.html", "docs/_static/a.css", "CNAME"]
     for name in mine:
@@ -90,6 +91,7 @@ def test_a_suite_with_no_scored_run_shows_why(own_demo):
     assert files("*/*.html").keys() == {"demo/index.html", "demo/verdict-demo-v1.html"}
 
 
+@pytest.mark.slow
 def test_the_switch_for_media_holds_for_the_command_the_graph_and_the_sensor(own_demo):
     def embedded():
         return len(files("**/*.mp3")), len(files("**/*.jpg")), "_media" in text("demo/mistakes.html")
@@ -109,6 +111,7 @@ def test_the_switch_for_media_holds_for_the_command_the_graph_and_the_sensor(own
     assert CliRunner().invoke(app, ["report", "--no-media"]).exit_code == 0 and embedded() == (0, 0, False)
 
 
+@pytest.mark.slow
 def test_a_report_that_cannot_be_written_is_withdrawn_and_stops_no_run(own_demo):
     os.environ["WILDLIFE_REPORT_MEDIA"] = "of"
     with pytest.raises(WildlifeError, match="Set it to `on` or `off`"):
@@ -123,6 +126,7 @@ def test_a_report_that_cannot_be_written_is_withdrawn_and_stops_no_run(own_demo)
     assert text("index.html").count(PASSED) == 1 and files("demo/_media/*")
 
 
+@pytest.mark.slow
 def test_a_changed_photo_is_not_shown_until_it_is_restored(own_demo):
     name = Path(next(iter(files("demo-traces/_media/*")))).name
     photo = own_demo.demo / "demo-traces/images" / name
@@ -139,6 +143,7 @@ def test_a_changed_photo_is_not_shown_until_it_is_restored(own_demo):
     assert files(f"*/_media/{name}") and f"_media/{name}" in text("demo-traces/mistakes.html")
 
 
+@pytest.mark.slow
 def test_photos_from_s3_are_shown_from_the_cache_and_never_fetched_for_the_report(own_demo, providers):
     traces = Traces(4, on_s3=True).configure(providers)
     providers.answer = lambda call: "ANIMAL: Coyote"
@@ -150,6 +155,7 @@ def test_photos_from_s3_are_shown_from_the_cache_and_never_fetched_for_the_repor
     assert len(requests) == 4
 
 
+@pytest.mark.slow
 def test_a_site_that_followed_each_verdict_equals_one_drawn_from_nothing(own_demo):
     def pages():
         return {name: text(name) for name in files("**/*.html")}
@@ -175,6 +181,7 @@ def test_a_site_that_followed_each_verdict_equals_one_drawn_from_nothing(own_dem
     assert pages() == drawn_anew()
 
 
+@pytest.mark.slow
 def test_a_verdict_redraws_only_its_own_models_page_and_panel(own_demo, monkeypatch):
     from wildlife_assets.reports.site import species, verdicts
 

@@ -178,6 +178,7 @@ def silent_wav(path, seconds, rate):
         f.truncate(size + 44)
 
 
+@pytest.mark.slow
 def test_an_hour_at_192_khz_takes_under_500_mb():
     silent_wav(f"golden/{CROW}/hour.wav", 3600, 192_000)
     write("models/labels.txt", f"{CROW}\n{JAY}\n")
