@@ -26,7 +26,7 @@ PASSWORD = "hunter2"
 
 
 def from_the_manual(program, replacements):
-    return [replacements.get(word, word) for word in manual.commands_for(__file__, "docs/celery.md")[program]]
+    return [replacements.get(word, word) for word in manual.commands_for(__file__, "docs/configuration.md")[program]]
 
 
 def command(key, steps=STEPS):

@@ -15,10 +15,10 @@ from assets_tests.support.manual import ROOT
 from wildlife_assets.config.workspace import Workspace
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
-NOT_GUIDES = [f"docs/{name}.md" for name in ("architecture", "development", "limits", "recordings", "speed")]
+NOT_GUIDES = [f"docs/{name}.md" for name in ("architecture", "development", "limits")]
 GUIDES = [page for page in PAGES if page not in NOT_GUIDES]
 ONE_WORKSPACE = ["docs/configuration.md", "docs/warehouse.md", "docs/report.md"]
-WITH_OWN_TEST = ["README.md", "docs/pull-requests.md", "docs/schedules.md", "docs/celery.md", *ONE_WORKSPACE]
+WITH_OWN_TEST = ["README.md", "docs/baselines.md", *ONE_WORKSPACE]
 NEEDS_THE_GRAPH = re.compile(r"wildlife (run|promote|accept|report)|dagster|import duckdb")
 
 
@@ -55,16 +55,11 @@ def test_the_graphs_guides_work_one_after_another(follow):
     for page in ONE_WORKSPACE:
         follow(page)
     assert Path("figures/confusion-dark.svg").exists()
+    request = weekly_run_request()
+    assert request.partition_key == "weekly/gemini" and request.run_config["ops"]["predictions"]["config"]["fresh"]
 
 
-def test_the_pull_request_gets_its_comment(follow):
-    with pull_request() as pull:
-        follow("docs/pull-requests.md")
-    assert ["# REGRESSED" in comment["body"] for comment in pull.comments] == [True]
-
-
-def test_the_weekly_schedule_is_ready_to_ask_afresh(follow):
-    follow("docs/schedules.md")
+def weekly_run_request():
     import dagster as dg
 
     from wildlife_assets.graph.build import build_definitions
@@ -72,7 +67,13 @@ def test_the_weekly_schedule_is_ready_to_ask_afresh(follow):
     definitions = build_definitions(Workspace.open())
     context = dg.build_schedule_context(repository_def=definitions.get_repository_def())
     (request,) = definitions.resolve_schedule_def("run_weekly").evaluate_tick(context).run_requests
-    assert request.partition_key == "weekly/gemini" and request.run_config["ops"]["predictions"]["config"]["fresh"]
+    return request
+
+
+def test_the_pull_request_gets_its_comment(follow):
+    with pull_request() as pull:
+        follow("docs/baselines.md")
+    assert ["# REGRESSED" in comment["body"] for comment in pull.comments] == [True]
 
 
 @pytest.mark.parametrize("page", GUIDES)
@@ -93,6 +94,16 @@ def test_links_lead_to_files_and_headings(page):
         return not target.exists() or (link.fragment and link.fragment not in manual.anchors(target))
 
     assert [link.geturl() for link in map(urlsplit, manual.links(page)) if not link.scheme and is_broken(link)] == []
+
+
+def test_pages_that_the_source_names_exist():
+    named = manual.pages_named_in_source()
+    assert ("constraints.txt", "docs/development.md", "") in named
+    assert [
+        (source, page, anchor)
+        for source, page, anchor in named
+        if page not in PAGES or (anchor and anchor not in manual.anchors(page))
+    ] == []
 
 
 def test_the_readme_lists_every_page():

@@ -26,6 +26,7 @@ from assets_tests.support.files import BIN, write
 from wildlife_assets.cli import csi, model_eval, wildlife
 
 ROOT = Path(__file__).parents[2]
+_SOURCE_FOLDERS = (".ci", "benchmarks", "configs", "dbt_reports", "examples", "sql", "wildlife_assets")
 _APPS = {"csi": csi.app, "orpheus-model-eval": model_eval.app, "wildlife": wildlife.app}
 
 
@@ -90,6 +91,18 @@ def links(page):
         link for part in parts if "html" in part.type for link in re.findall(r'(?:src|href)="(.*?)"', part.content)
     ]
     return [*in_html, *(part.attrs[name] for part in parts for name in ("href", "src") if name in part.attrs)]
+
+
+def pages_named_in_source():
+    """Each mention of a page in the code, configs and examples, as (file, page, anchor)."""
+    paths = [*ROOT.iterdir(), *(path for folder in _SOURCE_FOLDERS for path in (ROOT / folder).rglob("*"))]
+    named = []
+    for path in paths:
+        if path.is_file() and path.suffix != ".pyc" and path.name != ".env":
+            text = path.read_text(encoding="utf-8", errors="replace")
+            for page, anchor in re.findall(r"(?<![\w/])(docs/[\w-]+\.md)(?:#([\w-]+))?", text):
+                named.append((path.relative_to(ROOT).as_posix(), page, anchor))
+    return named
 
 
 def first_missing(shown, printed):

@@ -1,4 +1,4 @@
-# The same gate through the asset graph, with one job and one comment for each model. See docs/pull-requests.md.
+# The same gate through the asset graph, with one job and one comment for each model. See docs/baselines.md.
 name: Model gate with Dagster
 
 on:

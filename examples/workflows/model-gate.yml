@@ -1,4 +1,4 @@
-# Blocks a pull request whose model makes a species worse, and shows the report on it. See docs/pull-requests.md.
+# Blocks a pull request whose model makes a species worse, and shows the report on it. See docs/baselines.md.
 name: Model gate
 
 on:

@@ -101,7 +101,7 @@ def hosted_config(values: Row, path: Path) -> HostedConfig:
         if _OF_A_SUITE.fullmatch(key) and not key.startswith(("price", "max")):
             raise WildlifeError(
                 f"{path}: a model's YAML takes no `{key}`, since all models of a suite are asked alike. Remove it, "
-                "and set `prompt`, `system_prompt` or `repeats` in the suite's YAML; see docs/experiments.md."
+                "and set `prompt`, `system_prompt` or `repeats` in the suite's YAML; see docs/hosted-models.md."
             )
         _warn_once(f"{path}: unknown key `{key}` is ignored. {suggestion(key, list(known))}")
     return validate(

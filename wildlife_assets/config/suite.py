@@ -25,7 +25,7 @@ def is_free_id(id: str) -> bool:
 
 
 class LabelRule(Config):
-    """A label rule says how a cough dataset's columns become labels. docs/audio.md gives each reader's defaults."""
+    """How a cough dataset's columns become labels. docs/benchmarks.md gives each reader's defaults."""
 
     source: Optional[Literal["expert", "self-reported"]] = None
     worrying: Optional[list[str]] = None

@@ -78,7 +78,7 @@ def read(path: Path, images: Path | None = None) -> TaskSet:
         heading = f"{path.parent} does not match its manifest.json. Restore it, or delete a downloaded copy to refetch:"
         raise HashMismatch(listing(heading, problems))
     if problems := list(_rule_problems(rows, manifest)):
-        raise WildlifeError(listing(f"{path} breaks the Wildlife CSI format (see docs/wildlife-csi.md):", problems))
+        raise WildlifeError(listing(f"{path} breaks the Wildlife CSI format (see docs/benchmarks.md):", problems))
     if images is None and not manifest.get("storage"):
         images = path.with_name("images")
     labels = {row["correct_taxon"]: Label(row["correct_taxon"], row["correct_taxon"]) for row in rows}
