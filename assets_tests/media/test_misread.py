@@ -20,6 +20,7 @@ from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.tasks import Media
 from wildlife_assets.media import audio, decoders, mixing
 from wildlife_assets.media.containers.layout import Layout
+from wildlife_assets.media.facts import FactStore
 from wildlife_assets.media.faults import READER_KEY, Fault, notes
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.local.network import Network
@@ -54,9 +55,13 @@ def earlier_release():
         with np.load(path) as stored:
             arrays = {name: stored[name] for name in stored if name != READER_KEY}
         np.savez(path, **arrays)
-    for path in list(Path().glob("**/measured/*")):
-        write(path.parents[1] / "seconds" / path.name, path.read_text().split()[0])
-    for folder in [*Path().rglob("heard"), *Path().rglob("measured")]:
+    for folder in list(Path().rglob("facts")):
+        for path in folder.iterdir():
+            facts = FactStore(folder.parent).of(path.stem)
+            if facts.seconds:
+                write(folder.parent / "seconds" / path.stem, repr(facts.seconds))
+            for modality in facts.decoded_as:
+                write(folder.parent / "decoded" / f"{path.stem}.{modality}", "")
         rmtree(folder)
 
 

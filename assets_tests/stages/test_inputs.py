@@ -50,13 +50,81 @@ def test_other_models_schedules_and_rewritten_files_do_not(judged):
     assert version() == judged
 
 
-def test_only_a_changed_file_is_hashed_again(judged, monkeypatch):
-    hashed = []
+@pytest.fixture
+def settled(monkeypatch):
+    """Takes every file for old, so that records and hashes are kept as they are outside a test."""
     monkeypatch.setattr(hashing, "_SETTLED_NS", -(10**12))
-    version()
-    monkeypatch.setattr(inputs, "sha256_file", lambda path: hashed.append(path.name) or hashing.sha256_file(path))
+
+
+def calls_of(monkeypatch, module, name):
+    calls, usual = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *given: calls.append(given) or usual(*given))
+    return calls
+
+
+def recorded_version(key="s/better"):
+    """Returns the version once its record is stored, and waits for the file system's clock to move on."""
+    found = inputs.inputs_version(Workspace.open(), key)
+    tick = write("data/tick", "").stat().st_ctime_ns
+    while write("data/tick", "").stat().st_ctime_ns == tick:
+        pass
+    return found
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_each_input_outdates_the_record_of_reads(judged, settled, change):
+    assert recorded_version() == judged
+    change()
+    assert version() != judged
+
+
+def test_nothing_is_read_while_nothing_has_changed(judged, settled, monkeypatch):
+    version(), version()
+    loads, opened = calls_of(monkeypatch, inputs, "load_tasks"), calls_of(monkeypatch, inputs, "open_model")
+    assert version() == judged and not loads and not opened
+
+
+def test_only_a_changed_file_is_hashed_again_even_by_another_process(judged, settled, monkeypatch):
+    hashing.known_hashes.clear()
+    recorded_version()
+    hashing.known_hashes.clear()
+    hashed = calls_of(monkeypatch, hashing, "_digest")
     write("golden/audio/03.wav", sounds.level(90, seconds=0.2))
-    assert version() != judged and hashed == ["03.wav"]
+    assert version() != judged
+    assert {os.path.basename(name) for (name,) in hashed if name.endswith((".wav", ".onnx"))} == {"03.wav"}
+
+
+RAVEN = "Selection,View,Channel,Begin Time (s),End Time (s),Species\n1,Spectrogram 1,1,0.5,1,Blue Jay\n"
+RESULTS = "path,start,end,label,score\n{},0,3,Blue Jay,0.9\n"
+NEW_FILES = {
+    "a table of annotations": ("dawn/a.Table.2.selections.csv", RAVEN.replace("Blue Jay", "House Wren"), True),
+    "a table in a new folder": ("dawn/more/b.Table.1.selections.csv", RAVEN, True),
+    "a result file": ("results/more/b.csv", RESULTS.format("b.wav"), True),
+    "accepted falls": ("dawn/accepted.json", '{"accepted": []}', True),
+    "a hidden file": ("dawn/.DS_Store", "x", False),
+    "notes beside the results": ("results/README.md", "Run in May.", False),
+    "a file elsewhere": ("notes.txt", "x", False),
+}
+
+
+@pytest.mark.parametrize(("path", "content", "matters"), NEW_FILES.values(), ids=NEW_FILES)
+def test_a_new_file_matters_if_a_reader_would_use_it(settled, path, content, matters):
+    write("dawn/a.wav", sounds.level(10, seconds=3))
+    write("dawn/a.Table.1.selections.csv", RAVEN)
+    write("results/a.csv", RESULTS.format("a.wav"))
+    model("m", adapter="results", path="results")
+    suite("d", dataset={"kind": "golden", "path": "dawn"}, task="detection", models=["m"], gate={"baseline": "m"})
+    assert evaluate("d/m").outcome and partition("d/m").verdict()["inputs"] == recorded_version("d/m")
+    write(path, content)
+    assert (inputs.inputs_version(Workspace.open(), "d/m") != partition("d/m").verdict()["inputs"]) == matters
+
+
+def test_labels_that_would_now_be_found_first_are_noticed(settled):
+    sounds.gated("base")
+    os.rename("models/better_Labels.txt", "models/labels.txt")
+    before = recorded_version()
+    write("models/better_Labels.txt", "a\nb\nc\nd\n")
+    assert version() != before
 
 
 def test_a_model_named_by_a_variable_its_extractor_and_a_training_folder_are_inputs(judged):

@@ -1,21 +1,28 @@
-"""This module computes the SHA-256 of bytes, JSON values and files."""
+"""SHA-256 of bytes, JSON values and files, with the one memo of file hashes."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 SHA256_PATTERN = r"^[0-9a-f]{64}$"
+READ_EVENT = "wildlife_assets.read"
+"""The audit event for a file that counts as read although it may not be opened. See `core.reads`."""
 _ENCODER = json.JSONEncoder(sort_keys=True)
 _SETTLED_NS = 2_000_000_000
+
+Stamp = tuple[int, ...]
+known_hashes: dict[str, tuple[Stamp, str]] = {}
+"""By absolute path: a file's stamp, and its hash at that stamp. `core.reads.kept_hashes` stores it between runs."""
 
 
 def canonical(value: Any) -> str:
@@ -32,7 +39,7 @@ def sha256_json(value: Any) -> str:
     return sha256(canonical(value))
 
 
-def file_stamp(path: Path | str) -> tuple[int, int, int, int]:
+def file_stamp(path: Path | str) -> Stamp:
     """Returns numbers that change when the file is written or replaced. The last is the time of that change."""
     stat = os.stat(path)
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
@@ -44,12 +51,24 @@ def is_settled(stamp: Sequence[int]) -> bool:
 
 
 def sha256_file(path: Path | str) -> str:
-    """Hashes a file. A process remembers the hashes of files that have not changed."""
-    name = os.fspath(path)
+    """Hashes a file, once for as long as it is untouched."""
+    name = absolute(path)
+    sys.audit(READ_EVENT, name)
     stamp = file_stamp(name)
-    if not is_settled(stamp):
-        return _digest(name)
-    return _remembered(name if os.path.isabs(name) else os.path.join(os.getcwd(), name), stamp)
+    known = known_hashes.get(name)
+    if known and known[0] == stamp:
+        return known[1]
+    was_settled = is_settled(stamp)
+    digest = _digest(name)
+    if was_settled:
+        known_hashes[name] = stamp, digest
+    return digest
+
+
+def absolute(path: Path | str) -> str:
+    """Makes a path absolute. Unlike `abspath` it keeps `..`, which leads elsewhere after a symbolic link."""
+    name = os.fspath(path)
+    return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
 
 
 def hash_ahead(path: Path) -> None:
@@ -63,6 +82,7 @@ def hash_ahead(path: Path) -> None:
 
 
 def sha256_if_present(path: Path) -> str | None:
+    sys.audit(READ_EVENT, path)
     return sha256_file(path) if path.is_file() else None
 
 
@@ -70,11 +90,6 @@ def sha256_if_present(path: Path) -> str | None:
 def code_sha256() -> str:
     """Hashes the product's own source, so that whatever another release derived is derived again."""
     return sha256_json([sha256_file(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
-
-
-@lru_cache(maxsize=200_000)
-def _remembered(path: str, _stamp: tuple[int, ...]) -> str:
-    return _digest(path)
 
 
 def _digest(path: str) -> str:

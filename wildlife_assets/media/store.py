@@ -1,4 +1,4 @@
-"""This module gives access to verified media. Local files are read in place; remote ones are cached by SHA-256."""
+"""Access to verified media. Local files are read in place; remote ones are cached by SHA-256."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from typing import Any, Callable, TypeVar
 
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, write_atomic
-from wildlife_assets.core.hashing import SHA256_PATTERN, file_stamp, is_settled, sha256, sha256_file, sha256_json
+from wildlife_assets.core.hashing import SHA256_PATTERN, file_stamp, sha256, sha256_file, sha256_json
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores, each
+from wildlife_assets.core.reads import kept_hashes
 from wildlife_assets.core.tasks import Media, Modality, TaskSet
 from wildlife_assets.media import s3
+from wildlife_assets.media.facts import Facts, FactStore
 from wildlife_assets.media.faults import Faults, was_misread
-from wildlife_assets.media.findings import Findings
 
 T = TypeVar("T")
 
@@ -30,11 +31,12 @@ class BadMedia(WildlifeError):
 
 
 class MediaStore:
-    """A media store fetches files, and checks each against the hash that its task names."""
+    """Fetches files, and checks each against the hash that its task names."""
 
     def __init__(self, cache: Path, public_client: Callable[[], Any] | None = None) -> None:
         """Opens the cache. `public_client` fetches frozen media; a user's own bucket gets the user's credentials."""
-        self._cache, self.findings = cache, Findings(cache)
+        self._cache = cache
+        self.facts = FactStore(cache)
         self._public_client = public_client or (lambda: s3.client(signed=False, region="us-east-1"))
         self._own_client: Any = None
         self._lock = threading.Lock()
@@ -47,7 +49,7 @@ class MediaStore:
 
     def prepare(self, tasks: TaskSet, *, decode: bool = True) -> list[Row]:
         """Fetches and checks every file before any call is paid for. Returns a row for each."""
-        self._download([media for media in tasks.media if media.remote and media.sha256], tasks.frozen_media)
+        self._download(tasks.media, tasks.frozen_media)
         # Frozen media are sent as they are, so their hash is all that matters.
         decode_as = None if tasks.frozen_media else tasks.modality
         if (decode or self.problems(tasks.media, None)) and (problems := self.problems(tasks.media, decode_as)):
@@ -61,46 +63,39 @@ class MediaStore:
         return None
 
     def local_hashes(self, paths: Sequence[Path]) -> dict[Path, str]:
-        """Hashes each file once for as long as it is untouched, since a season's recordings take minutes to read.
+        """Hashes files on every core, and keeps the hashes. A file that cannot be read gets an empty text."""
+        hashes = dict.fromkeys(paths, "")
 
-        A file that cannot be read gets an empty text.
-        """
-        hashes: dict[Path, str] = {}
-        each("Hashing", paths, lambda path: hashes.update({path: self._local_hash(path)}), cores())
+        def learn(path: Path) -> None:
+            with suppress(OSError, ValueError):
+                hashes[path] = sha256_file(path)
+
+        with kept_hashes(self._cache.parent):
+            each("Hashing", paths, learn, cores())
         return hashes
-
-    def _local_hash(self, path: Path) -> str:
-        with suppress(OSError, ValueError):
-            stamp = file_stamp(path)
-            note = self._cache / "versions" / sha256_json([str(path), stamp])
-            if note.exists() and re.fullmatch(SHA256_PATTERN, digest := note.read_text("ascii", "replace")):
-                return digest
-            settled, digest = is_settled(stamp), sha256_file(path)
-            if settled:
-                write_atomic(note, digest, durable=False)
-            return digest
-        return ""
 
     def durations(self, files: Sequence[Media]) -> dict[Media, float]:
         """Measures each recording, once for each content. One error lists all that cannot be read."""
-        found = self._learn("Measuring recordings", files, self.findings.measured, self._measure)
-        return {media: seconds for media, (seconds, _) in found.items()}
+        return self._learn("Measuring recordings", files, lambda facts: facts.seconds, self._measure)
 
     def faults(self, files: Sequence[Media]) -> dict[Media, Faults]:
         """Returns what is odd about each recording. Only those that nothing has decoded yet are read."""
-        return self._learn("Checking recordings", files, self.findings.heard, self._examine)
+        return self._learn("Checking recordings", files, lambda facts: facts.faults, self._examine)
 
     def was_misread(self, media: Media) -> bool:
         """Tells whether what an earlier release made of a recording must not be used."""
-        faults = self.findings.heard(media.sha256)
-        return was_misread(self.faults([media])[media] if faults is None else faults)
+        return was_misread(self.faults([media])[media])
 
     def _learn(
-        self, label: str, files: Sequence[Media], recall: Callable[[str], T | None], find: Callable[[Media], T]
+        self, label: str, files: Sequence[Media], recall: Callable[[Facts], T | None], find: Callable[[Media], T]
     ) -> dict[Media, T]:
-        found = {media: known for media in files if (known := recall(media.sha256)) is not None}
-        problems: list[str] = []
+        """Returns one fact of each file: from the record if `recall` has it, and otherwise by `find`."""
+        recalled = {media: recall(self.facts.of(media.sha256)) for media in files}
+        found = {media: fact for media, fact in recalled.items() if fact is not None}
         lacking = [media for media in files if media not in found]
+        if not lacking:
+            return found
+        problems: list[str] = []
 
         def learn(media: Media) -> None:
             try:
@@ -108,7 +103,7 @@ class MediaStore:
             except BadMedia as error:
                 problems.append(str(error))
 
-        self._download([media for media in lacking if media.remote and media.sha256], public=False)
+        self._download(lacking, public=False)
         if len(lacking) == 1:  # the caller may be one of many threads, under a progress bar of its own
             learn(lacking[0])
         else:
@@ -117,14 +112,14 @@ class MediaStore:
             raise WildlifeError(listing(f"{plural(len(problems), 'media file')} cannot be used:", sorted(problems)))
         return found
 
-    def _measure(self, media: Media) -> tuple[float, Faults]:
+    def _measure(self, media: Media) -> float:
         from wildlife_assets.media import audio
 
         faults: Faults = set()
         with self.opened(media) as path, blamed(media):
-            seconds = audio.seconds(path, faults, self.findings.earlier_seconds(media.sha256))
-        self.findings.keep_measured(media.sha256, seconds, faults)
-        return seconds, faults
+            seconds = audio.seconds(path, faults, self.facts.of(media.sha256).header_seconds)
+        self.facts.keep_measured(media.sha256, seconds, faults)
+        return seconds
 
     def _examine(self, media: Media, *, decode: bool = False) -> Faults:
         from wildlife_assets.media import audio
@@ -132,14 +127,10 @@ class MediaStore:
         with self.opened(media) as path, blamed(media):
             unheard = None if decode else audio.faults_unheard(path)
             faults = audio.check(path) if unheard is None else unheard
-        self.findings.keep_heard(media.sha256, faults)
+        self.facts.keep_heard(media.sha256, faults)
         if unheard is None:
-            write_atomic(self._decoded(media, "audio"), b"", durable=False)
+            self.facts.keep_decoded(media.sha256, "audio")
         return faults
-
-    def _decoded(self, media: Media, modality: Modality) -> Path:
-        """Returns the file that marks media as decoded to their end."""
-        return self._cache / f"decoded/{media.sha256}.{modality}"
 
     def size(self, media: Media) -> int:
         return os.path.getsize(self._file(media))
@@ -220,19 +211,20 @@ class MediaStore:
             self._verify_in_place(media)
         if decode_as is None:
             return
-        is_decoded = self._decoded(media, decode_as).exists()
+        facts = self.facts.of(media.sha256)
+        is_decoded = decode_as in facts.decoded_as
         if decode_as == "audio":
-            if not is_decoded or self.findings.heard(media.sha256) is None:
+            if not is_decoded or facts.faults is None:
                 self._examine(media, decode=not is_decoded)
         elif not is_decoded:
             from wildlife_assets.media import photo
 
             with self.opened(media) as path, blamed(media):
                 photo.normalize(path.read_bytes())
-            write_atomic(self._decoded(media, decode_as), b"", durable=False)
+            self.facts.keep_decoded(media.sha256, decode_as)
 
-    def _download(self, files: list[Media], public: bool) -> None:
-        wanted = [media for media in files if not self._intact(media)]
+    def _download(self, files: Sequence[Media], public: bool) -> None:
+        wanted = [media for media in files if media.remote and media.sha256 and not self._intact(media)]
         client = wanted and (self._public_client() if public else self.own_client)
         way_out = "Restore the object, or update its sha256 if the change is meant."
         if public:

@@ -70,7 +70,7 @@ class Previews:
 
     def _paths(self, clip: Clip) -> list[Path]:
         name = f"{clip.sha256[:32]}-{clip.span[0]:g}-{clip.span[1]:g}" if clip.span else clip.sha256
-        name += "-mended" * (clip.modality == "audio" and self._store.findings.was_misread(clip.sha256))
+        name += "-mended" * (clip.modality == "audio" and self._store.facts.of(clip.sha256).was_misread)
         return [self._folder / f"{name}.{end}" for end in (["jpg", "mp3"] if clip.modality == "audio" else ["jpg"])]
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.core.tasks import Media, TaskSet
 from wildlife_assets.gate.set_changes import Carried, SetChange
-from wildlife_assets.media.faults import Fault, named, notes
+from wildlife_assets.media.facts import Facts
+from wildlife_assets.media.faults import Fault, Faults, named, notes, was_misread
 from wildlife_assets.media.kinds import CHAT_RATE
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.runs.baseline import AnswerSheet
@@ -25,15 +26,27 @@ def media_facts(tasks: TaskSet, settings: Row, store: MediaStore) -> Row:
     """Returns a sheet's `media_warnings`, and as `mended` the files that earlier releases misread."""
     if tasks.modality != "audio":
         return {}
+    facts = {media: store.facts.of(media.sha256) for media in tasks.media}
     if is_decoded_here(settings):
-        found, too_high = store.faults(tasks.media), store.findings.too_high_for(settings.get("sample_rate", CHAT_RATE))
-        found.update({media: {*found[media], Fault.TOO_HIGH} for media in found if media.sha256 in too_high})
+        found = _faults_heard(facts, settings.get("sample_rate", CHAT_RATE), store)
+        misread = [media for media, faults in found.items() if was_misread(faults)]
     else:
         on_grid = (task.media[0] for task in tasks.tasks if task.segments)
-        found = {media: measured[1] for media in on_grid if (measured := store.findings.measured(media.sha256))}
-    suspects = (media for media in tasks.media if found.get(media) or not is_decoded_here(settings))
-    mended = sorted({media.sha256[:_DIGITS] for media in suspects if store.findings.was_misread(media.sha256)})
+        found = {media: facts[media].container_faults for media in on_grid}
+        misread = [media for media in facts if facts[media].was_misread]
+    mended = sorted({media.sha256[:_DIGITS] for media in misread})
     return {key: value for key, value in (("media_warnings", notes(found)), ("mended", mended)) if value}
+
+
+def _faults_heard(facts: dict[Media, Facts], rate: int, store: MediaStore) -> dict[Media, Faults]:
+    """Returns each recording's faults as a model with this sample rate meets them."""
+    examined = store.faults([media for media, known in facts.items() if known.faults is None])
+    found = {}
+    for media, known in facts.items():
+        found[media] = set(examined[media] if known.faults is None else known.faults)
+        if rate in known.too_high_for:
+            found[media].add(Fault.TOO_HIGH)
+    return found
 
 
 def without_misread(carried: Carried, candidate: AnswerSheet, tasks: TaskSet) -> tuple[Carried, list[str]]:

@@ -1,99 +1,135 @@
-"""This module versions all that a verdict rests on: configs, weights, the dataset, reviews and the baseline.
+"""The version of all that a verdict rests on: configs, the dataset, the model's files, reviews and the baseline.
 
-It reads no dataset and asks no server, so a sensor can call it often. Files on S3 are not watched.
+The dataset and the model count by what their own readers make of them. That result is stored with a record of the
+files and folders that were read, and the readers run again only when one of those has changed. So a sensor can ask
+often, a new file that a reader would use changes the version, and a file that it would pass over does not.
+Objects on S3 are not watched.
 """
 
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from logging import LogRecord
 from pathlib import Path
+from typing import Callable
 
 from wildlife_assets.config.hosted import HostedConfig
-from wildlife_assets.config.model import ClassifierConfig, ModelConfig, PythonConfig, RecordedConfig, ResultsConfig
+from wildlife_assets.config.model import ModelConfig
+from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, read_json, write_atomic
-from wildlife_assets.core.hashing import canonical, file_stamp, is_settled, sha256_file, sha256_json
+from wildlife_assets.core.hashing import canonical, code_sha256, sha256_file, sha256_json
+from wildlife_assets.core.progress import log
+from wildlife_assets.core.reads import Reads, is_unchanged, kept_hashes, recording
 from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.gate.acceptance import accepted_path
 from wildlife_assets.media import s3
-from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
-from wildlife_assets.models.external.recorded import RecordedRun
-from wildlife_assets.models.local.class_labels import find_labels
+from wildlife_assets.media.store import MediaStore
+from wildlife_assets.stages.catalog import load_tasks, open_model
 
 _NO_BEARING = {"models", "schedule", "max_cost", "max_workers", "display_name", "notes"}
 
 
-def watch(suite_folder: Path, tasks: TaskSet) -> bool:
-    """Notes which local files a suite's tasks were made from, and returns whether that list has changed."""
-    files = [*map(str, tasks.sources), *(media.source for media in tasks.media if not media.remote)]
-    return write_atomic(suite_folder / "_files.json", canonical({"files": files}), durable=False)
-
-
 def inputs_version(workspace: Workspace, key: str) -> str:
-    return SuiteInputs(workspace, key.partition("/")[0]).version(key.partition("/")[2])
+    suite_id, _, model_id = key.partition("/")
+    return SuiteInputs(workspace, suite_id).version(model_id)
 
 
 class SuiteInputs:
-    """The inputs of a suite's models are hashed once, and then only when a file's size or times have changed."""
+    """The inputs of one suite's models. The dataset is looked at once for all of them."""
 
     def __init__(self, workspace: Workspace, suite_id: str) -> None:
         self._workspace, self._suite_id = workspace, suite_id
-        self._memo_path = workspace.cache / "inputs" / f"{suite_id}.json"
-        self._memo, self._learnt = _read(self._memo_path), False
+        self._records = workspace.cache / "reads" / suite_id
 
     def version(self, model_id: str) -> str:
         """Returns a hash that changes with any of the model's inputs. A broken config is an input like any other."""
-        parts: list[object] = [self._dataset, self._model(model_id)]
+        parts: list[object] = []
         with suppress(WildlifeError):
-            suite = self._workspace.suite(self._suite_id)
-            parts.append(suite.model_dump(exclude=_NO_BEARING))
+            suite = self._suite
+            parts += [suite.model_dump(exclude=_NO_BEARING), self._dataset["digest"], self._model(model_id)]
             if suite.gate:
-                parts.append(self._hash(str(accepted_path(self._workspace, self._suite_id))))
                 file = suite.gate.baseline_file(model_id)
-                parts.append(self._hash(str(self._workspace.path(file))) if file else self._model(suite.gate.baseline))
+                parts.append(_hash(self._workspace.path(file)) if file else self._model(suite.gate.baseline))
+                parts.append(_hash(self._dataset.get("accepted", "")))
             parts.append(suite.extractor and _settings(self._workspace.extractor(suite.extractor)))
-        if self._learnt:
-            write_atomic(self._memo_path, canonical(self._memo), durable=False)
-            self._learnt = False
         return sha256_json(parts)
 
     @cached_property
-    def _dataset(self) -> str:
-        files = _read(self._workspace.runs / self._suite_id / "_files.json").get("files", [])
-        return sha256_json(list(map(self._hash, files)))
+    def _suite(self) -> SuiteConfig:
+        return self._workspace.suite(self._suite_id)
+
+    @cached_property
+    def _tasks(self) -> TaskSet:
+        return load_tasks(self._suite, self._workspace)
+
+    @cached_property
+    def _dataset(self) -> Row:
+        return self._as_read("_dataset", self._suite.model_dump(exclude=_NO_BEARING), self._read_dataset)
+
+    def _read_dataset(self) -> Row:
+        tasks = self._tasks
+        # A manifest can state the hashes, so that the tasks stay the same when a file is replaced or lost.
+        media = [_hash(media.source) for media in tasks.media if not media.remote]
+        return {
+            "digest": sha256_json([tasks.tasks_hash, tasks.fingerprint, repr(tasks.inputs), media]),
+            "accepted": str(accepted_path(self._workspace, self._suite_id, tasks)),
+        }
 
     def _model(self, model_id: str) -> object:
         try:
             config = self._workspace.model(model_id)
-            files = [self._workspace.path(each) for each in config.paths.values() if not s3.is_uri(each)]
         except WildlifeError:
             return None
-        with suppress(WildlifeError, OSError, ValueError):
-            files += _companions(config, self._workspace)
-        files += sorted((self._workspace.runs / self._suite_id / model_id).glob("*/reviews.csv"))
+        settings = _settings(config)
+        read: Row = {}
+        if config.paths and not self._dataset.get("failed"):
+            read = self._as_read(model_id, [settings, self._dataset["digest"]], partial(self._read_model, config))
+        reviews = map(_hash, sorted((self._workspace.runs / self._suite_id / model_id).glob("*/reviews.csv")))
         # Each content counts once, since a recorded run's reviews are copied into its folder.
-        return [_settings(config), list(dict.fromkeys(self._hash(str(file)) for file in files))]
+        return [settings, read.get("digest"), [each for each in dict.fromkeys([read.get("reviews"), *reviews]) if each]]
 
-    def _hash(self, name: str) -> str | None:
-        """Hashes a file, or the media and the tables in a folder. It returns None for one that cannot be read."""
-        with suppress(OSError, ValueError):
-            stamp, known = list(file_stamp(name)), self._memo.get(name)
-            if known and known[0] == stamp:
-                return str(known[1])
-            if (path := Path(name)).is_dir():
-                below = (Path(top, each) for top, _, names in os.walk(path, followlinks=True) for each in names)
-                return sha256_json(
-                    {str(each.relative_to(path)): self._hash(str(each)) for each in below if _is_data(each)}
-                )
-            digest = sha256_file(path)
-            if is_settled(stamp):
-                self._memo[name], self._learnt = [stamp, digest], True
-            return digest
-        return None
+    def _read_model(self, config: ModelConfig) -> Row:
+        media = MediaStore(self._workspace.cache / "media")
+        settings = open_model(config, self._suite, self._tasks, media, self._workspace).settings
+        # Cut-offs and species lists are applied in grading, so they are no part of the model's settings.
+        named = [_hash(self._workspace.path(path)) for path in config.paths.values() if not s3.is_uri(path)]
+        return {
+            "digest": sha256_json([settings, named]),
+            "reviews": settings.get("companions_sha256", {}).get("reviews.csv"),
+        }
+
+    def _as_read(self, name: str, config: object, read: Callable[[], Row]) -> Row:
+        """Returns what `read` gives, from its record while all that it read is unchanged."""
+        path = self._records / f"{name}.json"
+        key = sha256_json([code_sha256(), str(self._workspace.root), config])
+        with suppress(WildlifeError, KeyError, TypeError, AttributeError):
+            record = read_json(path)
+            if record["key"] == key and is_unchanged(record["reads"]):
+                return dict(record["result"])
+        with kept_hashes(self._workspace.cache), _quiet(), recording() as reads:
+            try:
+                result = read()
+            except (WildlifeError, OSError) as error:  # never stored, since its cause may be no file's
+                own = [name for name in sorted(self._watched(reads)) if _is_below(name, self._workspace.root)]
+                return {"digest": sha256_json([str(error), list(filter(None, map(_hash, own)))]), "failed": True}
+        with suppress(OSError):
+            write_atomic(path, canonical({"key": key, "reads": self._watched(reads), "result": result}), durable=False)
+        return result
+
+    def _watched(self, reads: Reads) -> Reads:
+        """Leaves out the cache, which the readers themselves write to."""
+        cache = self._workspace.cache
+        return {name: stamp for name, stamp in dict(reads).items() if not _is_below(name, cache)}
+
+
+def _is_below(name: str, folder: Path) -> bool:
+    return f"{name}{os.sep}".startswith(f"{folder}{os.sep}")
 
 
 def _settings(config: ModelConfig) -> Row:
@@ -101,34 +137,23 @@ def _settings(config: ModelConfig) -> Row:
     return {**config.model_dump(exclude=_NO_BEARING), **named}
 
 
-def _companions(config: ModelConfig, workspace: Workspace) -> Iterator[Path]:
-    """Lists the files that a model uses although its config does not name them."""
-    if isinstance(config, RecordedConfig) and config.path:
-        recorded = RecordedRun(config.id, workspace.path(config.path))
-        yield from (recorded.predictions, *recorded.companions.values())
-    elif isinstance(config, ClassifierConfig):
-        from wildlife_assets.models.local.network import find_weights, weights_files
-        from wildlife_assets.models.local.training_params import params_files
-
-        weights = find_weights(workspace.path(config.path))
-        yield from (*weights_files(weights, config.adapter), *params_files(weights))
-        if not (config.labels or config.train):
-            yield find_labels(workspace.path(config.head) if config.head else weights)
-    elif isinstance(config, ResultsConfig):
-        from wildlife_assets.models.external.results import result_files
-
-        yield from result_files(workspace.path(config.path))
-    elif isinstance(config, PythonConfig):
-        from wildlife_assets.models.external.function import function_files
-
-        yield from function_files(config, workspace)
+def _hash(path: Path | str) -> str | None:
+    """Hashes a file. It returns None for a folder, and for a file that cannot be read."""
+    with suppress(OSError, ValueError):
+        return sha256_file(path)
+    return None
 
 
-def _is_data(path: Path) -> bool:
-    return path.suffix.lower() in {*AUDIO_SUFFIXES, *PHOTO_SUFFIXES, ".txt"} or path.stem.lower() == "manifest"
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Drops this thread's messages. The readers give them again when a model is run."""
+    thread = threading.get_ident()
 
+    def is_of_another_thread(record: LogRecord) -> bool:
+        return record.thread != thread
 
-def _read(path: Path) -> Row:
-    with suppress(WildlifeError):
-        return read_json(path)
-    return {}
+    log.addFilter(is_of_another_thread)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_of_another_thread)

@@ -27,7 +27,7 @@ from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.decisions import accept_falls, save_as_baseline
 from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.fresh import Round
-from wildlife_assets.stages.inputs import inputs_version, watch
+from wildlife_assets.stages.inputs import inputs_version
 from wildlife_assets.stages.predict import Progress, RunOptions
 from wildlife_assets.stages.verdicts import VerdictStore
 
@@ -49,7 +49,6 @@ class Partition(VerdictStore):
         tasks = _task_rows(self.evaluation.tasks)
         if write_table(self.folder.parent, "task_manifest", tasks):
             table_path(self.folder.parent, "cached_media").unlink(missing_ok=True)
-        watch(self.folder.parent, self.evaluation.tasks)
         return tasks
 
     def cached_media(self) -> list[Row] | None:
@@ -94,8 +93,6 @@ class Partition(VerdictStore):
         """Judges the stored scores, once each link from today's inputs to them is up to date."""
         # Taken before anything is read, so that an edit made meanwhile leaves the verdict out of date.
         inputs = inputs_version(self.workspace, self.key)
-        if watch(self.folder.parent, self.evaluation.tasks):
-            inputs = inputs_version(self.workspace, self.key)
         self.evaluation.verify_media()
         with self._run_with("confusion_matrices") as run:
             self._update(run, "confusion_matrices")

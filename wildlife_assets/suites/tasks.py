@@ -9,6 +9,7 @@ from typing import Callable
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError, either
 from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.reads import is_file
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.suites import sampling
 from wildlife_assets.suites.dataset import Dataset, Item
@@ -95,7 +96,7 @@ def _usable(dataset: Dataset, config: SuiteConfig) -> list[Item]:
             raise WildlifeError(f"{item.place}: {item.id} is listed twice. Delete one of the rows.")
         if item.id in excluded:
             dataset.left_out["excluded in the config"] += 1
-        elif config.dataset.missing_audio == "skip" and not (item.sha256 if item.uri else item.path.is_file()):
+        elif config.dataset.missing_audio == "skip" and not (item.sha256 if item.uri else is_file(item.path)):
             dataset.left_out["file is missing"] += 1
         else:
             items[item.id] = item

@@ -8,6 +8,7 @@ from pathlib import Path
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_file
+from wildlife_assets.core.reads import is_file
 
 COMPANIONS = ("score/resolutions.jsonl", "score/extractions.jsonl", "extractor.yaml", "reviews.csv")
 """What grading needs besides the predictions, where the run has it."""
@@ -29,7 +30,7 @@ class RecordedRun:
         self.id = id
         self.predictions = find_predictions(path)
         folder = self.predictions.parent
-        self.companions = {name: folder / name for name in COMPANIONS if (folder / name).is_file()}
+        self.companions = {name: folder / name for name in COMPANIONS if is_file(folder / name)}
 
     @cached_property
     def settings(self) -> Row:

@@ -99,7 +99,7 @@ class ChatModel:
             faults: Faults = set()
             with self._media.opened(media) as path, blamed(media):
                 clips.append(audio.chat_clip(path, self._config.normalize_audio, self._config.max_audio_s, faults))
-            self._media.findings.keep_if_too_high(media.sha256, faults, CHAT_RATE)
+            self._media.facts.keep_if_too_high(media.sha256, faults, CHAT_RATE)
         return audio.chat_wav(clips)
 
     def _jpeg(self, task: Task) -> bytes:

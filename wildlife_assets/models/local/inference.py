@@ -106,8 +106,8 @@ class Inference:
         with self._media.opened(media) as path, blamed(media):
             yield from self._front_end.inputs(path, faults)
         if not self._config.image:
-            self._media.findings.keep_heard(media.sha256, faults)
-            self._media.findings.keep_if_too_high(media.sha256, faults, self._config.sample_rate)
+            self._media.facts.keep_heard(media.sha256, faults)
+            self._media.facts.keep_if_too_high(media.sha256, faults, self._config.sample_rate)
 
     def _run(self, span: Span, batch: Array, media: Media) -> tuple[Span, Samples, float]:
         """Runs one window. The output has shape [1, classes], or an encoder's [frames, features]."""
