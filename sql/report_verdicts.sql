@@ -1,1 +1,1 @@
-select verdict, reason, report from regression_verdicts where suite = $suite and model = $model
+select verdict, reason, report, sections from regression_verdicts where suite = $suite and model = $model

@@ -64,7 +64,8 @@ create or replace table confusion_matrices (
 
 create or replace table regression_verdicts (
     suite varchar, model varchar, verdict varchar, reason varchar, run_id varchar, baseline varchar, threshold double,
-    regressed_species bigint, improved_species bigint, judged_at varchar, report varchar
+    regressed_species bigint, improved_species bigint, judged_at varchar, report varchar,
+    findings json, sections json
 );
 
 create or replace table species_changes (

@@ -1,13 +1,12 @@
-"""This module is the gate on its own. It needs no Dagster and no warehouse, and runs on Python 3.9."""
+"""The gate on its own. It needs no Dagster and no warehouse, and runs on Python 3.9."""
 
 from __future__ import annotations
 
 import os
-import shlex
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Union
@@ -22,25 +21,34 @@ from wildlife_assets.core.errors import NeedsDetection, WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.untracked import make_untracked
-from wildlife_assets.gate.judge import EXIT_CODES, Gate, Results, judge
+from wildlife_assets.core.ways_out import WayOut
+from wildlife_assets.gate.findings import EXIT_CODES
+from wildlife_assets.gate.matchup import Results
 from wildlife_assets.media import s3
 from wildlife_assets.models.from_file import is_model, model_config
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline
-from wildlife_assets.runs.tables import write_table
-from wildlife_assets.stages.catalog import load_tasks
-from wildlife_assets.stages.chain import Chain
-from wildlife_assets.stages.decisions import accept_falls, save_as_baseline
+from wildlife_assets.stages.catalog import detects, load_tasks
 from wildlife_assets.stages.evaluation import Evaluation
+from wildlife_assets.stages.gating import GateSetup, accept_falls, save_as_baseline, verdict_on
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.verdicts.report import EvaluationReport, SpeciesMetrics, report_of
+from wildlife_assets.verdicts.verdict import Verdict
 
 __all__ = ["EvaluationReport", "ModelEvaluator", "SpeciesMetrics"]
 
 Place = Union[str, "os.PathLike[str]"]
 
-_MEND_RUN = "Run the same command again: it repeats the failed calls."
+
+@dataclass(frozen=True)
+class Evaluated:
+    """All that the command needs of one evaluation, to print it and to draw its page."""
+
+    report: EvaluationReport
+    verdict: Verdict
+    results: Results
+    workspace: Workspace
 
 
 class ModelEvaluator:
@@ -69,7 +77,7 @@ class ModelEvaluator:
         slices: Sequence[str] = (),
         accepted: Place | None = None,
     ) -> None:
-        if task not in (None, "naming", "detection"):
+        if task not in (None, "naming") and not detects(str(task)):
             raise WildlifeError(f"There is no task {task}. Give naming or detection.")
         if task == "naming" and (min_confidence is not None or species_list):
             raise WildlifeError("A cut-off and a species list are for detection. Leave them out, or change the task.")
@@ -91,59 +99,62 @@ class ModelEvaluator:
 
     def evaluate(self, model_path: Place, dataset_path: Place, *, fresh: bool = False) -> EvaluationReport:
         """Judges a model on a golden set. If either cannot be used, it raises an error that lists the bad rows."""
-        return self._evaluate(model_path, dataset_path, fresh=fresh)[0]
+        with self._evaluating(model_path, dataset_path, fresh=fresh) as evaluated:
+            return evaluated.report
 
     def _policy(self) -> Policy:
         return validate(Policy, {"threshold": self.threshold, **self._rules}, "The gate")
 
-    def _evaluate(
+    @contextmanager
+    def _evaluating(
         self,
         model: Place,
         dataset: Place,
         save_to: Path | None = None,
         *,
-        with_media: bool = False,
         fresh: bool = False,
         reason: str | None = None,
-    ) -> tuple[EvaluationReport, Mapping[str, str]]:
-        """Evaluates for the command, which can also show what broke, accept it for a `reason`, and save a baseline."""
+    ) -> Iterator[Evaluated]:
+        """Evaluates for the command, which can also accept the falls for a `reason`, and save a baseline."""
         policy = self._policy()
         with _workspace() as workspace:
             place = GoldenLocation(_absolute(dataset), workspace)
-            names = {key: _absolute(given) for key, given in self._names.items() if given}
             baseline = _absolute(self.baseline) if self.baseline else place.beside("baseline.json")
-            config = _deployed(model_config(model, workspace), self._deployment)
-            golden = _Golden(
-                workspace, place, names, self._task or _task_asked_for(config, baseline, place), self._slices
-            )
-            results = golden.run(config, fresh)
             accepted = _absolute(self._accepted) if self._accepted else place.beside(ACCEPTED_FILE)
-            gate = replace(golden.gate(baseline, policy, self._deployment), accepted=golden.if_there(accepted))
-            if reason is not None and s3.is_uri(accepted):
-                raise WildlifeError("Falls are accepted in a local file. Name one with --accepted, then upload it.")
+            config = _deployed(model_config(model, workspace), self._deployment)
+            golden = self._golden(workspace, place, self._task or _task_asked_for(config, baseline, place))
+            results = golden.run(config, fresh)
+            setup = golden.gate(baseline, policy, self._deployment, accepted)
             if reason is not None:
-                done = accept_falls(results, gate, reason)
-                log.info(
-                    "%s",
-                    f"Recorded the falls in {accepted}. Commit that file."
-                    if done
-                    else "No fall was found, so none is accepted.",
-                )
-            verdict = judge(results, None if save_to and not self.baseline and reason is None else gate)
-            # Saved over a baseline, a run that did not pass would pass on the next try.
-            if save_to and save_to.exists() and EXIT_CODES[verdict.outcome]:
-                judging = " and ".join(["--baseline"] * bool(self.baseline) + ["--accept"] * (reason is not None))
-                mend = f" To replace it, leave out {judging}." if judging else ""
-                log.warning("%s is kept, since this run did not pass.%s", save_to, mend)
-            elif save_to:
-                save_as_baseline(results, gate, save_to)
-                log.info("Saved the baseline to %s.", save_to)
-            report = report_of(verdict, results, policy.threshold)
-            if not (with_media and verdict.comparison):
-                return report, {}
-            from wildlife_assets.reports.verdict_page import evidence_of
+                _accept(results, setup, reason, accepted)
+            only_saves = save_to and not self.baseline and reason is None
+            verdict = verdict_on(results, None if only_saves else setup)
+            if save_to:
+                self._save(results, verdict, setup, save_to, is_accepting=reason is not None)
+            yield Evaluated(report_of(verdict, results, policy.threshold), verdict, results, workspace)
 
-            return report, evidence_of(results, verdict, workspace)
+    def _golden(self, workspace: Workspace, place: GoldenLocation, task: str | None) -> _Golden:
+        names = {key: _absolute(given) for key, given in self._names.items() if given}
+        return _Golden(workspace, place, names, task, self._slices)
+
+    def _save(self, results: Results, verdict: Verdict, setup: GateSetup, path: Path, *, is_accepting: bool) -> None:
+        # Saved over a baseline, a run that did not pass would pass on the next try.
+        if path.exists() and EXIT_CODES[verdict.outcome]:
+            flags = [flag for flag, is_given in (("--baseline", self.baseline), ("--accept", is_accepting)) if is_given]
+            mend = f" To replace it, leave out {' and '.join(flags)}." if flags else ""
+            log.warning("%s is kept, since this run did not pass.%s", path, mend)
+            return
+        save_as_baseline(results, setup, path, verdict.against)
+        log.info("Saved the baseline to %s.", path)
+
+
+def _accept(results: Results, setup: GateSetup, reason: str, place: str) -> None:
+    if s3.is_uri(place):
+        raise WildlifeError("Falls are accepted in a local file. Name one with --accepted, then upload it.")
+    if accept_falls(results, setup, reason):
+        log.info("Recorded the falls in %s. Commit that file.", place)
+    else:
+        log.info("No fall was found, so none is accepted.")
 
 
 def _absolute(place: Place) -> str:
@@ -164,13 +175,12 @@ def _deployed(config: ModelConfig, deployment: Mapping[str, str]) -> ModelConfig
 
 
 def _task_asked_for(config: ModelConfig, baseline: str, place: GoldenLocation) -> str | None:
-    """Returns `detection` if the model has a cut-off or a list, or if the baseline was saved for that task."""
-    if any(getattr(config, key, None) for key in ("min_confidence", "species_list")):
-        return "detection"
+    """Returns the task of a baseline that was saved at a cut-off, or `detection` if the model has one, or a list."""
     with suppress(WildlifeError):
-        if not is_model(baseline) and saved_baseline(place.local(baseline)).task == "detection":
-            return "detection"
-    return None
+        saved = None if is_model(baseline) else saved_baseline(place.local(baseline))
+        if saved and detects(saved.task or ""):
+            return saved.task
+    return "detection" if any(getattr(config, key, None) for key in ("min_confidence", "species_list")) else None
 
 
 @contextmanager
@@ -191,7 +201,7 @@ def _workspace() -> Iterator[Workspace]:
 
 
 class _Golden:
-    """This is a golden set, read once for the model and its baseline."""
+    """A golden set, read once for the model and its baseline."""
 
     def __init__(
         self, workspace: Workspace, place: GoldenLocation, names: Mapping[str, str], task: str | None, slices: list[str]
@@ -216,34 +226,35 @@ class _Golden:
             raise WildlifeError(
                 f"Paid replies cannot be kept in {workspace.root}. Set WILDLIFE_HOME to a writable folder."
             )
-        evaluation.verify_media(decode=False)
-        run = evaluation.start_run(fresh)
-        evaluation.predict(run, RunOptions(retry_failed=True))
+        run = evaluation.run_without_verdict(RunOptions(fresh=fresh))
         with run.locked():
-            Chain(evaluation.grading(run)).update("scores", online=True)
-            results = evaluation.results(run)
-        write_table(run.folder, "regression_verdicts", [])  # marks a fresh run as ended
-        return results
+            evaluation.update(run, "scores")  # another process may have changed the run meanwhile
+            return evaluation.results(run)
 
-    def gate(self, baseline: str, policy: Policy, deployment: Mapping[str, str]) -> Gate:
+    def gate(self, baseline: str, policy: Policy, deployment: Mapping[str, str], accepted: str) -> GateSetup:
         def run_baseline() -> AnswerSheet:
             is_bare = not baseline.lower().endswith((".yaml", ".yml"))
             return self.run(_deployed(model_config(baseline, self._workspace), deployment if is_bare else {})).sheet
 
+        setup = partial(GateSetup, policy, baseline, mend_run=WayOut("retry"), accepted=self._if_there(accepted))
         if is_model(baseline):
-            mend = "Mend the baseline model, or give another with --baseline."
-            return Gate(policy, cache(run_baseline), baseline, mend, _MEND_RUN)
-        remote = s3.is_uri(baseline)
-        command = ["orpheus-model-eval", "--model", "TRUSTED_MODEL", "--dataset", str(self._suite.dataset.path)]
-        options = {**self._names, **deployment, **({"task": "detection"} if self._suite.task == "detection" else {})}
-        command += ["--absent-is-silent"] if options.pop("absent_is_silent", None) else []
-        command += [part for name, given in options.items() for part in (f"--{name.replace('_', '-')}", given)]
-        command += ["--save-baseline", "baseline.json" if remote else baseline]
-        upload = f", then `aws s3 cp baseline.json {shlex.quote(baseline)}`" if remote else ""
-        mend = f"Save one with `{shlex.join(command)}`{upload}."
-        return Gate(policy, partial(self._saved, baseline), baseline, mend, _MEND_RUN)
+            return setup(cache(run_baseline), WayOut("replace_baseline"))
+        return setup(partial(self._saved, baseline), self._how_to_save(baseline, deployment))
 
-    def if_there(self, place: str) -> Path | None:
+    def _how_to_save(self, baseline: str, deployment: Mapping[str, str]) -> WayOut:
+        options = {**self._names, **deployment}
+        if self._suite.task != "naming":
+            options["task"] = self._suite.task
+        command = ["orpheus-model-eval", "--model", "TRUSTED_MODEL", "--dataset", str(self._suite.dataset.path)]
+        if options.pop("absent_is_silent", None):
+            command.append("--absent-is-silent")
+        for name, given in options.items():
+            command += [f"--{name.replace('_', '-')}", given]
+        if s3.is_uri(baseline):
+            return WayOut("save_baseline", command=(*command, "--save-baseline", "baseline.json"), upload_to=baseline)
+        return WayOut("save_baseline", command=(*command, "--save-baseline", baseline))
+
+    def _if_there(self, place: str) -> Path | None:
         """Returns a file's local path. It is None for one that S3 lacks, which a private bucket reports as denied."""
         with suppress(s3.Absent, s3.Denied):
             return self._place.local(place)

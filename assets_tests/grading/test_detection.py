@@ -55,8 +55,8 @@ def test_shifted_scores_are_blocked_and_the_cut_off_that_is_named_restores_them(
     gated(LOGITS + shift)
     verdict = evaluate("d/new")
     assert verdict.outcome == "regressed" and "The scores only shifted" in verdict.reason
-    assert {name: row["cause"] for name, row in verdict.explanations.items()} == dict.fromkeys(blamed, "scores shifted")
-    rows = [{"species": name, "min_confidence": row["restoring_cut_off"]} for name, row in verdict.explanations.items()]
+    assert {name: row.cause for name, row in verdict.diagnoses.items()} == dict.fromkeys(blamed, "scores shifted")
+    rows = [{"species": name, "min_confidence": row["restoring_cut_off"]} for name, row in verdict.diagnoses.items()]
     detector(
         "new",
         LOGITS + shift,
@@ -77,15 +77,15 @@ def test_a_species_that_is_not_there_reported_everywhere_is_blocked_unless_it_is
     gated(noisy, species_list=str(write("list.txt", "\n".join(f"{name}_x" for name in SPECIES))))
     assert evaluate("d/new").outcome == "passed"
     write("list.txt", CROW)
-    assert evaluate("d/new").explanations[JAY]["cause"] == "not reported"
+    assert evaluate("d/new").diagnoses[JAY].cause == "not reported"
 
 
 def test_lost_skill_is_told_from_a_shift():
     scrambled = LOGITS.copy()
     scrambled[:, 0] = scrambled[::-1, 0]
     gated(scrambled)
-    found = evaluate("d/new").explanations
-    assert list(found) == [CROW] and (found[CROW]["cause"], found[CROW]["restoring_cut_off"]) == ("lost skill", None)
+    found = evaluate("d/new").diagnoses
+    assert list(found) == [CROW] and (found[CROW].cause, found[CROW].restoring_cut_off) == ("lost skill", None)
 
 
 def test_another_cut_off_list_grid_or_label_needs_no_inference(monkeypatch):

@@ -1,7 +1,7 @@
 import pytest
 
 from wildlife_assets.config.gate import Policy
-from wildlife_assets.grading.detection.diagnosis import diagnose
+from wildlife_assets.gate.causes import diagnose
 from wildlife_assets.stats.comparison import Change
 from wildlife_assets.stats.metrics import Counts
 
@@ -19,4 +19,4 @@ FALL = Change("Jay", Counts(10, 0, 0), Counts(5, 0, 5), "regressed", 0.01, False
     ],
 )
 def test_scores_that_a_file_leaves_out_prove_no_loss_of_skill(after, lowest, cause):
-    assert diagnose(FALL, Policy(), "1 0.25 0.001:10:0", after, lowest)["cause"] == cause
+    assert diagnose(FALL, Policy(), "1 0.25 0.001:10:0", after, lowest).cause == cause

@@ -14,7 +14,6 @@ from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, query, suite, write, write_csv
 from assets_tests.support.steps import evaluate, partition, run_folder
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.gate.judge import Verdict
 from wildlife_assets.graph.build import build_definitions
 from wildlife_assets.graph.events import Events
 from wildlife_assets.graph.history import open_history
@@ -22,6 +21,7 @@ from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.graph.metadata import PARENTS, STEPS
 from wildlife_assets.graph.resources import _approves
 from wildlife_assets.stages.verdicts import VERDICT, VerdictStore
+from wildlife_assets.verdicts.verdict import Verdict, unreached
 from wildlife_assets.warehouse import marts, store
 
 GOLDEN = {"kind": "golden", "path": "golden"}
@@ -234,10 +234,10 @@ def test_each_verdict_outside_a_run_reaches_the_check(caplog):
     instance = open_history(Workspace.open())
     store = VerdictStore(Workspace.open(), "s/better", Events(instance))
     check = dg.AssetCheckKey(dg.AssetKey("regression_verdicts"), "f1_gate")
-    for outcome in ("passed", "incomplete", "incomplete"):
-        store.store(Verdict(outcome, "A reason."))
+    for verdict in (Verdict([], reason="Ungated."), unreached("A reason."), unreached("A reason.")):
+        store.store(verdict)
         (latest,) = instance.event_log_storage.get_asset_check_execution_history(check, limit=1)
-        assert latest.evaluation.passed == (outcome == "passed")
+        assert latest.evaluation.passed == (verdict.outcome == "ungated")
     assert "UI will not show" not in caplog.text
 
 

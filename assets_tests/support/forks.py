@@ -69,7 +69,7 @@ def run_script(command, timeout, largest_file=None):
 
 def _evaluate(key, environment, largest_file):
     from wildlife_assets.config.workspace import Workspace
-    from wildlife_assets.gate.judge import EXIT_CODES
+    from wildlife_assets.gate.findings import EXIT_CODES
     from wildlife_assets.graph.launch import Launcher
 
     _enter(environment, largest_file)

@@ -17,11 +17,7 @@ def evaluate(key, **options):
     with steps.attempt():
         steps.task_manifest()
         steps.cached_media()
-        steps.predictions(RunOptions(**options))
-        steps.resolutions()
-        steps.scores()
-        steps.confusion_matrices()
-        return steps.regression_verdicts()
+        return steps.run(RunOptions(**options))
 
 
 def run_folder(key):

@@ -3,10 +3,9 @@ import io
 
 from markdown_it import MarkdownIt
 
-from wildlife_assets.gate.judge import Verdict
 from wildlife_assets.tables.markdown import escape, table
 from wildlife_assets.tables.spreadsheet import csv_text
-from wildlife_assets.verdicts.markdown import render
+from wildlife_assets.verdicts.verdict import unreached
 
 HOSTILE = "<img src=x> | [a](http://b) *c* _d_ `e` &amp; ~~f~~ \\"
 
@@ -21,7 +20,7 @@ def test_a_table_cell_shows_its_text():
 
 
 def test_a_reason_keeps_its_commands_and_nothing_else():
-    page = html(render("s/m", Verdict("incomplete", f"Bad rows:\n  - {HOSTILE}\nRun `wildlife run <x>`."), None))
+    page = html(unreached(f"Bad rows:\n  - {HOSTILE}\nRun `wildlife run <x>`.").markdown("s/m"))
     assert "<code>wildlife run &lt;x&gt;</code>" in page
     assert not any(tag in page for tag in ("<img", "<a ", "<em>"))
 

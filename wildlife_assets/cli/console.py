@@ -1,4 +1,4 @@
-"""This module gives the commands their messages, progress bars and errors without a traceback."""
+"""The commands' messages, progress bars, and errors without a traceback."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Callable
 
 import typer
 
@@ -21,7 +22,6 @@ from wildlife_assets.core.errors import WildlifeError, explain
 BAD_INPUT = 2
 INTERRUPTED = 130
 GRAPH_PYTHON = (3, 11)
-_NEEDS_THE_GRAPH = re.compile(r"`(wildlife (?:run|promote|accept|report|rebuild))\b")
 
 
 def new_app(help: str) -> typer.Typer:
@@ -46,9 +46,11 @@ def say(text: str, *, error: bool = False) -> None:
 
 
 def with_python_advice(text: str) -> str:
-    """Adds to a message that the command which it advises needs a later Python than this one, if it does."""
-    advised = _NEEDS_THE_GRAPH.search(text) if sys.version_info < GRAPH_PYTHON else None
-    return f"{text}\nUse Python {'.'.join(map(str, GRAPH_PYTHON))} or later for `{advised[1]}`." if advised else text
+    """Adds to a message of `wildlife` which of its commands need a later Python than this one, if any do."""
+    if sys.version_info >= GRAPH_PYTHON:
+        return text
+    least = ".".join(map(str, GRAPH_PYTHON))
+    return f"{text}\nUse Python {least} or later for `wildlife run`, `promote`, `accept`, `report` and `rebuild`."
 
 
 class _ToStandardError(logging.Handler):
@@ -68,7 +70,8 @@ def _bar(label: str, total: int) -> Iterator[progress.Advance]:
 
 
 @contextmanager
-def command() -> Iterator[None]:
+def command(amend: Callable[[str], str] = str) -> Iterator[None]:
+    """Surrounds a command's work. `amend` may add to the message of an error."""
     handler = _ToStandardError()
     progress.log.setLevel(logging.INFO)
     progress.log.addHandler(handler)
@@ -92,15 +95,9 @@ def command() -> Iterator[None]:
         if not isinstance(error, (WildlifeError, OSError)):
             say(traceback.format_exc().rstrip(), error=True)
         # Never Python's own exit code 1, which means `regressed`.
-        say(f"error: {with_python_advice(explain(error))}", error=True)
+        say(f"error: {amend(explain(error))}", error=True)
         raise typer.Exit(BAD_INPUT) from None
     finally:
         gc.set_threshold(*collections)
         progress.tracker.reset(token)
         progress.log.removeHandler(handler)
-
-
-def columns(rows: list[list[str]]) -> str:
-    """Lines up rows of text."""
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,9 +1,9 @@
-"""This module writes the report of `orpheus-model-eval`: as Markdown or HTML, as JSON, and to GitHub."""
+"""Writes the report of `orpheus-model-eval`: as Markdown or HTML, as JSON, and to GitHub."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,19 +12,19 @@ from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.config.gate import share
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import json_text, never_stale, write_atomic
-from wildlife_assets.gate.judge import Verdict
+from wildlife_assets.evaluator import Evaluated
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.reports import github
 from wildlife_assets.tables.reader import SUFFIXES
-from wildlife_assets.verdicts.markdown import render
 from wildlife_assets.verdicts.report import EvaluationReport
+from wildlife_assets.verdicts.verdict import unreached
 
 _REPORT = re.compile(rb'(^# |<h1>)(PASSED|REGRESSED|UNGATED|INCOMPLETE): |<meta name="wildlife-verdict" ')
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """The outputs are the places that one call of the command writes its report to."""
+    """The places that one call of the command writes its report to."""
 
     subject: str
     threshold: str
@@ -71,15 +71,11 @@ class Outputs:
         threshold = 0.0
         with suppress(ValueError):
             threshold = share(self.threshold)
-        markdown = render(self.subject, Verdict("incomplete", reason), None)
+        markdown = unreached(reason).markdown(self.subject)
         return EvaluationReport(0.0, {}, False, threshold, reason=reason, markdown=markdown)
 
-    def write(self, report: EvaluationReport, evidence: Mapping[str, str] | None = None) -> None:
-        text = report.markdown
-        if self.is_page:
-            from wildlife_assets.reports import verdict_page
-
-            text = verdict_page.render(self.subject, report, evidence or {})
+    def write(self, report: EvaluationReport, evaluated: Evaluated | None = None) -> None:
+        text = self._page(report, evaluated) if self.is_page else report.markdown
         with never_stale(*self._files):
             for path, content in ((self.report, text), (self.json, json_text(asdict(report)))):
                 if path and _is_stream(path):
@@ -87,6 +83,14 @@ class Outputs:
                         stream.write(content)
                 elif path:
                     write_atomic(path.resolve(), content)
+
+    def _page(self, report: EvaluationReport, evaluated: Evaluated | None) -> str:
+        from wildlife_assets.reports import verdict_page
+
+        if evaluated is None:
+            return verdict_page.render(self.subject, unreached(report.reason), {})
+        evidence = verdict_page.evidence_of(evaluated.results, evaluated.verdict, evaluated.workspace)
+        return verdict_page.render(self.subject, evaluated.verdict, evidence)
 
     def publish(self, report: EvaluationReport) -> None:
         github.publish(self.comment_key, report.markdown, comment=self.comment)

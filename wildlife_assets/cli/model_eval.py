@@ -1,4 +1,4 @@
-"""This module declares `orpheus-model-eval`, the F1 gate on its own."""
+"""Declares `orpheus-model-eval`, the F1 gate on its own."""
 
 from pathlib import Path
 from typing import Annotated, Any, Optional
@@ -20,7 +20,7 @@ def _text(metavar: str, help: str) -> object:
 
 
 class _Command(TyperCommand):
-    """This command takes back its earlier reports even if its arguments cannot be parsed."""
+    """A command that takes back its earlier reports even if its arguments cannot be parsed."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = list(args)
@@ -95,7 +95,7 @@ def main(
         hash_ahead(Path(model))  # while the imports below keep one core busy
         from wildlife_assets.cli.gate_outputs import Outputs
         from wildlife_assets.evaluator import ModelEvaluator
-        from wildlife_assets.gate.judge import EXIT_CODES
+        from wildlife_assets.gate.findings import EXIT_CODES
         from wildlife_assets.media import s3
 
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
@@ -124,10 +124,9 @@ def main(
                 **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
             )
             save_to = Path(save_baseline).expanduser() if save_baseline else None
-            report, evidence = evaluator._evaluate(
-                model, dataset, save_to, with_media=outputs.is_page, fresh=fresh, reason=accept
-            )
-            outputs.write(report, evidence)
+            with evaluator._evaluating(model, dataset, save_to, fresh=fresh, reason=accept) as evaluated:
+                report = evaluated.report
+                outputs.write(report, evaluated)
         except (Exception, KeyboardInterrupt) as error:
             failed = outputs.incomplete(explain(error) if isinstance(error, Exception) else "It was interrupted.")
             outputs.publish(failed)

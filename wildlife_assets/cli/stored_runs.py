@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 
-from wildlife_assets.cli.console import columns
-from wildlife_assets.commands.status import compare_runs, standings
+from wildlife_assets.commands.compare import compare_runs
+from wildlife_assets.commands.status import standings
 from wildlife_assets.config.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
-from wildlife_assets.gate.judge import EXIT_CODES
+from wildlife_assets.core.text import columns
+from wildlife_assets.gate.findings import EXIT_CODES
 from wildlife_assets.verdicts.report import report_of
 
 _HEADER = ["Suite", "Model", "Verdict", "Score", "Cost", "State"]

@@ -1,4 +1,4 @@
-"""This module declares `wildlife`, which runs the graph with progress bars, saves baselines and does upkeep."""
+"""Declares `wildlife`, which runs the graph with progress bars, saves baselines and does upkeep."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from typing import Annotated, Optional
 import typer
 
 # Everything else is imported by the command that needs it, so that --help answers at once.
-from wildlife_assets.cli.console import command, new_app, say, with_python_advice
+from wildlife_assets.cli.console import BAD_INPUT, command, new_app, say, with_python_advice
 from wildlife_assets.cli.graph_runs import evaluate, run_demo
 from wildlife_assets.cli.targets import keys_of, one_key, open_workspace
 from wildlife_assets.core.errors import WildlifeError
@@ -42,7 +42,7 @@ def run(
 ) -> None:
     """Run a suite's models, or one. Exits 0 if passed or ungated, 1 if regressed, 2 if incomplete."""
     from wildlife_assets.cli.experiments import preview
-    from wildlife_assets.gate.judge import EXIT_CODES
+    from wildlife_assets.gate.findings import EXIT_CODES
     from wildlife_assets.stages.predict import RunOptions
 
     with command():
@@ -105,7 +105,7 @@ def accept(
     reason: Annotated[str, typer.Argument(help="Why these falls are acceptable, in quotes.")],
 ) -> None:
     """Accept the falls that block a model, for these weights, settings and baseline only."""
-    from wildlife_assets.gate.judge import EXIT_CODES
+    from wildlife_assets.gate.findings import EXIT_CODES
 
     with command():
         workspace = open_workspace()
@@ -139,9 +139,9 @@ def compare(
     """Print the gate's report on any two stored runs, at no cost. Exits as `run` does, and stores no verdict."""
     from wildlife_assets.cli.stored_runs import comparison_text
 
-    with command():
+    with command(with_python_advice):
         text, code = comparison_text(open_workspace(graph=False), old, new, as_json=as_json)
-        say(text if as_json else with_python_advice(text))
+        say(with_python_advice(text) if code == BAD_INPUT and not as_json else text)
         raise typer.Exit(code)
 
 
@@ -157,9 +157,9 @@ def thresholds(
     ] = None,
 ) -> None:
     """Fit a cut-off for each species from a detection run, and write the table that `min_confidence` takes."""
-    from wildlife_assets.cli.thresholds import write_thresholds
+    from wildlife_assets.commands.thresholds import write_thresholds
 
-    with command():
+    with command(with_python_advice):
         workspace = open_workspace(graph=False)
         say(write_thresholds(workspace, one_key(workspace, target, "thresholds"), precision, out))
 
@@ -194,7 +194,7 @@ def relabel(
     """Apply decisions on suspect labels to a copy of the manifest, and stop raising the labels marked right."""
     from wildlife_assets.commands.relabel import relabel as apply
 
-    with command():
+    with command(with_python_advice):
         done = apply(open_workspace(graph=False), suite.rstrip("/"), decisions.expanduser(), in_place=in_place)
         say(with_python_advice(done))
 
@@ -208,7 +208,7 @@ def review(
     from wildlife_assets.commands.review import review as apply
     from wildlife_assets.stages.verdicts import VerdictStore
 
-    with command():
+    with command(with_python_advice):
         workspace = open_workspace(graph=False)
         store = VerdictStore(workspace, one_key(workspace, target, "review", " REVIEWS"))
         say(with_python_advice(apply(store, reviews.expanduser())))
@@ -223,7 +223,7 @@ def heatmap(
     from wildlife_assets.core.files import write_atomic
     from wildlife_assets.reports.heatmap import load
 
-    with command():
+    with command(with_python_advice):
         for name, drawing in load(source, open_workspace(graph=False)).files("confusion").items():
             write_atomic(out / name, drawing)
             say(str(out / name))
@@ -250,7 +250,7 @@ def export(
     from wildlife_assets.commands.export import export as export_run
     from wildlife_assets.runs.tables import current_run
 
-    with command():
+    with command(with_python_advice):
         workspace = open_workspace(graph=False)
         suite_id, _, model = target.partition("/")
         folders = [folder for folder in sorted((workspace.runs / suite_id).glob("*/")) if current_run(folder)]

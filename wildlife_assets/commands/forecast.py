@@ -11,6 +11,7 @@ from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.predictions import FAILED
 from wildlife_assets.core.tasks import Task
+from wildlife_assets.grading.protocol import grading_cost
 from wildlife_assets.models.hosted import pricing
 from wildlife_assets.runs.run import Replies
 from wildlife_assets.stages.evaluation import Evaluation
@@ -49,7 +50,7 @@ def forecast(evaluation: Evaluation, options: RunOptions) -> Forecast:
     answered = sum(prediction.status != FAILED for prediction in before.by_task.values())
     failed = len(tasks.tasks) - answered - len(todo)
     todo = [task for task in todo if task.task_id not in reusable]
-    spent = run.bill(before).paid_usd + evaluation.grading(run).spent_usd() if run else 0.0
+    spent = run.bill(before).paid_usd + grading_cost(evaluation.grading(run)) if run else 0.0
     cost = None
     if earlier and isinstance(evaluation.config, HostedConfig):
         cost = _cost(evaluation.config, todo, [_facts(row) for _, row in earlier.rows() if "reused_from" not in row])

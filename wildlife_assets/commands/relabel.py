@@ -13,7 +13,7 @@ from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.core.text import as_unicode
-from wildlife_assets.stages.catalog import load_tasks
+from wildlife_assets.stages.catalog import detects, load_tasks
 from wildlife_assets.suites.checked import CHECKED_COLUMNS, checked_labels, checked_path, has_manifest
 from wildlife_assets.suites.golden.corrections import corrected, label_meant
 from wildlife_assets.suites.golden.location import GoldenLocation
@@ -40,7 +40,7 @@ class _Plan:
 def relabel(workspace: Workspace, suite_id: str, decisions: Path, *, in_place: bool) -> str:
     """Applies a file of decisions, all of them or none, and says what was done and what comes next."""
     config = workspace.suite(suite_id)
-    if config.task in ("detection", "pairs"):
+    if detects(config.task) or config.task == "pairs":
         raise WildlifeError(f"The task of {suite_id} is {config.task}. Decisions are for tasks of one file and label.")
     tasks = load_tasks(config, workspace)
     plan, earlier = _plan(decisions, tasks), checked_labels(workspace, suite_id)

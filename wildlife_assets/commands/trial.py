@@ -1,4 +1,4 @@
-"""This module tries a model on a few of a suite's tasks. A trial has no verdict, and the warehouse never sees it."""
+"""Tries a model on a few of a suite's tasks. A trial has no verdict, and the warehouse never sees it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.predictions import Prediction
 from wildlife_assets.core.tasks import Task, TaskSet
-from wildlife_assets.runs.tables import write_table
+from wildlife_assets.stages.catalog import detects
 from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.predict import RunOptions
@@ -20,7 +20,7 @@ from wildlife_assets.suites.experiment import with_tasks
 
 @dataclass(frozen=True)
 class Tried:
-    """This is one task of a trial, with its reply and its row of `scores`."""
+    """One task of a trial, with its reply and its row of `scores`."""
 
     task: Task
     prediction: Prediction
@@ -30,7 +30,7 @@ class Tried:
 def trial_of(whole: Evaluation, limit: int) -> Evaluation:
     """Returns the evaluation of a seeded few tasks. A higher limit has the same ones, and more."""
     suite, config, workspace = whole.suite, whole.config, whole.workspace
-    if suite.task == "detection":
+    if detects(suite.task):
         raise WildlifeError("--limit is for tasks with one answer, and a detection suite costs nothing to run whole.")
     if isinstance(config, RecordedConfig):
         raise WildlifeError(f"{config.id} is a recorded run, which is asked nothing. Leave out --limit for it.")
@@ -47,14 +47,8 @@ def _few(tasks: TaskSet, limit: int, seed: int) -> TaskSet:
 
 def try_out(trial: Evaluation, options: RunOptions) -> tuple[list[Tried], Row]:
     """Asks and grades a trial's tasks, and returns them with the run's summary."""
-    trial.verify_media(decode=False)
-    run = trial.start_run(options.fresh)
-    trial.predict(run, replace(options, retry_failed=True))
+    run = trial.run_without_verdict(options)
     with run.locked():
-        chain = Chain(trial.grading(run))
-        chain.update("scores", online=True)
-        scores, replies = chain.scores(), run.replies(trial.tasks).by_task
-    write_table(run.folder, "regression_verdicts", [])  # marks a fresh run as ended
-    return [
-        Tried(trial.tasks.by_id[row["task_id"]], replies[row["task_id"]], row) for row in scores.rows
-    ], scores.summary
+        scores, replies = Chain(trial.grading(run)).scores(), run.replies(trial.tasks).by_task
+    tried = [Tried(trial.tasks.by_id[row["task_id"]], replies[row["task_id"]], row) for row in scores.rows]
+    return tried, scores.summary

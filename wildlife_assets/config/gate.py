@@ -44,9 +44,6 @@ class Policy(Config):
     min_samples: int = Field(default=1, ge=0)
     min_accuracy: Optional[Share] = None
 
-    def worded(self, threshold: float) -> str:
-        return f"{threshold * 100:g}% of the baseline's" if self.relative else f"{threshold:g}"
-
 
 class GateConfig(Policy):
     """A suite's gate is a policy, and the baseline that its models are held to."""

@@ -1,4 +1,4 @@
-"""This module holds the keys of a suite's YAML file."""
+"""The keys of a suite's YAML file."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class LabelRule(Config):
 
 
 class DatasetConfig(Config):
-    """These keys, under a suite's `dataset`, say where its files and labels are."""
+    """The keys under a suite's `dataset`, which say where its files and labels are."""
 
     kind: Literal["golden", "wildlife-csi", "birdclef", "coughvid", "coswara"]
     path: Optional[str] = None
@@ -64,12 +64,12 @@ _DATASET_KEYS = {
     "coughvid": {"rule", "exclude", "missing_audio"},
     "coswara": {"rule", "exclude", "missing_audio"},
 }
-_DETECTION_KEYS = {"segment_s", "min_overlap_s", "min_overlap_share", "annotated_species", "ignore"}
+SEGMENT_KEYS = {"segment_s", "min_overlap_s", "min_overlap_share", "annotated_species", "ignore"}
 _SAMPLING_KEYS = ("limit", "per_species", "per_person", "seed", "options", "label")
 
 
 class ScheduleConfig(Config):
-    """These keys, under a suite's `schedule`, say when it reruns and what that may cost."""
+    """The keys under a suite's `schedule`, which say when it reruns and what that may cost."""
 
     cron: str
     timezone: str = "UTC"
@@ -132,22 +132,22 @@ class SuiteConfig(Config):
 
     @model_validator(mode="after")
     def _keys_fit_the_task(self) -> SuiteConfig:
-        if "gate" in self.model_fields_set and self.gate is None:
-            raise ValueError("`gate` is empty. Give it a `baseline`, or remove the line")
         if not self.options and self.task != "type":
             raise ValueError("`options: false` is only for `task: type`. Remove it")
         if self.slices and self.dataset.kind != "golden":
             raise ValueError("`slices` are columns of a golden set's manifest. Remove the key")
         if self.label and self.task != "pairs":
             raise ValueError("`label` is only for `task: pairs`. Remove it")
-        if self.task != "detection" and (stray := sorted(self.model_fields_set & _DETECTION_KEYS)):
-            raise ValueError(f"`{stray[0]}` is only for `task: detection`. Set that task, or remove the key")
-        if self.task == "detection" and self.is_varied:
-            raise ValueError("`prompt`, `system_prompt` and `repeats` are for chat models, not detection. Remove them")
-        if "prompt" in self.model_fields_set and not (self.prompt or "").strip():
-            raise ValueError("`prompt` is empty. Write one, or remove the line")
         if self.dataset.kind == "wildlife-csi" and (self.task != "naming" or self.model_fields_set & {*_SAMPLING_KEYS}):
             raise ValueError("a wildlife-csi suite is frozen: its task is `naming`, and it takes no sampling keys")
+        return self
+
+    @model_validator(mode="after")
+    def _nothing_is_lacking(self) -> SuiteConfig:
+        if "gate" in self.model_fields_set and self.gate is None:
+            raise ValueError("`gate` is empty. Give it a `baseline`, or remove the line")
+        if "prompt" in self.model_fields_set and not (self.prompt or "").strip():
+            raise ValueError("`prompt` is empty. Write one, or remove the line")
         if self.schedule and self.schedule.fresh and not (self.gate and "{model}" in self.gate.baseline):
             raise ValueError(
                 "`schedule.fresh` holds each model to its own promoted run. "

@@ -1,10 +1,12 @@
-"""This module holds the errors that a user can mend. Commands print them without a traceback and exit 2."""
+"""The errors that a user can mend. Commands print them without a traceback and exit 2."""
 
 from __future__ import annotations
 
 import errno
 from collections.abc import Iterable, Sequence
 from itertools import islice
+
+from wildlife_assets.core.ways_out import WayOut
 
 MOST_LISTED = 50
 _LONGEST_LINE = 2000
@@ -19,7 +21,14 @@ _WAYS_OUT = {
 
 
 class WildlifeError(Exception):
-    """This error's message names the place, the cause and the way out. What it quotes of a huge value is cut short."""
+    """An error whose message names the place, the cause and the way out. What it quotes of a huge value is cut short.
+
+    `way_out` repeats the message's advice as data, where Dagster's UI has its own way to follow it.
+    """
+
+    def __init__(self, message: str = "", way_out: WayOut | None = None) -> None:
+        super().__init__(message)
+        self.way_out = way_out
 
     def __str__(self) -> str:
         return _shortened(super().__str__())
@@ -38,6 +47,10 @@ def explain(error: Exception) -> str:
         way_out = _WAYS_OUT.get(error.errno or 0, "Check the path, its permissions and the free space.")
         return _shortened(f"{error}. {way_out}")
     return str(error) if isinstance(error, WildlifeError) else _shortened(f"Unexpected {type(error).__name__}: {error}")
+
+
+def way_out_of(error: BaseException) -> WayOut | None:
+    return error.way_out if isinstance(error, WildlifeError) else None
 
 
 def _shortened(text: str) -> str:

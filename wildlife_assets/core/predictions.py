@@ -35,16 +35,20 @@ class Prediction:
     """The row's cost fields, unless it is just one metered reply."""
     is_cached: bool = False
     """Whether the answer, and so its latency, is an earlier run's."""
+    attachment: str = ""
+    """The hash of the file that holds a detector's window scores."""
 
     @classmethod
     def from_row(cls, row: Row) -> Prediction:
         top = (row.get("predictions") or [{}])[0]
         usage = row.get("usage") or {}
         is_label = row.get("answer_format") == "label"
+        reply, attachment = _reply_and_attachment(row, top)
         return cls(
             task_id=row["task_id"],
             status=row["status"],
-            reply=top.get("taxon") or "",
+            reply=reply,
+            attachment=attachment,
             is_label=is_label,
             label=top.get("label") or "",
             score=top.get("score") if is_label else None,
@@ -56,5 +60,15 @@ class Prediction:
             prompt_tokens=tokens(usage, "prompt_tokens"),
             is_cached=bool(row.get("cached") or row.get("reused_from")),
             completion_tokens=output_tokens(usage),
-            billing={key: row[key] for key in COST_FIELDS if key in row} if row.keys() & COST_FIELDS[1:] else None,
+            billing=_billing(row),
         )
+
+
+def _reply_and_attachment(row: Row, top: Row) -> tuple[str, str]:
+    if row.get("answer_format") == "windows":
+        return "", top.get("attachment") or top["taxon"]  # earlier releases kept the hash under that key
+    return top.get("taxon") or "", ""
+
+
+def _billing(row: Row) -> Row | None:
+    return {key: row[key] for key in COST_FIELDS if key in row} if row.keys() & COST_FIELDS[1:] else None

@@ -1,4 +1,4 @@
-"""This module makes any text fit to be stored and shown."""
+"""Makes any text fit to be stored and shown, and lines it up."""
 
 import re
 
@@ -12,3 +12,9 @@ def as_unicode(text: str) -> str:
     if text.isascii():
         return text
     return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) & 0xFF), text).encode("utf-8", "replace").decode()
+
+
+def columns(rows: list[list[str]]) -> str:
+    """Lines up rows of text."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

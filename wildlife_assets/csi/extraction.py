@@ -11,6 +11,7 @@ from wildlife_assets.core.files import Row, write_json
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Task
+from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.csi.caches import ExtractionCache
 from wildlife_assets.csi.extractor import PROVIDER_ERROR, Extractor, extraction_of
 from wildlife_assets.models.budget import Budget
@@ -88,7 +89,8 @@ def extract_all(
         more = f", which will cost about ${left * budget.bill.mean_usd:.4f}" if budget.bill.replies else ""
         raise WildlifeError(
             f"The spending cap stopped {name} at ${budget.spent_usd:.4f}, the model's calls included, with "
-            f"{plural(left, 'answer')} unread{more}. {RAISE_THE_CAP}"
+            f"{plural(left, 'answer')} unread{more}. {RAISE_THE_CAP}",
+            WayOut("raise_cap"),
         )
 
 

@@ -16,8 +16,8 @@ from wildlife_assets.csi.resolver import Resolver, Scoring, score_folder
 from wildlife_assets.csi.score_files import NOT_COMPARABLE, SCORE_FILES, ScoredRun, write_score_files
 from wildlife_assets.grading.one_answer.levels import Graded, higher_ranks
 from wildlife_assets.grading.one_answer.naming import Naming
-from wildlife_assets.grading.protocol import Grading, Scores
-from wildlife_assets.runs.baseline import Answers, AnswerSheet
+from wildlife_assets.grading.protocol import Grading, PaysToGrade, Scores
+from wildlife_assets.grading.saved import SavedAnswers
 from wildlife_assets.runs.cap import kept_cap
 from wildlife_assets.runs.journal import Journal
 from wildlife_assets.runs.run import Replies, Run
@@ -30,12 +30,14 @@ _SYSTEM_PROMPT = (
 )
 
 
-class CsiNaming(Naming):
+class CsiNaming(Naming, PaysToGrade):
     """A reply is one line that names an animal. Besides its tables, a run gets the benchmark's `score/` folder."""
 
     def __init__(self, tasks: TaskSet, run: Run, scoring: Scoring) -> None:
         super().__init__(tasks, run)
         self.scoring = scoring
+        if tasks.frozen_media:  # a published suite's names never change
+            self.saved = SavedAnswers(tasks)
 
     @classmethod
     def configured(
@@ -65,7 +67,7 @@ class CsiNaming(Naming):
         }
         return written.get(stage, [])
 
-    def check(self) -> None:
+    def check_credentials(self) -> None:
         if self.scoring.extractor:
             self.scoring.extractor.hosted.check()
 
@@ -100,8 +102,5 @@ class CsiNaming(Naming):
             "notes": " ".join(notes) or None,
         }
 
-    def own_names(self, scores: list[Row]) -> dict[str, str]:
+    def _own_names(self, scores: list[Row]) -> dict[str, str]:
         return {}
-
-    def in_todays_names(self, baseline: AnswerSheet) -> Answers:
-        return baseline.answers if self.tasks.frozen_media else super().in_todays_names(baseline)

@@ -1,4 +1,4 @@
-"""This module judges a run against its baseline. Whatever is in doubt gives `incomplete`, never `passed`."""
+"""Judges a run against its baseline. Whatever is in doubt gives `incomplete`, never `passed`."""
 
 from __future__ import annotations
 
@@ -6,75 +6,52 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property, partial
-from pathlib import Path
-from typing import Callable, Literal
 
 from wildlife_assets.config.gate import Policy
-from wildlife_assets.config.loading import suggestion
-from wildlife_assets.core.errors import WildlifeError, plural, some
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.tasks import TaskSet
-from wildlife_assets.gate import acceptance
-from wildlife_assets.gate.set_changes import Carried, OtherTasks, SetChange, carry
+from wildlife_assets.core.ways_out import WayOut
+from wildlife_assets.gate import rules
+from wildlife_assets.gate.causes import Diagnosis
+from wildlife_assets.gate.findings import CannotJudge, Finding, Outcome, outcome_of
+from wildlife_assets.gate.matchup import Gate, Matchup, Results
+from wildlife_assets.gate.remarks import misread_in
+from wildlife_assets.gate.set_changes import Carried, SetChange, carry, without_misread
 from wildlife_assets.gate.slices import slice_rows
-from wildlife_assets.grading.protocol import Flip, Grading, Scores
-from wildlife_assets.runs.baseline import ONE_ANSWER, WITH_FRESH, Answers, AnswerSheet
-from wildlife_assets.stages.hearing import without_misread
-from wildlife_assets.stats.comparison import PAST_THRESHOLD, Comparison, compare
-from wildlife_assets.stats.noise import FEWEST_UNITS
+from wildlife_assets.grading.protocol import Flip, Grading
+from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.stats.comparison import PAST_THRESHOLD, Comparison
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
-from wildlife_assets.verdicts import reasons
 
-Outcome = Literal["passed", "regressed", "incomplete", "ungated"]
-EXIT_CODES: dict[str, int] = {"passed": 0, "ungated": 0, "regressed": 1, "incomplete": 2}
-_LEAST_JUDGED = Fraction(4, 5)
-_MOVED = (
-    "came, all or in part, from another endpoint, which may serve another model. "
-    f"Restore that endpoint, or ask that model anew {WITH_FRESH}"
-)
+LEAST_JUDGED = Fraction(4, 5)
+"""The share of today's tasks that the baseline must have answers to."""
 
 
 @dataclass(frozen=True)
-class Results:
-    """The results of a run are its stored scores, the answers taken from them, and the grading that counts those."""
+class Judgement:
+    """The gate's findings and what they rest on. The comparison and the flips exist if two runs were compared."""
 
-    grading: Grading
-    scores: Scores
-    sheet: AnswerSheet
-
-    @property
-    def tasks(self) -> TaskSet:
-        return self.grading.tasks
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """A verdict is the gate's outcome and its reason. The comparison and the flips exist if two runs were compared."""
-
-    outcome: Outcome
-    reason: str
+    findings: Sequence[Finding]
     threshold: float | None = None
     baseline: str | None = None
     comparison: Comparison | None = None
     flips: Sequence[Flip] = ()
     against: AnswerSheet | None = None
     """The baseline that it was compared with, as that was saved or run."""
-    explanations: Mapping[str, Row] = field(default_factory=dict)
-    """Why each species fell, where its way of grading can tell."""
-    awaits_baseline: bool = False
-    """Whether it is incomplete only because the baseline cannot be used yet."""
+    diagnoses: Mapping[str, Diagnosis] = field(default_factory=dict)
     set_changes: Sequence[SetChange] = ()
     judged: int | None = None
     """How many tasks both runs have an answer to."""
     slices: Sequence[Row] = ()
-    accepted: str | None = None
-    """The reason that a person gave for accepting its falls."""
+    awaits_baseline: bool = False
+    """Whether it is incomplete only because the baseline cannot be used yet."""
 
     @property
-    def baseline_digest(self) -> str | None:
-        return self.against.digest if self.against else None
+    def outcome(self) -> Outcome:
+        return outcome_of(self.findings, was_compared=self.against is not None)
+
+    def found(self, kind: str) -> Finding | None:
+        return next((finding for finding in self.findings if finding.kind == kind), None)
 
     def behind(self) -> dict[str, list[Flip]]:
         """Lists the lost hits and the new false alarms of each species that fell past its threshold."""
@@ -88,206 +65,119 @@ class Verdict:
         return found
 
 
-@dataclass(frozen=True)
-class Gate:
-    """A gate is a policy and a way to get the baseline, with the advice to give if either run cannot be used."""
-
-    policy: Policy
-    baseline: Callable[[], AnswerSheet]
-    baseline_name: str
-    mend_baseline: str
-    """A sentence with the command that makes the baseline usable."""
-    mend_run: str
-    accepted: Path | None = None
-    """The file of accepted falls, which need not exist."""
-    across_prompts: bool = False
-    """Whether answers to other prompts count as answers to the same tasks."""
-
-    @cached_property
-    def acceptances(self) -> list[acceptance.Acceptance]:
-        return acceptance.read_accepted(self.accepted)
-
-    def rules(self) -> Row:
-        """Returns what a saved baseline keeps of the gate, so that a later change can be pointed out."""
-        policy = self.policy.model_dump(include=set(Policy.model_fields))
-        return {"policy": policy, "accepted": acceptance.digest_of(self.acceptances)}
-
-
-def judge(results: Results, gate: Gate | None) -> Verdict:
-    verdict, candidate = _judge(results, gate), results.sheet
+def judge(results: Results, gate: Gate | None) -> Judgement:
+    judgement, candidate = _judge(results, gate), results.sheet
     if not candidate.unknown:
-        return verdict
+        return judgement
     # A misspelt label looks like this too, and would leave its species ungated without a word.
-    unknown = some(candidate.unknown, reasons.MOST_NAMED)
-    blind = f"{candidate.model} has no class for {unknown}, and scores zero there. Check the spelling."
-    return replace(verdict, reason=f"{verdict.reason} {blind}")
+    unknown = Finding("unknown_species", species=candidate.unknown, details={"model": candidate.model})
+    return replace(judgement, findings=[*judgement.findings, unknown])
 
 
-def _judge(results: Results, gate: Gate | None) -> Verdict:
-    grading, candidate = results.grading, results.sheet
+def _judge(results: Results, gate: Gate | None) -> Judgement:
+    candidate = results.sheet
     if candidate.has_one_answer:
-        return Verdict("incomplete", f"{candidate.model} {ONE_ANSWER}")
+        return Judgement([Finding("one_answer", "undecided", details={"model": candidate.model})])
     if gate is None:
-        return Verdict(
-            "ungated", "No gate is set, and every task was asked.", slices=slice_rows(grading, candidate.answers)
-        )
-    incomplete = partial(Verdict, "incomplete", threshold=gate.policy.threshold, baseline=gate.baseline_name)
-    if candidate.gaps:
-        return incomplete(f"The run has {candidate.gaps}, so it cannot be judged. {gate.mend_run}")
-    if candidate.moved:
-        return incomplete(f"The replies of {candidate.model} {_MOVED}.")
+        return Judgement([Finding("no_gate")], slices=slice_rows(results.grading, candidate.answers))
+    unjudged = Judgement([], gate.policy.threshold, gate.baseline_name)
     try:
-        policy, rules = policy_for(results, gate.policy), gate.rules()
-    except WildlifeError as error:
-        return incomplete(str(error))
+        _require_whole(candidate, gate)
+        policy = policy_for(results, gate.policy)
+    except CannotJudge as error:
+        return replace(unjudged, findings=[replace(error.finding, effect="undecided")])
     try:
-        baseline = gate.baseline()
-        _refuse_unfit(baseline, candidate)
-        as_saved = carry(baseline, grading, across_prompts=gate.across_prompts)
-    except WildlifeError as error:
-        fault = f"The baseline {gate.baseline_name} {error}. " if isinstance(error, OtherTasks) else f"{error}\n"
-        return incomplete(fault + gate.mend_baseline, awaits_baseline=True)
+        baseline, carried = _usable_baseline(results, gate)
+    except CannotJudge as error:
+        details = {"baseline": gate.baseline_name, **error.finding.details}
+        finding = replace(error.finding, effect="undecided", details=details, way_out=gate.mend_baseline)
+        return replace(unjudged, findings=[finding], awaits_baseline=True)
 
-    carried, misread = without_misread(as_saved, candidate, results.tasks)
     judged, total = len(carried.sheet.answers.keys() & candidate.answers.keys()), len(results.tasks.tasks)
-    if judged < total * _LEAST_JUDGED:
-        reason = (
-            f"It could be judged on only {judged:,} of {plural(total, grading.noun)}, which is under "
-            f"{float(_LEAST_JUDGED):.0%}: the baseline has no answer to the others. {gate.mend_baseline}"
-        )
-        return incomplete(
-            " ".join([*misread, reason]), awaits_baseline=True, set_changes=carried.changes, judged=judged
-        )
-    verdict = _compared(results, replace(gate, policy=policy), rules, baseline, carried)
-    lost = as_saved.sheet.answers.keys() - carried.sheet.answers.keys()
-    left_out = {id: answer for id, answer in candidate.answers.items() if id in lost}
-    right, cases = grading.exactly_right(left_out) if misread else (0, 0)
-    if verdict.outcome == "passed" and right < cases:
-        reason = f"{misread[0]} This run makes mistakes there, which may be a fall. {gate.mend_baseline}"
-        return incomplete(reason, awaits_baseline=True, set_changes=carried.changes, judged=judged)
-    return replace(verdict, reason=" ".join([verdict.reason, *misread]))
+    if judged < total * LEAST_JUDGED:
+        numbers = {"judged": judged, "total": total, "least": float(LEAST_JUDGED)}
+        too_few = Finding("too_few_judged", "undecided", numbers=numbers, way_out=gate.mend_baseline)
+        findings = [*misread_in(carried, results), too_few]
+        return replace(unjudged, findings=findings, awaits_baseline=True, set_changes=carried.changes, judged=judged)
+    return _by_the_rules(Matchup(results, gate, policy, baseline, carried))
 
 
-def _compared(results: Results, gate: Gate, rules: Row, baseline: AnswerSheet, carried: Carried) -> Verdict:
-    grading, tasks, candidate, policy = results.grading, results.tasks, results.sheet, gate.policy
-    named = grading.in_todays_names(carried.sheet)
-    before, after = ({id: run[id] for id in named if id in candidate.answers} for run in (named, candidate.answers))
-    tallies = grading.tally(before), grading.tally(after)
-    comparison = compare(*tallies, policy, set(candidate.unknown), with_precision=grading.gates_precision)
-    comparison, accepted = acceptance.applied(gate.acceptances, acceptance.binding(baseline, candidate), comparison)
-
-    failures = reasons.failures(tasks, results.scores.summary, comparison)
-    idle = why_it_cannot_fail(tasks, candidate, comparison)
-    if not failures and (idle := idle or _is_deaf(grading, baseline, before)):
-        flips = grading.flips(before, after)
-        return Verdict(
-            "incomplete", idle, policy.threshold, baseline.model, comparison, flips, baseline, judged=len(after)
-        )
-    itself = all(getattr(baseline, name) == getattr(candidate, name) for name in ("model", "run_id", "answers"))
-    passes = ["This run is the baseline itself."] if itself else reasons.passes(tasks, comparison)
-    # A saved curve is of the truth as it was.
-    explanations = grading.explain(baseline, candidate, comparison) if carried.has_same_truth else {}
-    slices = slice_rows(grading, after, before, policy)
-    sentences = [
-        *(failures or passes),
-        *([reasons.accepted(tasks, comparison, accepted)] if accepted else []),
-        *([] if failures else reasons.let_through(tasks, comparison)),
-        *reasons.changed_set(grading, len(after), carried.changes),
-        *reasons.unprotected(tasks, comparison),
-        *reasons.fallen_slices(slices),
-        *reasons.causes(tasks, explanations),
-        *grading.remarks(carried.sheet, candidate, comparison),
-        *dict.fromkeys(warning for run in (candidate, baseline) for warning in run.facts.get("caveats", ())),
-        *reasons.credited_synonyms(grading, candidate, after),
-        *([] if itself else reasons.credited_synonyms(grading, carried.sheet, before, " in the baseline's answers")),
-        *reasons.other_settings(baseline, candidate),
-        *reasons.changed_rules(baseline, rules),
-    ]
-    return Verdict(
-        "regressed" if failures else "passed",
-        " ".join(sentences),
-        policy.threshold,
-        baseline.model,
-        comparison,
-        grading.flips(before, after),
-        baseline,
-        explanations,
-        set_changes=carried.changes,
-        judged=len(after),
-        slices=slices,
-        accepted=accepted.reason if accepted else None,
+def _by_the_rules(matchup: Matchup) -> Judgement:
+    findings = [finding for rule in rules.RULES for finding in rule(matchup)]
+    is_undecided = outcome_of(findings, was_compared=True) == "incomplete"
+    return Judgement(
+        findings,
+        threshold=matchup.policy.threshold,
+        baseline=matchup.baseline.model,
+        comparison=matchup.comparison,
+        flips=matchup.flips,
+        against=matchup.baseline,
+        diagnoses=matchup.diagnoses,
+        set_changes=matchup.carried.changes,
+        judged=len(matchup.after),
+        slices=matchup.slices,
+        awaits_baseline=is_undecided and any(each.way_out == matchup.gate.mend_baseline for each in findings),
     )
+
+
+def _require_whole(candidate: AnswerSheet, gate: Gate) -> None:
+    if candidate.gaps:
+        raise CannotJudge(Finding("run_has_gaps", numbers=candidate.gaps, way_out=gate.mend_run))
+    if candidate.moved:
+        raise CannotJudge(Finding("run_moved", details={"model": candidate.model}, way_out=WayOut("fresh")))
+
+
+def _usable_baseline(results: Results, gate: Gate) -> tuple[AnswerSheet, Carried]:
+    """Returns the baseline as it is given, and its answers on today's set."""
+    baseline = gate.baseline
+    if isinstance(baseline, Finding):
+        raise CannotJudge(baseline)
+    if unfit := _why_unfit(baseline, results.sheet):
+        raise CannotJudge(unfit)
+    carried = carry(baseline, results.grading, across_prompts=gate.across_prompts)
+    return baseline, without_misread(carried, results.sheet, results.tasks)
+
+
+def _why_unfit(baseline: AnswerSheet, candidate: AnswerSheet) -> Finding | None:
+    if baseline.by_segment != candidate.by_segment or (candidate.by_segment and baseline.task != candidate.task):
+        return Finding("baseline_of_other_task", details={"was": baseline.task, "now": candidate.task})
+    if baseline.has_one_answer:
+        return Finding("baseline_has_one_answer")
+    if baseline.grading != candidate.grading:
+        return Finding("baseline_graded_otherwise", details={"was": baseline.grading, "now": candidate.grading})
+    if baseline.moved:
+        return Finding("baseline_moved")
+    return Finding("baseline_has_gaps", numbers=baseline.gaps) if baseline.gaps else None
+
+
+def matchup_of(results: Results, gate: Gate) -> Matchup | None:
+    """Compares a run with the gate's baseline on whatever tasks they share, if they can be compared at all."""
+    with suppress(CannotJudge):
+        baseline, carried = _usable_baseline(results, gate)
+        if carried.sheet.answers:
+            return Matchup(results, gate, policy_for(results, gate.policy), baseline, carried)
+    return None
 
 
 def could_judge(baseline: AnswerSheet, grading: Grading) -> bool:
     """Tells whether a baseline has answers to enough of today's tasks."""
-    with suppress(OtherTasks):
-        return len(carry(baseline, grading).sheet.answers) >= len(grading.tasks.tasks) * _LEAST_JUDGED
+    with suppress(CannotJudge):
+        return len(carry(baseline, grading).sheet.answers) >= len(grading.tasks.tasks) * LEAST_JUDGED
     return False
-
-
-def _is_deaf(grading: Grading, baseline: AnswerSheet, answers: Answers) -> str | None:
-    """Says so if a baseline that gives scores is right only by giving one answer to whatever it is given."""
-    if "sha256" in baseline.facts and grading.is_constant(answers):
-        return (
-            f"The baseline {baseline.model} gives the same answer in every {grading.case}, whatever is there, "
-            "so it sets no standard. Check its input, labels, `activation` and cut-off."
-        )
-    return None
 
 
 def policy_for(results: Results, policy: Policy) -> Policy:
     """Returns the policy with each threshold under the suite's name for its species."""
     tasks, species = results.tasks, [row["species"] for row in results.scores.species]
-    labels = {name: tasks.labels.get(name) or parse_label(name) for name in species}
-    index = LabelIndex(labels.values(), tasks.synonyms)
+    labels = [tasks.labels.get(name) or parse_label(name) for name in species]
+    index = LabelIndex(labels, tasks.synonyms)
     thresholds: dict[str, float] = {}
     for name, threshold in policy.thresholds.items():
-        if not (found := index.match(parse_label(name))):
-            known = [each for label in labels.values() for each in (label.name, label.common) if each]
-            raise WildlifeError(f"A threshold is set for {name}, which the suite lacks. {suggestion(name, known)}")
+        found = index.match(parse_label(name))
+        if not found:
+            raise CannotJudge(Finding("threshold_for_no_species", species=tuple(species), details={"name": name}))
         if thresholds.setdefault(found.name, threshold) != threshold:
-            raise WildlifeError(f"Two thresholds are set for {found.display}. Remove one.")
+            raise CannotJudge(Finding("two_thresholds", species=(found.name,)))
     # Every asking of a repeated question is a task, but the policy counts questions.
     least = policy.min_samples * tasks.repeats if policy.min_samples > 1 else policy.min_samples
     return policy.model_copy(update={"thresholds": thresholds, "min_samples": least})
-
-
-def _refuse_unfit(baseline: AnswerSheet, candidate: AnswerSheet) -> None:
-    if "detection" in (baseline.task, candidate.task) and baseline.task != candidate.task:
-        raise OtherTasks(f"was saved for {baseline.task or 'single answers'}, and this run's task is {candidate.task}")
-    if baseline.has_one_answer:
-        raise OtherTasks(ONE_ANSWER.removesuffix("."))
-    if baseline.grading != candidate.grading:
-        old, new = (run.grading or "classifiers'" for run in (baseline, candidate))
-        raise OtherTasks(f"was graded by the {old} rules, and this run by the {new} ones")
-    if baseline.moved:
-        raise OtherTasks(f"has replies that {_MOVED}. Two models with one name need different `id`s")
-    if baseline.gaps:
-        raise OtherTasks(f"has {baseline.gaps}")
-
-
-def why_it_cannot_fail(tasks: TaskSet, candidate: AnswerSheet, comparison: Comparison) -> str | None:
-    least = comparison.policy.min_samples
-    if all(change.baseline.sample_count < least for change in comparison.changes):
-        return f"No species has the {least} tasks that `min_samples` asks for, so none is judged. Lower it."
-    if comparison.policy.require_significance and comparison.units < FEWEST_UNITS:
-        return (
-            f"The set has {comparison.units} independent tasks or groups, too few to confirm any fall. "
-            "Add more, use finer groups, or drop `require_significance`."
-        )
-    if len(candidate.unknown) == len(tasks.labels):
-        return "The model knows none of the species."
-    judged = [change for change in comparison.changes if change.baseline.sample_count >= least]
-    has_few_hits = (
-        comparison.policy.require_significance
-        and sum(c.baseline.true_positives for c in comparison.changes) < FEWEST_UNITS
-    )
-    if has_few_hits or not any(change.can_fall for change in judged):
-        names = some([tasks.short(change.species) for change in judged], reasons.MOST_NAMED)
-        return (
-            f"No judged species can fall past its threshold. The baseline finds {float(comparison.recall[0]):.1%} of "
-            f"the true cases, and scores too low to protect {names}. "
-            "Check its sample rate, labels and replies, or lower the threshold."
-        )
-    return None

@@ -6,12 +6,12 @@ import dagster as dg
 
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
-from wildlife_assets.gate.judge import EXIT_CODES
+from wildlife_assets.gate.findings import EXIT_CODES
 from wildlife_assets.graph.compat.tags import latest_version
 from wildlife_assets.graph.failures import failure, tracebacks
 from wildlife_assets.graph.metadata import APPROVED, PARENTS, code_version
 from wildlife_assets.stages.inputs import inputs_version
-from wildlife_assets.stages.verdicts import VerdictStore
+from wildlife_assets.stages.verdicts import VerdictStore, ways_out_in
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -30,9 +30,13 @@ def approved_models(root: Path, partitions: dg.StaticPartitionsDefinition) -> dg
         store = VerdictStore(Workspace.open(root), context.partition_key)
         judged = store.verdict()
         if not lets_through(judged):
-            raise failure(f"{store.key} is not approved. {judged.get('reason') or f'Judge it: {store.command}.'}")
+            reason = judged.get("reason") or f"Judge it: {store.command}."
+            raise failure(
+                f"{store.key} is not approved. {reason}", ways_out_in(judged) if judged else [store.way_out()]
+            )
         if judged.get("inputs") != inputs_version(store.workspace, store.key):
-            raise failure(f"The inputs of {store.key} have changed since its verdict. Judge it again: {store.command}.")
+            reason = f"The inputs of {store.key} have changed since its verdict. Judge it again: {store.command}."
+            raise failure(reason, [store.way_out()])
         metadata = {name: judged[name] for name in ("verdict", "reason", "run_id", "accuracy")}
         return dg.MaterializeResult(data_version=dg.DataVersion(judged["inputs"]), metadata=metadata)
 

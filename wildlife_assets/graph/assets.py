@@ -10,7 +10,7 @@ from pydantic import Field
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.gate.judge import EXIT_CODES
+from wildlife_assets.gate.findings import EXIT_CODES
 from wildlife_assets.graph import checks
 from wildlife_assets.graph.failures import expect_failure
 from wildlife_assets.graph.metadata import INPUTS, PARENTS, STEPS, code_version, of_stage, of_verdict, present

@@ -8,6 +8,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.graph.failures import with_ui_advice
 from wildlife_assets.graph.metadata import present
+from wildlife_assets.stages.verdicts import ways_out_in
 
 TASKS_HASH = "tasks_hash"
 TASKS_SHAPE = "tasks_shape"
@@ -50,7 +51,7 @@ def f1_gate(judged: Row) -> Row:
     facts = ("verdict", "baseline", "threshold", "accuracy", "regressed_species", "improved_species")
     words = {
         "ungated": "No gate ran, so nothing was compared. Give the suite a `gate`.",
-        "incomplete": with_ui_advice(reason),
+        "incomplete": with_ui_advice(reason, ways_out_in(judged)),
     }
     return {
         "check_name": F1_GATE,

@@ -9,7 +9,7 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import explain
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
-from wildlife_assets.gate.judge import EXIT_CODES
+from wildlife_assets.gate.findings import EXIT_CODES
 from wildlife_assets.graph import webhook
 from wildlife_assets.reports import github
 from wildlife_assets.stages.partition import Partition

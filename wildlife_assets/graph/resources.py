@@ -10,7 +10,7 @@ import dagster as dg
 from pydantic import PrivateAttr
 
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError, explain
+from wildlife_assets.core.errors import WildlifeError, explain, way_out_of
 from wildlife_assets.core.progress import log
 from wildlife_assets.graph.compat.tags import reread_parents
 from wildlife_assets.graph.events import Events, observe
@@ -104,6 +104,7 @@ def readable(context: dg.AssetExecutionContext) -> Iterator[None]:
     try:
         yield
     except (WildlifeError, OSError) as error:
-        raise failure(explain(error)) from None
+        way_out = way_out_of(error)
+        raise failure(explain(error), [way_out] if way_out else []) from None
     finally:
         log.removeHandler(handler)

@@ -47,8 +47,8 @@ def was_misread(faults: Collection[Fault]) -> bool:
     return not _MISREAD.isdisjoint(faults)
 
 
-def named(files: Collection[Media]) -> str:
-    names = sorted(media.name for media in files)
+def named(files: Collection[str]) -> str:
+    names = sorted(files)
     return some([name if len(name) <= _LONGEST_NAME else f"…{name[-_LONGEST_NAME:]}" for name in names], _MOST_NAMED)
 
 
@@ -56,7 +56,7 @@ def notes(found: Mapping[Media, Faults]) -> list[str]:
     """Returns a warning for each kind of fault, which names the first few files that have it."""
     having = {fault: [media for media, faults in found.items() if fault in faults] for fault in Fault}
     return [
-        f"In {plural(len(files), 'recording')} {_WORDS[fault]}: {named(files)}."
+        f"In {plural(len(files), 'recording')} {_WORDS[fault]}: {named([media.name for media in files])}."
         for fault, files in having.items()
         if files
     ]

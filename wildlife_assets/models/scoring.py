@@ -107,13 +107,13 @@ def label_answer(task: Task, tops: Sequence[Top], started: str, timings: Sequenc
 def windows_answer(table: Mapping[str, NDArray[Any]], started: str, timing: Timing) -> Answer:
     """Answers with a table: `spans`, and a row of `windows`, `classes` and `scores` for each thing that was heard."""
     data, details = packed(table), {"windows": len(table["spans"])}
-    return Answer(_fields("windows", {"taxon": sha256(data)}, details, started, [timing]), attachment=data)
+    return Answer(_fields("windows", {"attachment": sha256(data)}, details, started, [timing]), attachment=data)
 
 
 def _fields(form: str, prediction: Row, details: Row, started: str, timings: Sequence[Timing]) -> Row:
     seconds = [each.seconds for each in timings if each.seconds is not None]
     return {
-        "status": ANSWERED if prediction["taxon"] else "empty",
+        "status": "empty" if prediction.get("taxon") == "" else ANSWERED,
         "answer_format": form,
         "predictions": [prediction],
         "provider": details,

@@ -1,42 +1,35 @@
-"""This module draws the verdict's page, for the site and as one HTML file that needs no other.
+"""Draws the verdict's page, for the site and as one HTML file that needs no other.
 
 Its words are the sections of the Markdown report, so the page, the report and the comment cannot disagree.
 """
 
 from __future__ import annotations
 
-import re
+import json
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.gate.judge import Results, Verdict
+from wildlife_assets.core.files import Row
+from wildlife_assets.gate.matchup import Results
 from wildlife_assets.reports.evidence import evidence_html, templates
 from wildlife_assets.reports.previews import Previews, media_wanted
 from wildlife_assets.tables.markdown import prose
 from wildlife_assets.verdicts.evidence import broken_segments, species_changes
-from wildlife_assets.verdicts.report import EvaluationReport
+from wildlife_assets.verdicts.sections import Section
+from wildlife_assets.verdicts.verdict import Verdict
 
 STYLES = [Path(__file__).with_name(name) for name in ("tables.css", "verdict.css")]
 HEADLINES = {"passed": "Passed", "regressed": "Blocked", "incomplete": "Incomplete", "ungated": "Not gated"}
-_MODELS, _TRUST = "The models", "How far to trust this verdict"
 
 
-def body(subject: str, outcome: str, reason: str, markdown: str, evidence: Mapping[str, str]) -> Markup:
-    """Draws a verdict from its report, as any release stored it, and from the parts that `evidence_html` gives."""
-    head, *pieces = re.split(r"\n## (.*)\n", markdown.replace(prose(reason), "", 1))
-    sections, blocks = dict(zip(pieces[::2], pieces[1::2])), head.split("\n\n")[1:]
-    # Earlier releases listed the run's figures above its first heading.
-    if figures := "\n\n".join(block for block in blocks if block.strip() and not block.startswith(">")):
-        sections["About this run"] = figures
-    html = {title: _html(text) for title, text in sections.items()}
-    broke = next((title for title in html if re.fullmatch(r"\w+ that broke \(\d+\)", title)), "")
-    drawn = {name: Markup(evidence.get(name, "")) for name in ("chart", "broke", "curves")}
-    opening = {"models": html.pop(_MODELS, ""), "trust": html.pop(_TRUST, ""), "listed": html.pop(broke, "")}
+def body(subject: str, outcome: str, reason: str, sections: Sequence[Section], evidence: Mapping[str, str]) -> Markup:
+    """Draws a verdict from its sections, and from the parts that `evidence_html` gives."""
+    drawn = {each.id: {"title": each.title, "html": _html(each.text), "is_open": each.is_urgent} for each in sections}
     return Markup(
         templates()
         .get_template("verdict_body.html.jinja")
@@ -45,23 +38,27 @@ def body(subject: str, outcome: str, reason: str, markdown: str, evidence: Mappi
             outcome=outcome,
             headline=HEADLINES[outcome],
             reason=_html(prose(reason)),
-            warnings=_html("\n\n".join(block for block in blocks if block.startswith(">"))),
-            broke_title=broke,
-            details=html,
-            **opening,
-            **drawn,
+            sections=drawn,
+            evidence={name: Markup(html) for name, html in evidence.items()},
         )
     )
 
 
-def render(subject: str, report: EvaluationReport, evidence: Mapping[str, str]) -> str:
+def stored_sections(row: Row) -> list[Section]:
+    """Returns the sections of a verdict in the warehouse. One of an earlier release has only its whole report."""
+    if row["sections"] is not None:
+        return [Section(**each) for each in json.loads(row["sections"])]
+    return [Section("report", "The whole report", row["report"] or "", is_urgent=True)]
+
+
+def render(subject: str, verdict: Verdict, evidence: Mapping[str, str]) -> str:
     """Draws the page as one file."""
     page = templates().get_template("verdict.html.jinja")
     return page.render(
-        title=f"{HEADLINES[report.verdict]}: {subject}",
-        outcome=report.verdict,
+        title=f"{HEADLINES[verdict.outcome]}: {subject}",
+        outcome=verdict.outcome,
         styles=Markup("".join(path.read_text(encoding="utf-8") for path in STYLES)),
-        body=body(subject, report.verdict, report.reason, report.markdown, evidence),
+        body=body(subject, verdict.outcome, verdict.reason, verdict.sections, evidence),
     )
 
 
@@ -72,6 +69,8 @@ def evidence_of(results: Results, verdict: Verdict, workspace: Workspace) -> dic
         kind = "audio/mpeg" if path.suffix == ".mp3" else "image/jpeg"
         return f"data:{kind};base64,{b64encode(path.read_bytes()).decode()}"
 
+    if not verdict.comparison:
+        return {}
     previews = Previews(workspace.cache) if media_wanted() else None
     return evidence_html(species_changes(verdict, results), broken_segments(verdict, results), previews, inline)
 
@@ -82,7 +81,9 @@ def _html(markdown: str) -> Markup:
     tokens = parser.parse(markdown)
     headings: list[str] = []
     for number, token in enumerate(tokens):
-        if token.type == "table_open":
+        if token.type in ("heading_open", "heading_close"):  # in an earlier release's whole report
+            token.tag = "h3"
+        elif token.type == "table_open":
             table, headings, cells = token, [], 0
         elif token.type == "th_open":
             headings.append(tokens[number + 1].content)

@@ -1,4 +1,4 @@
-"""This module holds a run's answers as the gate needs them."""
+"""A run's answers as the gate needs them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ ONE_ANSWER = (
     "Judge its scores with `task: detection` in a suite, or with `--task detection` in `orpheus-model-eval`."
 )
 WITH_FRESH = "with `--fresh`, in `wildlife run` or as the --model of `orpheus-model-eval`"
-"""This spells out whose flag it is, since a baseline's fault is not mended by paying for the candidate again."""
+"""Names the commands, because paying for the candidate again does not mend a fault of the baseline."""
 SETTINGS = (
     *("sample_rate", "window_s", "hop_s", "min_window_s", "pooling", "output", "restrict_to_suite"),
     *("temperature", "reasoning_effort", "max_output_tokens", "normalize_audio", "max_audio_s"),
@@ -30,7 +30,7 @@ SETTINGS = (
 
 @dataclass(frozen=True)
 class AnswerSheet:
-    """An answer sheet is what one run answered to each task, and how that run was made."""
+    """What one run answered to each task, and how that run was made."""
 
     model: str
     run_id: str
@@ -40,14 +40,16 @@ class AnswerSheet:
     settings: Row = field(default_factory=dict)
     classes: Mapping[str, str] = field(default_factory=dict)
     """The model's own names, so that they can be matched again: by task, or in detection each with its species."""
-    gaps: str | None = None
-    """Why some answers are not the model's own, if so."""
+    gaps: Mapping[str, int] = field(default_factory=dict)
+    """The answers that are not the model's own, counted by the column of `run_summaries` that holds them."""
     unknown: tuple[str, ...] = ()
     """The suite's species that the model has no class for."""
     moved: bool = False
     """The model's config now names an endpoint that gave none of these replies."""
     task: str | None = None
     """The suite's task. A file that does not say has one answer for each task."""
+    by_segment: bool = False
+    """Whether each answer lists the segments in which each class was reported, rather than naming one class."""
     evidence: Mapping[str, str] = field(default_factory=dict)
     """What its way of grading keeps of the model's scores, to explain a verdict."""
     tasks: Mapping[str, Row] = field(default_factory=dict)
@@ -60,6 +62,8 @@ class AnswerSheet:
     """A hash of the model's weights and settings, which does not depend on the set."""
     rules: Row = field(default_factory=dict)
     """The `policy`, and the hash of the `accepted` falls, at the time that it was saved as a baseline."""
+    behind_best: Mapping[str, Row] = field(default_factory=dict)
+    """For each species that an earlier baseline scored higher, this one's `f1` and the `best_f1` before it."""
 
     @property
     def has_one_answer(self) -> bool:
@@ -67,5 +71,15 @@ class AnswerSheet:
         return bool(self.facts.get("has_one_answer"))
 
     @property
+    def unreportable(self) -> set[str]:
+        """The suite's species that the model can never report: it has no class for them, or its list drops them."""
+        return {*self.unknown, *self.facts.get("unreported", ())}
+
+    @property
     def digest(self) -> str:
         return sha256_json(self.answers)
+
+
+def is_decoded_here(settings: Row) -> bool:
+    """Tells whether a model with these settings hears what this package decodes. Others read the files themselves."""
+    return not settings.keys().isdisjoint(("sample_rate", "normalize_audio"))

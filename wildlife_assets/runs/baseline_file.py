@@ -1,4 +1,4 @@
-"""This module saves an answer sheet as a JSON file, and loads those of every format.
+"""Saves an answer sheet as a JSON file, and loads those of every format.
 
 Format 2 has a line for each task, with its file's hash, its truth and its answer. Format 1 has only answers by task.
 """
@@ -7,26 +7,31 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, read_json, read_text, write_atomic
 from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.pointers import awaits_dvc
+from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.runs.baseline import ONE_ANSWER, WITH_FRESH, AnswerSheet
 
 FORMAT_VERSION = 2
 _HEAD = ("model", "run_id", "tasks_hash", "task", "grading", "scope", "identity", "facts", "settings", "rules")
 _NUMBER, _RANGES, _CURVE = r"-?[\d.]+(e[-+]\d+)?", r"(\d{1,6}(-\d{1,6})?( |$))*", r"[\d.]+ [\d.]+( [\d.]+:\d+:\d+)+"
+_GAPS = {"failed_calls": "failed call", "extractor_errors": "failed extractor call"}
 _BY_TASK = {"class": "classes", "score": "evidence"}
 """The keys of a task's line that a sheet holds apart."""
 
 
 def sheet_text(sheet: AnswerSheet) -> str:
     """Writes a sheet so that a diff shows a line for each task that changed."""
-    tables = {} if sheet.task == "detection" else {key: getattr(sheet, name) for key, name in _BY_TASK.items()}
+    tables = {} if sheet.by_segment else {key: getattr(sheet, name) for key, name in _BY_TASK.items()}
     head = {"format_version": FORMAT_VERSION, **{name: getattr(sheet, name) for name in _HEAD}}
+    if sheet.behind_best:
+        head["behind_best"] = dict(sheet.behind_best)
     if not tables:
         head.update(classes=dict(sheet.classes), evidence=dict(sheet.evidence))
     lines = (
@@ -37,17 +42,24 @@ def sheet_text(sheet: AnswerSheet) -> str:
     return json.dumps(head, indent=2).removesuffix("\n}") + f',\n  "answers": [\n{rows}\n  ]\n}}\n'
 
 
-def save_baseline(sheet: AnswerSheet, path: Path, mend: str) -> bool:
-    """Saves a sheet that is fit to be a baseline, and returns whether the file changed."""
+def save_baseline(sheet: AnswerSheet, path: Path, retry: WayOut, advice: str) -> bool:
+    """Saves a sheet that is fit to be a baseline, and returns whether the file changed. `advice` words `retry`."""
     if sheet.gaps:
-        raise WildlifeError(f"The run of {sheet.model} has {sheet.gaps}, so it cannot be a baseline. {mend}")
+        gaps = gaps_in_words(sheet.gaps)
+        raise WildlifeError(f"The run of {sheet.model} has {gaps}, so it cannot be a baseline. {advice}", retry)
     if sheet.has_one_answer:
         raise WildlifeError(f"{sheet.model} {ONE_ANSWER}")
     if sheet.moved:
-        raise WildlifeError(f"Replies of {sheet.model} came from another endpoint. Ask that model anew {WITH_FRESH}.")
+        raise WildlifeError(
+            f"Replies of {sheet.model} came from another endpoint. Ask that model anew {WITH_FRESH}.", WayOut("fresh")
+        )
     if _is_in_the_way(path):
         raise WildlifeError(f"{path} is no baseline, and is not replaced. Save to another .json file.")
     return write_atomic(path, sheet_text(sheet))
+
+
+def gaps_in_words(gaps: Mapping[str, int]) -> str:
+    return " and ".join(plural(count, _GAPS[column]) for column, count in gaps.items())
 
 
 def saved_baseline(path: Path) -> AnswerSheet:
@@ -69,9 +81,12 @@ def _read(path: Path) -> AnswerSheet:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise WildlifeError(f"{path} was saved by a later release of wildlife-assets. Upgrade to read it.")
     with suppress(KeyError, TypeError, AttributeError):
-        fields = {name: saved[name] for name in (*_HEAD, "answers", "classes", "evidence") if name in saved}
+        fields = {
+            name: saved[name] for name in (*_HEAD, "answers", "classes", "evidence", "behind_best") if name in saved
+        }
         if version == FORMAT_VERSION:
-            fields.update(_from_lines(saved["answers"], by_task=saved["task"] != "detection"))
+            fields.update(_from_lines(saved["answers"], by_task="evidence" not in saved))
+        fields["by_segment"] = any(isinstance(answer, dict) for answer in fields["answers"].values())
         names = {name: str(saved.get(name)) for name in ("model", "run_id")}
         sheet = AnswerSheet(**{"grading": None, **fields, **names})
         if version in (1, FORMAT_VERSION) and _is_sound(sheet):
@@ -92,18 +107,20 @@ def _from_lines(lines: list[Row], *, by_task: bool) -> Row:
 
 
 def _is_sound(sheet: AnswerSheet) -> bool:
-    if sheet.task == "detection":
-        has_answers = all(_has_texts(each, _RANGES) for each in sheet.answers.values())
-    else:
-        has_answers = _has_texts(sheet.answers)
     return (
-        has_answers
-        and _has_texts(sheet.evidence, _CURVE if sheet.task == "detection" else _NUMBER)
+        _has_answers(sheet)
         and _has_texts(sheet.classes)
         and isinstance(sheet.tasks_hash, str)
         and all(isinstance(each, dict) for each in (sheet.settings, sheet.facts, sheet.rules))
         and all(isinstance(row[key], str) for row in sheet.tasks.values() for key in ("sha256", "truth"))
+        and all(0 <= row["f1"] <= row["best_f1"] for row in sheet.behind_best.values())
     )
+
+
+def _has_answers(sheet: AnswerSheet) -> bool:
+    if sheet.by_segment:
+        return all(_has_texts(each, _RANGES) for each in sheet.answers.values()) and _has_texts(sheet.evidence, _CURVE)
+    return _has_texts(sheet.answers) and _has_texts(sheet.evidence, _NUMBER)
 
 
 def _has_texts(values: object, pattern: str | None = None) -> bool:

@@ -1,4 +1,4 @@
-"""This module remembers the `--max-cost` of a model's latest attempt, for its later steps and for its advice."""
+"""Remembers the `--max-cost` of a model's latest attempt, for its later steps and for its advice."""
 
 from __future__ import annotations
 
@@ -27,10 +27,3 @@ def kept_cap(folder: Path) -> float | None:
     with suppress(WildlifeError, KeyError, TypeError, ValueError):
         return float(read_json(folder / _FILE)["max_cost"])
     return None
-
-
-def run_command(folder: Path, key: str, *options: str) -> str:
-    """Returns the command to advise for `key`. It keeps the cap, since people paste it as it stands."""
-    cap = kept_cap(folder)
-    capped = [] if cap is None else ["--max-cost", f"{cap:.12g}"]
-    return f"`{' '.join(['wildlife', 'run', key, *options, *capped])}`"

@@ -1,4 +1,4 @@
-"""This module lists the datasets, ways of grading and kinds of model that there are, and picks each from a config."""
+"""Lists the datasets, ways of grading and kinds of model that there are, and picks each from a config."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Callable
 from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.loading import suggestion
 from wildlife_assets.config.model import ClassifierConfig, ModelConfig, PythonConfig, ResultsConfig, ScoringConfig
-from wildlife_assets.config.suite import DatasetConfig, SuiteConfig
+from wildlife_assets.config.suite import SEGMENT_KEYS, DatasetConfig, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import HashMismatch, WildlifeError
 from wildlife_assets.core.tasks import Modality, TaskSet
@@ -20,7 +20,7 @@ from wildlife_assets.grading.one_answer.choice import Choice
 from wildlife_assets.grading.one_answer.coughs import CoughType, Worrying
 from wildlife_assets.grading.one_answer.naming import Naming
 from wildlife_assets.grading.one_answer.pairs import Pairs
-from wildlife_assets.grading.protocol import Grading
+from wildlife_assets.grading.protocol import Detects, Grading
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.base import Model
 from wildlife_assets.models.external.recorded import RecordedRun
@@ -42,7 +42,7 @@ class PhotoNaming(CsiNaming):
 
 
 DATASETS: dict[str, Callable[[SuiteConfig, Workspace], Dataset | TaskSet]] = {
-    "golden": golden.read,
+    "golden": lambda config, workspace: golden.read(config, workspace, by_segment=detects(config.task)),
     "birdclef": birdclef.read,
     "coughvid": coughvid.read,
     "coswara": coswara.read,
@@ -65,6 +65,21 @@ def check_task(config: SuiteConfig) -> None:
     if config.task not in GRADINGS:
         known = suggestion(config.task, list(GRADINGS))
         raise WildlifeError(f"The suite {config.id} has the unknown `task` {config.task}. {known}")
+    stray = sorted(config.model_fields_set & SEGMENT_KEYS)
+    if stray and not detects(config.task):
+        raise WildlifeError(
+            f"In the suite {config.id}, `{stray[0]}` is only for `task: detection`. Set that task, or remove the key."
+        )
+    if config.is_varied and detects(config.task):
+        raise WildlifeError(
+            f"In the suite {config.id}, `prompt`, `system_prompt` and `repeats` are for chat models, not detection. "
+            "Remove them."
+        )
+
+
+def detects(task: str) -> bool:
+    """Tells whether a task judges every class that a model reports at a cut-off."""
+    return any(issubclass(grading, Detects) for grading in GRADINGS.get(task, {}).values())
 
 
 def grading_of(task: str, modality: Modality) -> type[Grading]:

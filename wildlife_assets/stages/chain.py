@@ -1,10 +1,10 @@
-"""This module keeps a run's stored rows in step: predictions, resolutions, scores and confusion matrices."""
+"""Keeps a run's stored rows in step: predictions, resolutions, scores and confusion matrices."""
 
 from __future__ import annotations
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import code_sha256, sha256_if_present, sha256_json
-from wildlife_assets.grading.protocol import Grading, Scores
+from wildlife_assets.grading.protocol import Grading, PaysToGrade, Scores
 from wildlife_assets.runs.run import Replies
 from wildlife_assets.runs.tables import (
     RUN_TABLES,
@@ -37,12 +37,15 @@ class Chain:
         for stage in _up_to(last):
             read = [stamp, self._settings(stage)]
             stamp = self._stamp(stage, read)
-            repeats = online and stage == "resolutions" and self._grading.has_calls_to_repeat()
+            repeats = online and stage == "resolutions" and self._has_calls_to_repeat()
             if repeats or stamp != read_stamp(self._run.folder, stage):
                 self._store(stage, self._make(stage, online))
                 write_stamp(self._run.folder, stage, stamp := self._stamp(stage, read))
                 remade.append(stage)
         return remade
+
+    def _has_calls_to_repeat(self) -> bool:
+        return isinstance(self._grading, PaysToGrade) and self._grading.has_calls_to_repeat()
 
     def holds(self, last: str) -> bool:
         """Tells whether the stages up to `last` are up to date. It changes nothing."""

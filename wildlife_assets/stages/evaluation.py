@@ -1,9 +1,9 @@
-"""This module takes one model on one suite to its scores. The graph and `ModelEvaluator` share it."""
+"""The driver of a run: it takes one model on one suite to its scores, for the graph, the command and trials."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Callable
 
@@ -15,27 +15,29 @@ from wildlife_assets.core.files import Row, locked, write_json
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import TaskSet
-from wildlife_assets.gate.judge import Results
-from wildlife_assets.grading.protocol import Grading
+from wildlife_assets.core.ways_out import WayOut
+from wildlife_assets.gate.matchup import Results
+from wildlife_assets.grading.protocol import Detects, Grading, PaysToGrade, grading_cost
 from wildlife_assets.media.faults import was_misread
 from wildlife_assets.media.store import BadMedia, MediaStore
 from wildlife_assets.models.base import Model, Ranker
 from wildlife_assets.models.external.recorded import RecordedRun
 from wildlife_assets.models.scoring import Scorer
+from wildlife_assets.runs.baseline import is_decoded_here
 from wildlife_assets.runs.cap import RAISE_THE_CAP, keep_cap
 from wildlife_assets.runs.run import Run, identity_of
-from wildlife_assets.runs.tables import read_stamp, write_stamp
+from wildlife_assets.runs.tables import read_stamp, write_stamp, write_table
 from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
 from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.fresh import age_caveats, is_unfinished, let_go
-from wildlife_assets.stages.hearing import is_decoded_here, media_facts
+from wildlife_assets.stages.hearing import media_facts
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap
 from wildlife_assets.stages.reuse import EarlierReplies
 from wildlife_assets.stages.sheets import results_of
 
 
 class Evaluation:
-    """An evaluation is one model on one suite, as their configs are now. `folder` holds its runs."""
+    """One model on one suite, as their configs are now. `folder` holds its runs."""
 
     is_trial = False
     """Whether its tasks are only a few of the suite's, which are too few to rank a classifier's scores."""
@@ -50,6 +52,10 @@ class Evaluation:
     ) -> None:
         self.workspace, self.suite, self.config, self.folder = workspace, suite, model, folder
         self.media = MediaStore(workspace.cache / "media", s3_client)
+        self.on_start: Callable[[Run], None] = lambda run: None
+        """Is told of the run that is about to be asked."""
+        self.on_update: Callable[[Run, list[str]], None] = lambda run, stages: None
+        """Is told whenever a run's stages have been brought up to date, and which of them had to run."""
 
     @cached_property
     def tasks(self) -> TaskSet:
@@ -123,42 +129,90 @@ class Evaluation:
         """Tells whether every task was asked. Only a whole run is resolved, so that stamp spares parsing it."""
         return Chain(self.grading(run)).holds("resolutions") or not self.unasked(run)
 
-    def predict(self, run: Run, options: RunOptions) -> Progress:
+    def run(self, options: RunOptions) -> Run:
+        """Does every step from the media to the confusion matrix. The graph's assets do the same steps one by one."""
+        self.verify_media(decode=False)
+        _, run = self.predictions(options)
+        with run.locked():
+            self.update(run, "confusion_matrices", online=True)
+        return run
+
+    def run_without_verdict(self, options: RunOptions) -> Run:
+        """Does the same for a run that gets no stored verdict. Failed calls are always asked again."""
+        run = self.run(replace(options, retry_failed=True))
+        write_table(run.folder, "regression_verdicts", [])  # marks a fresh run as ended
+        return run
+
+    def predictions(self, options: RunOptions) -> tuple[Progress, Run]:
+        """Starts or resumes the run, and asks what it lacks. Whatever arrived is stored, even if that fails."""
+        run = self.start_run(options.fresh)
+        self.on_start(run)
+        try:
+            progress = self._predict(run, options)
+        finally:
+            with run.locked():
+                Chain(self.grading(run)).update("predictions")
+        self.on_update(run, ["predictions"])
+        return progress, run
+
+    def update(self, run: Run, last: str, *, online: bool = False) -> list[str]:
+        """Brings a run's stages up to `last` up to date, and returns those that ran. The caller holds the lock."""
+        remade = Chain(self.grading(run)).update(last, online=online)
+        self.on_update(run, remade)
+        return remade
+
+    def _predict(self, run: Run, options: RunOptions) -> Progress:
         """Asks what the run lacks, and fails if that leaves a task unasked."""
         if isinstance(self.model, RecordedRun):
             progress = replay(run, self.tasks, self.model)
         else:
             progress = self._ask(run, self.model, options)
         if progress.stopped_at_max_cost and self.unasked(run):
-            raise WildlifeError(f"{stopped_at_cap(run, self.tasks, self.config.id)} {RAISE_THE_CAP}")
+            raise WildlifeError(
+                f"{stopped_at_cap(run, self.tasks, self.config.id)} {RAISE_THE_CAP}", WayOut("raise_cap")
+            )
         run.replies(self.tasks).require_whole(self.tasks)
         return progress
 
     def _ask(self, run: Run, model: Model, options: RunOptions) -> Progress:
         keep_cap(self.folder, options.max_cost if model.paid else None)
-        max_cost = self.suite.max_cost if options.max_cost is None else options.max_cost
-        options = replace(options, max_cost=max_cost, max_workers=options.max_workers or self.suite.max_workers)
-        grading, earlier = self.grading(run), None if run.manifest().get("fresh") else self.earlier_replies()
-        # `--fresh` on a run that it began goes on with that run, failed calls included.
-        options = replace(options, retry_failed=options.retry_failed or (options.fresh and not earlier))
-
+        grading, is_fresh = self.grading(run), bool(run.manifest().get("fresh"))
+        earlier = None if is_fresh else self.earlier_replies()
         if isinstance(model, Scorer):
-            model.begin(is_fresh=bool(run.manifest().get("fresh") and self.unasked(run)))
-
-        def prepare() -> None:
-            grading.check()
-            # A free model meets a bad file at no cost, so its files are not decoded twice.
-            self.verify_media(decode=model.paid)
-
+            model.begin(is_fresh=is_fresh and bool(self.unasked(run)))
+        options = self._with_defaults(options, reuses_replies=earlier is not None)
+        prepare, spent = partial(self._prepare, grading), partial(grading_cost, grading)
         try:
-            progress = predict(run, self.tasks, model, options, prepare, earlier, grading.spent_usd)
+            progress = predict(run, self.tasks, model, options, prepare, earlier, spent)
         except BadMedia:
             self.verify_media(again=True)  # to list every bad file, not only the first
             raise
-        if isinstance(model, Ranker) and grading.ranks and not (self.is_trial or run.ranking() or self.unasked(run)):
+        if isinstance(model, Ranker) and grading.ranks and not self.is_trial:
+            self._store_ranking(run, model)
+        return progress
+
+    def _with_defaults(self, options: RunOptions, *, reuses_replies: bool) -> RunOptions:
+        return replace(
+            options,
+            max_cost=self.suite.max_cost if options.max_cost is None else options.max_cost,
+            max_workers=options.max_workers or self.suite.max_workers,
+            # `--fresh` on a run that it began goes on with that run, failed calls included.
+            retry_failed=options.retry_failed or (options.fresh and not reuses_replies),
+        )
+
+    def _prepare(self, grading: Grading) -> None:
+        """Finds what would stop the grading, before the model is asked anything."""
+        if isinstance(grading, PaysToGrade):
+            grading.check_credentials()
+        if isinstance(grading, Detects):
+            grading.deployment()
+        # A free model meets a bad file at no cost, so its files are not decoded twice.
+        self.verify_media(decode=self.model.paid)
+
+    def _store_ranking(self, run: Run, model: Ranker) -> None:
+        if not (run.ranking() or self.unasked(run)):
             self.verify_media(decode=False)
             write_json(run.ranking_path, model.ranking())
-        return progress
 
     def results(self, run: Run) -> Results:
         """Reads what the gate needs from the stored scores. The caller has updated them, and holds the lock."""

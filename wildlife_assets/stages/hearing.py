@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.tasks import Media, TaskSet
-from wildlife_assets.gate.set_changes import Carried, SetChange
 from wildlife_assets.media.facts import Facts
-from wildlife_assets.media.faults import Fault, Faults, named, notes, was_misread
+from wildlife_assets.media.faults import Fault, Faults, notes, was_misread
 from wildlife_assets.media.kinds import CHAT_RATE
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.runs.baseline import is_decoded_here
 
 _DIGITS = 16
-
-
-def is_decoded_here(settings: Row) -> bool:
-    """Tells whether a model with these settings hears what this package decodes. Others read the files themselves."""
-    return not settings.keys().isdisjoint(("sample_rate", "normalize_audio"))
 
 
 def media_facts(tasks: TaskSet, settings: Row, store: MediaStore) -> Row:
@@ -47,23 +38,3 @@ def _faults_heard(facts: dict[Media, Facts], rate: int, store: MediaStore) -> di
         if rate in known.too_high_for:
             found[media].add(Fault.TOO_HIGH)
     return found
-
-
-def without_misread(carried: Carried, candidate: AnswerSheet, tasks: TaskSet) -> tuple[Carried, list[str]]:
-    """Takes the answers to misread files out of a baseline, and returns a sentence on them if there are any.
-
-    A baseline that heard only silence would let any model pass there, and its misses would hide falls elsewhere.
-    """
-    sheet, mended = carried.sheet, set(candidate.facts.get("mended", ()))
-    if not mended or "mended" in sheet.facts or not is_decoded_here(sheet.settings):
-        return carried, []
-    misread = {id: [m for m in tasks.by_id[id].media if m.sha256[:_DIGITS] in mended] for id in sheet.answers}
-    if not (lost := {id: files for id, files in misread.items() if files}):
-        return carried, []
-    changes = [SetChange(id, "changed", "not judged, since the baseline's release misread it") for id in sorted(lost)]
-    kept = replace(sheet, answers={id: answer for id, answer in sheet.answers.items() if id not in lost})
-    files = {media for each in lost.values() for media in each}
-    return Carried(kept, [*carried.changes, *changes]), [
-        f"The baseline was made by a release that misread {plural(len(files), 'recording')}, so its answers there are "
-        f"left out: {named(files)}. Save the baseline again to have them judged."
-    ]

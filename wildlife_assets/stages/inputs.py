@@ -27,9 +27,9 @@ from wildlife_assets.core.hashing import canonical, code_sha256, sha256_file, sh
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.reads import Reads, is_unchanged, kept_hashes, recording
 from wildlife_assets.core.tasks import TaskSet
-from wildlife_assets.gate.acceptance import accepted_path
 from wildlife_assets.media import s3
 from wildlife_assets.media.store import MediaStore
+from wildlife_assets.runs.accepted import accepted_path
 from wildlife_assets.stages.catalog import load_tasks, open_model
 
 _NO_BEARING = {"models", "schedule", "max_cost", "max_workers", "display_name", "notes"}

@@ -1,4 +1,4 @@
-"""This module does the work of the assets for one `<suite>/<model>` key. Each step leaves its rows under data/runs."""
+"""The work of the assets for one `<suite>/<model>` key. Each step leaves its rows under data/runs."""
 
 from __future__ import annotations
 
@@ -15,25 +15,26 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import TaskSet
-from wildlife_assets.gate.acceptance import accepted_path
-from wildlife_assets.gate.judge import Gate, Results, Verdict, could_judge, judge
+from wildlife_assets.core.ways_out import WayOut
+from wildlife_assets.gate.judge import could_judge
+from wildlife_assets.gate.matchup import Results
 from wildlife_assets.grading.protocol import Grading
+from wildlife_assets.runs.accepted import accepted_path
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline
-from wildlife_assets.runs.cap import run_command
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import STAGES, current_run, set_current_run, table_path, write_table
-from wildlife_assets.stages.chain import Chain
-from wildlife_assets.stages.decisions import accept_falls, save_as_baseline
 from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.fresh import Round
+from wildlife_assets.stages.gating import GateSetup, accept_falls, save_as_baseline, verdict_on
 from wildlife_assets.stages.inputs import inputs_version
 from wildlife_assets.stages.predict import Progress, RunOptions
 from wildlife_assets.stages.verdicts import VerdictStore
+from wildlife_assets.verdicts.verdict import Verdict
 
 
 class Partition(VerdictStore):
-    """A partition is an evaluation that the workspace lists, with its stored verdict and its suite's gate.
+    """An evaluation that the workspace lists, with its stored verdict and its suite's gate.
 
     It reads the configs once. The verdict is given a new one, so that it judges the files as they are by then.
     """
@@ -43,7 +44,9 @@ class Partition(VerdictStore):
     @cached_property
     def evaluation(self) -> Evaluation:
         suite, model = self.workspace.suite(self.suite_id), self.workspace.model(self.model_id)
-        return Evaluation(self.workspace, suite, model, self.folder, self.s3_client)
+        evaluation = Evaluation(self.workspace, suite, model, self.folder, self.s3_client)
+        evaluation.on_start, evaluation.on_update = self._make_current, self._announce
+        return evaluation
 
     def task_manifest(self) -> list[Row]:
         tasks = _task_rows(self.evaluation.tasks)
@@ -66,28 +69,25 @@ class Partition(VerdictStore):
                     return replace(options, fresh=False, retry_failed=True)
         return options
 
+    def run(self, options: RunOptions) -> Verdict:
+        """Does every step after `task_manifest` and `cached_media`, without Dagster."""
+        self.evaluation.run(self._worth_asking(options))
+        return self.regression_verdicts()
+
     def predictions(self, options: RunOptions) -> tuple[Progress, Run]:
-        run = self.evaluation.start_run(options.fresh and self._is_worth_asking_afresh())
-        self._make_current(run)
-        try:
-            progress = self.evaluation.predict(run, options)
-        finally:
-            with run.locked():
-                Chain(self.evaluation.grading(run)).update("predictions")
-        self.listener(self, "predictions")
-        return progress, run
+        return self.evaluation.predictions(self._worth_asking(options))
 
     def resolutions(self) -> None:
         with self._run_with("predictions") as run:
-            self._update(run, "resolutions", online=True)
+            self.evaluation.update(run, "resolutions", online=True)
 
     def scores(self) -> None:
         with self._run_with("resolutions") as run:
-            self._update(run, "scores")
+            self.evaluation.update(run, "scores")
 
     def confusion_matrices(self) -> None:
         with self._run_with("scores") as run:
-            self._update(run, "confusion_matrices")
+            self.evaluation.update(run, "confusion_matrices")
 
     def regression_verdicts(self) -> Verdict:
         """Judges the stored scores, once each link from today's inputs to them is up to date."""
@@ -95,9 +95,9 @@ class Partition(VerdictStore):
         inputs = inputs_version(self.workspace, self.key)
         self.evaluation.verify_media()
         with self._run_with("confusion_matrices") as run:
-            self._update(run, "confusion_matrices")
+            self.evaluation.update(run, "confusion_matrices")
             results = self.evaluation.results(run)
-        verdict = judge(results, self._gate(results.sheet))
+        verdict = verdict_on(results, self._gate(results.sheet))
         self.store(verdict, results, inputs)
         for candidate in self._candidates():
             candidate.withdraw_for_new_baseline(unless_digest=results.sheet.digest)
@@ -107,7 +107,7 @@ class Partition(VerdictStore):
         """Returns the results of today's run, such as for use as a baseline. It asks and pays for nothing."""
         with self._run_with("resolutions") as run:
             returned = current_run(self.folder) != run.id  # as when earlier weights are put back
-            remade = self._update(run, "confusion_matrices")
+            remade = self.evaluation.update(run, "confusion_matrices")
             results = self.evaluation.results(run)
         for stage in STAGES if returned else ():
             self.listener(self, stage)
@@ -119,7 +119,7 @@ class Partition(VerdictStore):
     def resolved(self) -> Iterator[Grading]:
         """Yields the grading of today's run, with its resolutions up to date. It asks and pays for nothing."""
         with self._run_with("resolutions") as run:
-            self._update(run, "resolutions")
+            self.evaluation.update(run, "resolutions")
             yield self.evaluation.grading(run)
 
     def promote(self) -> Path | None:
@@ -164,10 +164,6 @@ class Partition(VerdictStore):
             self.regression_verdicts()
         return gate.accepted
 
-    @property
-    def _retry(self) -> str:
-        return f"Ask again with {run_command(self.folder, self.key, '--retry-failed')}."
-
     def _sibling(self, model_id: str) -> Partition:
         other = Partition(self.workspace, f"{self.suite_id}/{model_id}", self.listener)
         other.s3_client = self.s3_client
@@ -185,22 +181,22 @@ class Partition(VerdictStore):
         run = self.evaluation.latest_run()
         if run is None:
             raise WildlifeError(
-                f"{self.key} has no run with its present tasks and settings. Make its predictions: {self.command}."
+                f"{self.key} has no run with its present tasks and settings. Make its predictions: {self.command}.",
+                self.way_out(),
             )
         with run.locked():
             if not table_path(run.folder, upstream).exists():
                 run.replies(self.evaluation.tasks).require_whole(self.evaluation.tasks)
                 raise WildlifeError(
-                    f"{self.key} has no up-to-date {upstream}. Materialize that first, or use {self.command}."
+                    f"{self.key} has no up-to-date {upstream}. Materialize that first, or use {self.command}.",
+                    self.way_out(),
                 )
             yield run
 
-    def _update(self, run: Run, last: str, *, online: bool = False) -> list[str]:
-        remade = Chain(self.evaluation.grading(run)).update(last, online=online)
+    def _announce(self, run: Run, stages: list[str]) -> None:
         self._make_current(run)
-        for stage in remade:
+        for stage in stages:
             self.listener(self, stage)
-        return remade
 
     def _make_current(self, run: Run) -> None:
         """Makes this run the current one. If it is the baseline, the other models' verdicts are withdrawn."""
@@ -209,40 +205,37 @@ class Partition(VerdictStore):
                 candidate.withdraw_for_new_baseline()
             set_current_run(self.folder, run.id)
 
-    def _is_worth_asking_afresh(self) -> bool:
-        """Tells whether the baseline could judge a fresh run. If not, a schedule would pay in vain at every tick."""
+    def _worth_asking(self, options: RunOptions) -> RunOptions:
+        """Drops `fresh` if the baseline could not judge a fresh run, or a schedule would pay in vain at every tick."""
         with suppress(WildlifeError):
-            path = self._baseline_path(self.model_id)
+            path = self._baseline_path(self.model_id) if options.fresh else None
             if path and not could_judge(saved_baseline(path), self.evaluation.grading(Run(self.folder / "none"))):
                 log.warning(
                     "The baseline %s is of other tasks, so the last run is kept and no fresh one is begun.", path
                 )
-                return False
-        return True
+                return replace(options, fresh=False)
+        return options
 
     def _baseline_path(self, model_id: str) -> Path | None:
         gate = self.evaluation.suite.gate
         file = gate and gate.baseline_file(model_id)
         return self.workspace.path(file) if file else None
 
-    def _gate(self, own: AnswerSheet) -> Gate | None:
-        gate = self._bare_gate(own)
-        return gate and replace(gate, accepted=accepted_path(self.workspace, self.suite_id, self.evaluation.tasks))
-
-    def _bare_gate(self, own: AnswerSheet) -> Gate | None:
+    def _gate(self, own: AnswerSheet) -> GateSetup | None:
         config = self.evaluation.suite.gate
         if config is None:
             return None
+        accepted = accepted_path(self.workspace, self.suite_id, self.evaluation.tasks)
+        setup = partial(GateSetup, config, mend_run=self.way_out("retry"), accepted=accepted)
         if path := self._baseline_path(self.model_id):
-            mend = f"Save one from a run that you trust: `wildlife promote {self.key}`."
-            if not path.resolve().is_relative_to(self.workspace.root):
-                mend = "To save one, first set `gate.baseline` to a path inside the workspace."
-            return Gate(config, partial(saved_baseline, path), str(path), mend, self._retry)
-        if config.baseline == self.model_id:
-            return Gate(config, lambda: own, config.baseline, "", self._retry)
+            may_be_written = path.resolve().is_relative_to(self.workspace.root)
+            mend = WayOut("promote" if may_be_written else "move_baseline", self.key)
+            return setup(str(path), partial(saved_baseline, path), mend)
         other = self._sibling(config.baseline)
-        mend = f"Complete the baseline with {run_command(self.folder, other.key, '--retry-failed')}."
-        return Gate(config, partial(other._as_baseline, self.evaluation.tasks), config.baseline, mend, self._retry)
+        mend = replace(self.way_out("retry_baseline"), key=other.key)
+        if config.baseline == self.model_id:
+            return setup(config.baseline, lambda: own, mend)
+        return setup(config.baseline, partial(other._as_baseline, self.evaluation.tasks), mend)
 
     def _as_baseline(self, tasks: TaskSet) -> AnswerSheet:
         """Returns this model's answers for a candidate. A local model is run now if need be; a paid one never is."""
@@ -254,9 +247,7 @@ class Partition(VerdictStore):
                 if run is None or not table_path(run.folder, "run_summaries").exists() or not evaluation.is_whole(run):
                     log.info("Running the baseline %s first.", self.key)
                     with self.attempt():
-                        self.predictions(RunOptions())
-                        for step in (self.resolutions, self.scores, self.confusion_matrices, self.regression_verdicts):
-                            step()
+                        self.run(RunOptions())
         return self.results().sheet
 
 

@@ -1,4 +1,4 @@
-"""This module does one start of a run: it finds what is left to ask, asks it, and notes that in the manifest."""
+"""One start of a run: finds what is left to ask, asks it, and notes that in the manifest."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from wildlife_assets.core.hashing import code_sha256, sha256
 from wildlife_assets.core.predictions import FAILED
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Task, TaskSet
+from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.models.base import Answer, Meter, Model, PaidModel
 from wildlife_assets.models.budget import Budget
 from wildlife_assets.models.external.recorded import RecordedRun
@@ -27,7 +28,7 @@ _REPLIES_TO_PROJECT_FROM = 10
 
 @dataclass(frozen=True)
 class RunOptions:
-    """These options limit and steer one start of a run."""
+    """Options that limit and steer one start of a run."""
 
     max_cost: float | None = None
     max_workers: int | None = None
@@ -44,7 +45,7 @@ class RunOptions:
 
 @dataclass(frozen=True)
 class Progress:
-    """Progress says how far one start took a run. `csi run` prints it as JSON."""
+    """How far one start took a run. `csi run` prints it as JSON."""
 
     model_id: str
     tasks_hash: str
@@ -177,7 +178,7 @@ def _ask(
             session["denied_tasks"] = runner.denied
         write_json(run.manifest_path, manifest)
     if runner.stop_reason:
-        raise WildlifeError(runner.stop_reason)
+        raise WildlifeError(runner.stop_reason, WayOut("retry"))
     return runner.written
 
 

@@ -1,4 +1,4 @@
-"""This module takes a run's answer sheet from its stored scores, and keeps a copy in the run's folder."""
+"""Takes a run's answer sheet from its stored scores, and keeps a copy in the run's folder."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from wildlife_assets.core.errors import WildlifeError, plural
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.hashing import sha256_json
-from wildlife_assets.gate.judge import Results
+from wildlife_assets.gate.matchup import Results
 from wildlife_assets.gate.set_changes import prompt_hash
-from wildlife_assets.grading.protocol import Grading, Scores
-from wildlife_assets.runs.baseline import SETTINGS, AnswerSheet
+from wildlife_assets.grading.protocol import Detects, Grading, Scores
+from wildlife_assets.runs.baseline import SETTINGS, Answers, AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline, sheet_text
 from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.stages.chain import Chain
@@ -20,48 +20,60 @@ from wildlife_assets.stages.chain import Chain
 _OF_THE_SET = {"tasks_hash", "classes_sha256", "unknown_classes"}
 _OF_THE_RUN = {"places_sha256", "reader_sha256"}
 """Settings that keep runs apart, but leave the model the same one, so that an accepted fall still holds."""
-_LACKING = {"failed call": "failed_calls", "failed extractor call": "extractor_errors"}
 
 
 def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
     """Reads what the gate needs of a run whose scores are up to date. `facts` are those of the model."""
     run, tasks, scores = grading.run, grading.tasks, Chain(grading).scores()
-    stored, answers = run.settings(), grading.answers(scores.rows)
+    stored, answered = run.settings(), grading.answered(scores)
     settings = {
         **{key: stored[key] for key in SETTINGS if key in stored},
-        **grading.deployment(),
+        **(grading.deployment() if isinstance(grading, Detects) else {}),
         "synonyms": tasks.synonyms_hash,
     }
     own = {key: value for key, value in identity_of("", stored).items() if key not in _OF_THE_SET | _OF_THE_RUN}
-    is_prompted = "sha256" not in facts
     sheet = AnswerSheet(
         model=model_id,
         run_id=run.id,
         tasks_hash=tasks.tasks_hash,
         grading=scores.summary["grading"],
-        answers=answers,
+        answers=answered.answers,
         settings=settings,
-        classes=grading.own_names(scores.rows),
+        classes=answered.own_names,
         gaps=_gaps(scores),
         unknown=tuple(stored.get("unknown_classes", [])),
         task=tasks.kind,
-        evidence=grading.evidence(scores),
-        tasks={
-            id: {**grading.describe(task, answers[id]), **({"prompt": prompt_hash(task)} if is_prompted else {})}
-            for id, task in tasks.by_id.items()
-        },
-        scope=grading.scope,
-        facts={**facts, **({"caveats": caveats} if (caveats := grading.caveats()) else {})},
+        by_segment=isinstance(grading, Detects),
+        evidence=answered.evidence,
+        tasks=_described(grading, answered.answers, is_prompted="sha256" not in facts),
+        scope=grading.saved.scope,
+        facts={**facts, **_facts_of_grading(grading, facts)},
         identity=sha256_json([own, settings, facts.get("labels_sha256")]),
     )
     write_atomic(_copy_in(run), sheet_text(sheet), durable=False)
     return Results(grading, scores, sheet)
 
 
+def _described(grading: Grading, answers: Answers, *, is_prompted: bool) -> dict[str, Row]:
+    return {
+        id: {**grading.saved.describe(task, answers[id]), **({"prompt": prompt_hash(task)} if is_prompted else {})}
+        for id, task in grading.tasks.by_id.items()
+    }
+
+
+def _facts_of_grading(grading: Grading, facts: Row) -> Row:
+    found: Row = {"caveats": [*facts.get("caveats", ()), *grading.run.ranking().get("caveats", ())]}
+    if isinstance(grading, Detects):
+        found["caveats"] += grading.caveats()
+        found["unreported"] = sorted(grading.tasks.labels.keys() - grading.reported())
+        found["fitted_here"] = grading.was_fitted_here()
+    return {key: value for key, value in found.items() if value}
+
+
 def stored_sheet(grading: Grading) -> AnswerSheet:
     """Returns the sheet of any scored run, with no need of its model. The grading's tasks may be newer than the run."""
     run, scores = grading.run, Chain(grading).scores()
-    answers, stored = grading.answers(scores.rows), run.settings()
+    answers, stored = grading.answered(scores).answers, run.settings()
     now: Row = {
         "gaps": _gaps(scores),
         "unknown": tuple(stored.get("unknown_classes", [])),
@@ -80,6 +92,7 @@ def stored_sheet(grading: Grading) -> AnswerSheet:
         answers,
         settings,
         task=summary["task"],
+        by_segment=isinstance(grading, Detects),
         **now,
     )
 
@@ -88,10 +101,5 @@ def _copy_in(run: Run) -> Path:
     return run.folder / "answers.json"
 
 
-def _gaps(scores: Scores) -> str | None:
-    return (
-        " and ".join(
-            plural(scores.summary[column], noun) for noun, column in _LACKING.items() if scores.summary[column]
-        )
-        or None
-    )
+def _gaps(scores: Scores) -> dict[str, int]:
+    return {name: scores.summary[name] for name in ("failed_calls", "extractor_errors") if scores.summary[name]}

@@ -1,22 +1,24 @@
-"""This module stores and withdraws the verdict of one `<suite>/<model>`."""
+"""Stores and withdraws the verdict of one `<suite>/<model>`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from typing import Callable
 
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError, explain
+from wildlife_assets.core.errors import WildlifeError, explain, way_out_of
 from wildlife_assets.core.files import Row, locked, never_stale, now, write_atomic
-from wildlife_assets.gate.judge import Results, Verdict
-from wildlife_assets.runs.cap import run_command
+from wildlife_assets.core.ways_out import Action, WayOut
+from wildlife_assets.gate.matchup import Results
+from wildlife_assets.runs.cap import kept_cap
 from wildlife_assets.runs.tables import VERDICT_TABLES, append_row, stored_rows, table_path, write_table
+from wildlife_assets.verdicts.advice import run_command
 from wildlife_assets.verdicts.evidence import broken_segments, species_changes
-from wildlife_assets.verdicts.markdown import render
+from wildlife_assets.verdicts.verdict import Verdict, unreached
 
 VERDICT = "regression_verdicts"
-_PENDING = "This attempt has not reached a verdict."
 Listener = Callable[["VerdictStore", str], None]
 """Is told of each change to what is stored: whose it is, and of which stage."""
 
@@ -32,10 +34,14 @@ class VerdictStore:
         self.judged: Row = {}
         """The verdict that this object stored last. The file may since hold that of another process."""
 
+    def way_out(self, action: Action = "run") -> WayOut:
+        """Returns a way out that acts on this key, with the latest attempt's cap."""
+        return WayOut(action, self.key, kept_cap(self.folder))
+
     @property
     def command(self) -> str:
-        """The command to advise, with the latest attempt's cap."""
-        return run_command(self.folder, self.key)
+        """The command that runs this key."""
+        return run_command(self.way_out())
 
     def verdict(self) -> Row:
         """Reads the stored verdict. It is empty if there is none, or if it is damaged."""
@@ -49,24 +55,28 @@ class VerdictStore:
 
     @property
     def is_pending(self) -> bool:
-        return str(self.verdict().get("reason")).startswith(_PENDING)
+        """Whether an attempt has begun and not ended. It may be running, or it may have been killed."""
+        return any(finding["kind"] == "pending" for finding in self.verdict().get("findings", ()))
 
     def withdraw_verdict(self) -> bool:
         """Makes the verdict `incomplete` before any work, so that not even `kill -9` leaves an old `passed`.
 
         It returns False if that had been done already.
         """
-        reason = f"{_PENDING} If it has ended, resume it: {self.command}."
-        if withdraws := self.verdict().get("reason") != reason:
-            self.store(Verdict("incomplete", reason), logged=False)
-        return withdraws
+        way_out = self.way_out()
+        if self.is_pending and ways_out_in(self.verdict()) == [way_out]:
+            return False
+        reason = f"This attempt has not reached a verdict. If it has ended, resume it: {self.command}."
+        self.store(unreached(reason, "pending", way_out), logged=False)
+        return True
 
     def withdraw_for_new_baseline(self, unless_digest: str | None = None) -> None:
         """Withdraws a verdict that was reached. Given the new baseline's digest, only one on other answers."""
         stored = self.verdict()
         if stored.get("run_id") and not (unless_digest and stored.get("baseline_digest") in (None, unless_digest)):
             reason = f"The baseline has changed. Judge it again: {self.command}."
-            self.store(Verdict("incomplete", reason, awaits_baseline=True), logged=False)
+            verdict = unreached(reason, "baseline_changed", self.way_out())
+            self.store(replace(verdict, awaits_baseline=True), logged=False)
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
@@ -75,31 +85,25 @@ class VerdictStore:
         try:
             yield
         except Exception as error:
-            self.store(Verdict("incomplete", f"{explain(error)}\nThen: {self.command}."))
+            reason = f"{explain(error)}\nThen: {self.command}."
+            self.store(unreached(reason, way_out=way_out_of(error) or self.way_out()))
             raise
 
     def store(
         self, verdict: Verdict, results: Results | None = None, inputs: str | None = None, *, logged: bool = True
     ) -> None:
         """Stores a verdict. One that was reached on a run's `results` is kept in that run's folder too."""
-        report, comparison = render(self.key, verdict, results), verdict.comparison
-        entry = {
-            "run_id": results and results.sheet.run_id,
-            "verdict": verdict.outcome,
-            "reason": verdict.reason,
-            "baseline": verdict.baseline,
-            "threshold": verdict.threshold,
-            "regressed_species": comparison and len(comparison.having("regressed")),
-            "improved_species": comparison and len(comparison.having("improved")),
-            "accuracy": results and results.scores.summary["accuracy"],
-            "judged_at": now(),
-        }
-        basis = {
+        entry = _log_entry(verdict, results)
+        self.judged = {
+            **entry,
             "inputs": inputs,
-            "baseline_digest": verdict.baseline_digest,
+            "baseline_digest": verdict.against.digest if verdict.against else None,
             "awaits_baseline": verdict.awaits_baseline,
+            "findings": list(map(asdict, verdict.findings)),
+            "ways_out": list(map(asdict, verdict.ways_out)),
+            "sections": list(map(asdict, verdict.sections)),
+            "report": verdict.markdown(self.key),
         }
-        self.judged = {**entry, **basis, "report": report}
         behind = {
             "species_changes": species_changes(verdict, results),
             "broken_segments": broken_segments(verdict, results),
@@ -111,7 +115,27 @@ class VerdictStore:
                 write_table(folder, VERDICT, [self.judged])
                 for table, rows in behind.items():
                     write_table(folder, table, [{**row, "run_id": entry["run_id"]} for row in rows])
-            write_atomic(self.report_path, report)
+            write_atomic(self.report_path, self.judged["report"])
             if logged:
                 append_row(self.folder, "verdict_log", entry)
         self.listener(self, VERDICT)
+
+
+def _log_entry(verdict: Verdict, results: Results | None) -> Row:
+    comparison = verdict.comparison
+    return {
+        "run_id": results and results.sheet.run_id,
+        "verdict": verdict.outcome,
+        "reason": verdict.reason,
+        "baseline": verdict.baseline,
+        "threshold": verdict.threshold,
+        "regressed_species": comparison and len(comparison.having("regressed")),
+        "improved_species": comparison and len(comparison.having("improved")),
+        "accuracy": results and results.scores.summary["accuracy"],
+        "judged_at": now(),
+    }
+
+
+def ways_out_in(judged: Row) -> list[WayOut]:
+    """Returns the ways out of a stored verdict. One that an earlier release stored has them only in its reason."""
+    return [WayOut(**{**each, "command": tuple(each["command"])}) for each in judged.get("ways_out", ())]

@@ -1,4 +1,4 @@
-"""This module is the per-species F1 gate, and says how far its verdict can be trusted."""
+"""Compares two runs' counts species by species, under a policy, and says how far that can be trusted."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.stats import noise
@@ -22,20 +23,21 @@ PAST_THRESHOLD = ("regressed", "accepted", "unconfirmed", "too_few")
 _COLLAPSE = Fraction(1, 4)
 """A run that keeps less than this share of the baseline's hits has collapsed, whatever the thresholds."""
 _ROUNDING = 1e-12
+_Figure = TypeVar("_Figure", Fraction, noise.Floats)
 
 
 @dataclass(frozen=True)
 class Change:
-    """A change is one species' counts in both runs, and what the gate makes of them."""
+    """One species' counts in both runs, and what the gate makes of them."""
 
     species: str
     baseline: Counts
     candidate: Counts
     status: Status
     p_value: float
-    """Of a fall this large in any species, between equally good runs."""
+    """The probability that chance alone gives some species a fall this large."""
     lost: bool
-    """The candidate has no class for it, so its fall is no matter of chance."""
+    """The candidate can never report it, so its fall is no matter of chance."""
     fragile: bool
     """One more miss would trip the gate."""
     units: int
@@ -53,14 +55,10 @@ class Change:
     def confirmed(self) -> bool:
         return self.delta < 0 and (self.lost or self.p_value <= noise.ALPHA)
 
-    @property
-    def evidence(self) -> str:
-        return "confirmed" if self.confirmed else "could be noise"
-
 
 @dataclass(frozen=True)
 class Precision:
-    """This is the precision of all of each run's detections, those of species that are not in the set included."""
+    """The precision of all of each run's detections, those of species that are not in the set included."""
 
     baseline: Fraction
     candidate: Fraction
@@ -71,7 +69,7 @@ class Precision:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A comparison is every species' change between two runs, under one policy."""
+    """Every species' change between two runs, under one policy."""
 
     policy: Policy
     changes: list[Change]
@@ -114,10 +112,23 @@ def exact(share: float) -> Fraction:
     return Fraction(str(share))
 
 
+def allowed_fall(policy: Policy, before: _Figure, species: str | None = None) -> _Figure:
+    """Returns how far a figure may fall from `before`. An overall figure has no `species`."""
+    threshold = policy.thresholds.get(species or "", policy.threshold)
+    allowed: Any = exact(threshold) if isinstance(before, Fraction) else threshold
+    fall: _Figure = allowed * before if policy.relative else allowed
+    return fall
+
+
+def is_past(policy: Policy, before: Fraction, after: Fraction, species: str | None = None) -> bool:
+    """Tells whether a fall is past the threshold."""
+    return before - after > allowed_fall(policy, before, species)
+
+
 def compare(
     baseline: Tally, candidate: Tally, policy: Policy, lost: Collection[str] = (), *, with_precision: bool = False
 ) -> Comparison:
-    """Compares two runs' counts of the same units. `lost` are the species that the candidate has no class for."""
+    """Compares two runs' counts of the same units. `lost` are the species that the candidate can never report."""
     before, after = totals(baseline), totals(candidate)
     units = Counter(name for unit in baseline.values() for name, counts in unit.items() if counts.sample_count)
     test = noise.swap_test(baseline, candidate, _trips(before, policy, with_precision), with_precision=with_precision)
@@ -150,21 +161,16 @@ def _lost_hits(species: str, baseline: Tally, candidate: Tally) -> list[int]:
 
 def _precision(baseline: Tally, candidate: Tally, policy: Policy, test: noise.Noise) -> Precision:
     old, new = (overall(run).precision for run in (baseline, candidate))
-    is_past = old - new > exact(policy.threshold) * (old if policy.relative else 1)
+    past = is_past(policy, old, new)
     is_excused = policy.require_significance and test.precision_p_value > noise.ALPHA
-    return Precision(old, new, test.precision_p_value, is_past, is_past and not is_excused)
-
-
-def _is_past(species: str, before: Counts, after: Counts, policy: Policy) -> bool:
-    allowed = exact(policy.thresholds.get(species, policy.threshold))
-    return before.f1 - after.f1 > allowed * (before.f1 if policy.relative else 1)
+    return Precision(old, new, test.precision_p_value, past, past and not is_excused)
 
 
 def _change(
     species: str, before: Counts, after: Counts, policy: Policy, p_value: float, lost: bool, units: int
 ) -> Change:
     status: Status = "fell" if after.f1 < before.f1 else "improved" if after.f1 > before.f1 else "unchanged"
-    if _is_past(species, before, after, policy):
+    if is_past(policy, before.f1, after.f1, species):
         status, is_in_doubt = "regressed", not lost and p_value > noise.ALPHA
         if is_in_doubt and before.sample_count < policy.min_samples:
             status = "too_few"
@@ -172,16 +178,20 @@ def _change(
             status = "unconfirmed"
     start = before if before.true_positives else Counts(before.sample_count, 0, 0)
     one_miss = Counts(start.true_positives - 1, start.false_positives, start.false_negatives + 1)
-    fragile, can_fall = _is_past(species, start, one_miss, policy), _is_past(species, before, NOTHING, policy)
+    fragile = is_past(policy, start.f1, one_miss.f1, species)
+    can_fall = is_past(policy, before.f1, Fraction(0), species)
     return Change(species, before, after, status, p_value, lost, fragile, units, can_fall)
 
 
 def _trips(before: Mapping[str, Counts], policy: Policy, with_precision: bool) -> noise.Trips:
-    """Applies `_is_past` and `min_samples` to many swaps at once."""
-    allowed = np.array(
-        [policy.thresholds.get(name, policy.threshold) for name in before] + [policy.threshold] * with_precision
-    )
-    judged = np.array(
-        [counts.sample_count >= policy.min_samples for counts in before.values()] + [True] * with_precision
-    )
-    return lambda old, new: judged & (old - new > allowed * (old if policy.relative else 1) + _ROUNDING)
+    """Applies the threshold and `min_samples` to many swaps at once. The last column may be overall precision."""
+    columns: list[str | None] = [*before, None] if with_precision else list(before)
+    judged = np.array([name is None or before[name].sample_count >= policy.min_samples for name in columns])
+
+    def trips(old: noise.Floats, new: noise.Floats) -> NDArray[np.bool_]:
+        allowed = np.empty_like(old)
+        for column, name in enumerate(columns):
+            allowed[:, column] = allowed_fall(policy, old[:, column], name)
+        return np.asarray(judged & (old - new > allowed + _ROUNDING))
+
+    return trips

@@ -1,61 +1,95 @@
-"""This module words what a verdict rests on: the two models, the changes to the set, and its slices."""
+"""Words what a verdict rests on: the two models, the changes to the set, and its slices."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from statistics import fmean
+from typing import Any
 
-from wildlife_assets.core.errors import plural, some
+from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
-from wildlife_assets.gate.judge import Results, Verdict
+from wildlife_assets.gate.judge import Judgement
+from wildlife_assets.gate.matchup import Results
+from wildlife_assets.gate.set_changes import SetChange
 from wildlife_assets.runs.baseline import AnswerSheet
-from wildlife_assets.stats.comparison import PAST_THRESHOLD, Comparison
+from wildlife_assets.stats.comparison import Comparison
 from wildlife_assets.tables.markdown import escape, prose, table
+from wildlife_assets.verdicts.sections import Section, section
 
 _MOST_ROWS = 200
+_DETAILS = {
+    ("added", ""): "labelled {after}",
+    ("added", "copy"): "a copy of {before}",
+    ("removed", ""): "labelled {before}",
+    ("removed", "replaced"): "labelled {before}; its path now holds another file",
+    ("relabelled", ""): "from {before} to {after}",
+    ("relabelled", "marks"): "its annotations cover other segments",
+    ("renamed", ""): "from {before}",
+    ("changed", "other_prompt"): "not judged, since it is asked in other words",
+    ("changed", "other_segments"): "not judged, since its segments are not those that the baseline was saved with",
+    ("changed", "misread"): "not judged, since the baseline's release misread it",
+    ("changed", "class_removed"): (
+        "not judged, since the baseline chose among the set's species, and {before} is no longer one"
+    ),
+    ("changed", "classes_parted"): (
+        "not judged, since the baseline's classes for {before} were saved as one, and are no longer one species"
+    ),
+}
 
 
-def doubts(results: Results, verdict: Verdict) -> list[str]:
+def doubts(results: Results, judgement: Judgement) -> list[str]:
     """Lists each doubt about what a model was fed. Those about recordings are of today's set, not a saved one's."""
-    sheets = filter(None, (results.sheet, verdict.against))
+    sheets = filter(None, (results.sheet, judgement.against))
     of_models = [str(text) for sheet in sheets for text in sheet.facts.get("warnings", ())]
     return list(dict.fromkeys([*of_models, *results.sheet.facts.get("media_warnings", ())]))
 
 
-def warnings(results: Results, verdict: Verdict) -> Iterator[str]:
-    """Yields a quotation for each doubt."""
-    return (f"> Warning: {prose(doubt)}" for doubt in doubts(results, verdict))
+def warnings(results: Results, judgement: Judgement) -> Iterator[Section]:
+    """Yields the run's notes and each doubt as quotations, in a section with no title."""
+    notes = results.scores.summary["notes"]
+    quoted = [*([notes] if notes else []), *(f"Warning: {doubt}" for doubt in doubts(results, judgement))]
+    if quoted:
+        yield section("warnings", "", *(f"> {prose(text)}" for text in quoted))
 
 
-def models(results: Results, verdict: Verdict) -> Iterator[str]:
-    """Yields a table with a column for each model: its overall figures, its file, what it was fed and its cut-off."""
-    sheets = {role: sheet for role, sheet in (("Baseline", verdict.against), ("This run", results.sheet)) if sheet}
+def models(results: Results, judgement: Judgement) -> Section:
+    """Returns a table with a column for each model: its overall figures, its file, what it was fed and its cut-off."""
+    sheets = {role: sheet for role, sheet in (("Baseline", judgement.against), ("This run", results.sheet)) if sheet}
     described = [_described(sheet) for sheet in sheets.values()]
     facts = {name: [each[name] for each in described] for name in described[0]}
-    rows = {"Model": facts.pop("Model"), **_overall(results, verdict.comparison), **facts}
-    yield "## The models"
-    yield table(["", *sheets], ([name, *cells] for name, cells in rows.items() if any(cells)))
-    if verdict.judged and verdict.judged < len(results.tasks.tasks):
-        yield f"Both models' figures are of the {plural(verdict.judged, results.grading.noun)} that both answered."
+    rows = {"Model": facts.pop("Model"), **_overall(results, judgement.comparison), **facts}
+    blocks = [table(["", *sheets], ([name, *cells] for name, cells in rows.items() if any(cells)))]
+    judged = judgement.judged or 0
+    if 0 < judged < len(results.tasks.tasks):
+        blocks.append(f"Both models' figures are of the {plural(judged, results.grading.noun)} that both answered.")
+    return section("models", "The models", *blocks)
 
 
 def _overall(results: Results, comparison: Comparison | None) -> dict[str, list[str]]:
     """Returns the overall figures of both runs on the tasks that were compared, or else those of this run alone."""
-    summary, detects = results.scores.summary, results.grading.gates_precision
+    summary = results.scores.summary
     if comparison:
-        runs = [c.baseline for c in comparison.changes], [c.candidate for c in comparison.changes]
-        f1 = [fmean(float(counts.f1) for counts in run) for run in runs]
-        recall, overall = list(map(float, comparison.recall)), comparison.precision
-        precision = [float(overall.baseline), float(overall.candidate)] if overall else []
+        f1, precision, recall = _of_both_runs(comparison)
     else:
-        f1, recall = [summary["macro_f1"]], [summary["overall_recall" if detects else "accuracy"]]
-        precision = [summary["overall_precision"]] if detects else []
-    return {
-        "Accuracy": [] if detects else [f"**{each:.1%}**" for each in recall],
-        "Macro F1": [f"**{each:.3f}**" for each in f1 if each is not None],
-        "Overall precision": [f"**{each:.3f}**" for each in precision],
-        "Overall recall": [f"**{each:.3f}**" for each in recall if detects],
-    }
+        f1, precision = [summary["macro_f1"]], [summary.get("overall_precision")]
+        recall = [summary["overall_recall" if results.detects else "accuracy"]]
+    if results.detects:
+        return {"Macro F1": _bold(f1), "Overall precision": _bold(precision), "Overall recall": _bold(recall)}
+    return {"Accuracy": _bold(recall, ".1%"), "Macro F1": _bold(f1)}
+
+
+def _of_both_runs(comparison: Comparison) -> tuple[list[float], list[Any], list[float]]:
+    runs = [c.baseline for c in comparison.changes], [c.candidate for c in comparison.changes]
+    overall = comparison.precision
+    return (
+        [fmean(float(counts.f1) for counts in run) for run in runs],
+        [float(overall.baseline), float(overall.candidate)] if overall else [],
+        list(map(float, comparison.recall)),
+    )
+
+
+def _bold(figures: list[Any], form: str = ".3f") -> list[str]:
+    return [f"**{each:{form}}**" for each in figures if each is not None]
 
 
 def _described(sheet: AnswerSheet) -> dict[str, str]:
@@ -78,58 +112,39 @@ def _described(sheet: AnswerSheet) -> dict[str, str]:
     }
 
 
-def set_changes(verdict: Verdict) -> Iterator[str]:
+def detail_of(change: SetChange) -> str:
+    if change.kind == "regrouped":
+        return f"from {change.before or 'no group'} to {change.after or 'no group'}"
+    template = _DETAILS[change.kind, change.cause]
+    return template.format(before=change.before, after=change.after)
+
+
+def set_changes(judgement: Judgement) -> Iterator[Section]:
     """Yields every change to the set, and first those that can hide a regression."""
-    if changes := verdict.set_changes:
-        yield f"## Changes to the set since the baseline ({len(changes):,})"
-        if any(change.was_right for change in changes):
-            yield "The baseline got those in bold right. Check them: removing or relabelling one can hide a regression."
-        rows = (
-            [f"**{escape(each.task_id)}**" if each.was_right else escape(each.task_id), each.kind, escape(each.detail)]
-            for each in changes
-        )
-        yield table(["File", "Change", "Detail"], rows)
 
+    def cells(change: SetChange) -> list[str]:
+        name = escape(change.task_id)
+        return [f"**{name}**" if change.was_right else name, change.kind, escape(detail_of(change))]
 
-def slices(results: Results, verdict: Verdict) -> Iterator[str]:
-    def row(each: Row) -> list[str]:
-        before = "" if each["baseline_score"] is None else f"{each['baseline_score']:.3f} → "
-        mark = "▼ **fell while the whole did not**" if each["fell_alone"] else "▼ fell" if each["fell"] else ""
-        return [
-            escape(each["dimension"]),
-            escape(each["slice"]),
-            str(each["tasks"]),
-            f"{before}{each['score']:.3f}",
-            mark,
-        ]
-
-    if rows := sorted(verdict.slices, key=lambda each: not each["fell"]):
-        yield "## By slice"
-        header = [
-            "Column",
-            "Value",
-            f"{results.grading.noun.title()}s",
-            rows[0]["metric"].replace("acc", "Acc"),
-            "Status",
-        ]
-        yield table(header, map(row, rows[:_MOST_ROWS]))
-        yield "A slice never blocks." + f" These are the first {_MOST_ROWS} of {len(rows):,}." * (
-            len(rows) > _MOST_ROWS
+    if changes := judgement.set_changes:
+        is_risky = any(change.was_right for change in changes)
+        risk = "The baseline got those in bold right. Check them: removing or relabelling one can hide a regression."
+        yield section(
+            "set_changes",
+            f"Changes to the set since the baseline ({len(changes):,})",
+            risk if is_risky else "",
+            table(["File", "Change", "Detail"], map(cells, changes)),
+            is_urgent=is_risky,
         )
 
 
-def what_would_settle(results: Results, comparison: Comparison) -> Iterator[str]:
-    """Says of each fall that could be noise how many more files would confirm it."""
-    noun, doubtful = results.grading.noun, [each for each in comparison.having(*PAST_THRESHOLD) if not each.confirmed]
-    more = [f"{c.more_needed:,} more of {escape(results.tasks.short(c.species))}" for c in doubtful if c.more_needed]
-    others = [escape(results.tasks.short(change.species)) for change in doubtful if not change.more_needed]
-    if more:
-        yield (
-            f"What would settle it, in independent {noun}s: about {some(more, 30)}. If a fall is real and this large, "
-            "these would confirm it four times in five."
-        )
-    if others:
-        yield (
-            f"What would settle it for {some(others, 30)}: more {noun}s of what is taken for them, since they fell "
-            "through false alarms and lost no hits."
-        )
+def slices(results: Results, judgement: Judgement) -> Iterator[Section]:
+    def cells(row: Row) -> list[str]:
+        before = "" if row["baseline_score"] is None else f"{row['baseline_score']:.3f} → "
+        mark = "▼ **fell while the whole did not**" if row["fell_alone"] else "▼ fell" if row["fell"] else ""
+        return [escape(row["dimension"]), escape(row["slice"]), str(row["tasks"]), f"{before}{row['score']:.3f}", mark]
+
+    if rows := sorted(judgement.slices, key=lambda row: not row["fell"]):
+        header = ["Column", "Value", f"{results.grading.noun.title()}s", rows[0]["metric"].capitalize(), "Status"]
+        cut = f" These are the first {_MOST_ROWS} of {len(rows):,}." if len(rows) > _MOST_ROWS else ""
+        yield section("slices", "By slice", table(header, map(cells, rows[:_MOST_ROWS])), f"A slice never blocks.{cut}")

@@ -1,4 +1,4 @@
-"""This module gives the rows behind a verdict: each species' change, and the recordings or segments that broke."""
+"""The rows behind a verdict: each species' change, and the recordings or segments that broke."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from urllib.parse import quote
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.tasks import TaskSet
-from wildlife_assets.gate.judge import Results, Verdict
+from wildlife_assets.gate.judge import Judgement
+from wildlife_assets.gate.matchup import Results
 from wildlife_assets.grading.protocol import Flip
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.tables import stored_rows
-from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.verdicts.causes import cause_columns
+from wildlife_assets.verdicts.names import namer
 
 _T = TypeVar("_T")
 _MOST_SEGMENTS = 400
 
 
-def species_changes(verdict: Verdict, results: Results | None) -> list[Row]:
+def species_changes(verdict: Judgement, results: Results | None) -> list[Row]:
     """Returns the rows of `species_changes`."""
     comparison = verdict.comparison
     return [
@@ -38,13 +40,13 @@ def species_changes(verdict: Verdict, results: Results | None) -> list[Row]:
             "baseline_recall": float(change.baseline.recall),
             "precision": float(change.candidate.precision),
             "recall": float(change.candidate.recall),
-            **verdict.explanations.get(change.species, {}),
+            **cause_columns(verdict.diagnoses.get(change.species)),
         }
         for change in (comparison.changes if comparison else [])
     ]
 
 
-def broken_segments(verdict: Verdict, results: Results | None) -> list[Row]:
+def broken_segments(verdict: Judgement, results: Results | None) -> list[Row]:
     """Returns the rows of `broken_segments`: what lies behind each fall past the threshold, then whatever else broke.
 
     A recording or photo that is judged whole has no seconds. Of very many segments, each species gets its turn.
@@ -58,7 +60,7 @@ def broken_segments(verdict: Verdict, results: Results | None) -> list[Row]:
             by_species.setdefault(flip.truth or flip.after or "", []).append(flip)
     if not any(by_species.values()):
         return []
-    statuses, display = {c.species: c.status for c in verdict.comparison.changes}, namer(results, verdict)
+    statuses, display = {c.species: c.status for c in verdict.comparison.changes}, namer(results, verdict.against)
     positions, scores = {name: position for position, name in enumerate(by_species)}, _scores(results, verdict)
     cases = [[(name, flip) for flip in flips] for name, flips in by_species.items()]
     return [
@@ -88,16 +90,9 @@ def in_turn(groups: Iterable[Sequence[_T]], most: int | None) -> list[_T]:
     return [each for _, _, each in sorted(kept, key=lambda entry: entry[1])]
 
 
-def namer(results: Results, verdict: Verdict) -> Callable[[str | None], str]:
-    """Returns what spells out a species. One outside the set gets the common name that either model has for it."""
-    lines = {line for sheet in (results.sheet, verdict.against) if sheet for line in sheet.classes.values()}
-    own = {label.name: label.display for label in map(parse_label, sorted(lines)) if label.common}
-    return lambda name: own[name] if name in own and name not in results.tasks.labels else results.grading.display(name)
-
-
-def _scores(results: Results, verdict: Verdict) -> Callable[[Flip, str], Row]:
+def _scores(results: Results, verdict: Judgement) -> Callable[[Flip, str], Row]:
     """Returns what finds both models' scores. In detection a baseline keeps none, but only its answers."""
-    if results.grading.gates_precision:
+    if results.detects:
         rows = stored_rows(results.grading.run.folder, "detections")
         found = {(row["task_id"], row["start_s"], row["species"]): row["score"] for row in rows}
         return lambda flip, name: {"score": found.get((flip.task_id, flip.span[0] if flip.span else 0, name))}

@@ -1,4 +1,4 @@
-"""This module words the recordings, photos or segments that a run broke or fixed, as Markdown tables."""
+"""Words the recordings, photos or segments that a run broke or fixed, as Markdown tables."""
 
 from __future__ import annotations
 
@@ -6,50 +6,57 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from wildlife_assets.core.files import Row
-from wildlife_assets.gate.judge import Results, Verdict
+from wildlife_assets.gate.judge import Judgement
+from wildlife_assets.gate.matchup import Results
 from wildlife_assets.grading.protocol import Flip
 from wildlife_assets.tables.markdown import escape, table
-from wildlife_assets.verdicts.evidence import broken_segments, in_turn, namer
+from wildlife_assets.verdicts.evidence import broken_segments, in_turn
+from wildlife_assets.verdicts.names import namer
+from wildlife_assets.verdicts.sections import Section, section
 
 _MOST_ROWS = 50
 _HEADER = ["Task", "Truth", "Baseline's answer", "This run's answer"]
 
 
-def broke(results: Results, verdict: Verdict) -> tuple[list[str], list[str]]:
+def broke(results: Results, judgement: Judgement) -> tuple[list[Section], list[Section]]:
     """Returns the section on what broke, in which every species has its turn, and a later one for the rest."""
     by_species = defaultdict(list)
-    for row in broken_segments(verdict, results):
+    for row in broken_segments(judgement, results):
         by_species[row["position"]].append(_cells(row))
     if not by_species:
         return [], []
     first, noun = dict.fromkeys(in_turn(by_species.values(), _MOST_ROWS)), _noun(results)
-    count = sum(flip.broke for flip in verdict.flips)
-    wrong_twice = {flip for flips in verdict.behind().values() for flip in flips if not flip.broke}
-    section = [f"## {noun} that broke ({count})", table(_HEADER, first)]
+    count, wrong_twice = _counts(judgement)
+    blocks, later = [table(_HEADER, first)], []
     if wrong_twice:
-        section.append(
-            f"Besides those, {len(wrong_twice):,} that the baseline also got wrong are listed, since they are now "
+        blocks.append(
+            f"Besides those, {wrong_twice:,} that the baseline also got wrong are listed, since they are now "
             "false alarms of a species that fell."
         )
-    if len(first) >= count + len(wrong_twice):
-        return section, []
-    cut = f"These are {len(first):,} of {count + len(wrong_twice):,}, taken from each species in turn."
-    if results.grading.case == "segment":
-        return [*section, cut], []
-    rest = dict.fromkeys(cells for rows in by_species.values() for cells in rows if cells not in first)
-    return [*section, f"{cut} The others are further down."], [
-        f"## The other {noun.lower()} behind it ({len(rest)})",
-        table(_HEADER, rest),
-    ]
+    if len(first) < count + wrong_twice:
+        blocks.append(f"These are {len(first):,} of {count + wrong_twice:,}, taken from each species in turn.")
+        if results.grading.case != "segment":
+            rest = dict.fromkeys(cells for rows in by_species.values() for cells in rows if cells not in first)
+            later.append(
+                section("more_broke", f"The other {noun.lower()} behind it ({len(rest)})", table(_HEADER, rest))
+            )
+            blocks[-1] += " The others are further down."
+    return [section("broke", f"{noun} that broke ({count})", *blocks)], later
 
 
-def fixed(results: Results, verdict: Verdict) -> Iterator[str]:
-    if flips := [flip for flip in verdict.flips if flip.fixed]:
-        display, most = namer(results, verdict), _MOST_ROWS if results.grading.case == "segment" else len(flips)
+def _counts(judgement: Judgement) -> tuple[int, int]:
+    """Counts what broke, and what the baseline got wrong too but is now a false alarm of a fallen species."""
+    wrong_twice = {flip for flips in judgement.behind().values() for flip in flips if not flip.broke}
+    return sum(flip.broke for flip in judgement.flips), len(wrong_twice)
+
+
+def fixed(results: Results, judgement: Judgement) -> Iterator[Section]:
+    if flips := [flip for flip in judgement.flips if flip.fixed]:
+        display = namer(results, judgement.against)
+        most = _MOST_ROWS if results.grading.case == "segment" else len(flips)
         rows = ([escape(f.place), *(escape(display(n)) for n in (f.truth, f.before, f.after))] for f in flips[:most])
-        yield f"## {_noun(results)} that were fixed ({len(flips)})"
-        yield table(_HEADER, rows)
-        yield from [f"These are the first {most}."] if flips[most:] else []
+        cut = f"These are the first {most}." if flips[most:] else ""
+        yield section("fixed", f"{_noun(results)} that were fixed ({len(flips)})", table(_HEADER, rows), cut)
 
 
 def _noun(results: Results) -> str:

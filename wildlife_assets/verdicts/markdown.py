@@ -1,18 +1,21 @@
-"""This module words a verdict as Markdown. What matters most comes first, since a comment may have to cut the rest."""
+"""Puts the sections of a verdict's report in order, and words those on the species and on chance."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from wildlife_assets.core.errors import plural, some
 from wildlife_assets.core.files import Row
-from wildlife_assets.gate.judge import Results, Verdict
-from wildlife_assets.grading.one_answer.repeats import spread_in_words
-from wildlife_assets.runs.bill import in_words
+from wildlife_assets.gate.judge import Judgement
+from wildlife_assets.gate.matchup import Results
 from wildlife_assets.stats.comparison import PAST_THRESHOLD, Change, Comparison
 from wildlife_assets.stats.metrics import Counts
-from wildlife_assets.tables.markdown import escape, prose, table
+from wildlife_assets.tables.markdown import escape, table
 from wildlife_assets.verdicts import context, flips
+from wildlife_assets.verdicts.about import about_the_run, how_inputs_were_read
+from wildlife_assets.verdicts.causes import why_they_fell
+from wildlife_assets.verdicts.names import full_name, short_names
+from wildlife_assets.verdicts.sections import Section, section
 
 _MARKS = {
     "regressed": "▼ **REGRESSED**",
@@ -24,178 +27,43 @@ _MARKS = {
     "unchanged": "",
 }
 _RANKED = {"average_precision": "AP", "auroc": "AUROC", "false_alarms_per_hour": "False alarms an hour"}
-_CLASSES_SPELLED_OUT = 6
+_MOST_LISTED = 30
 
 
-def render(subject: str, verdict: Verdict, results: Results | None) -> str:
-    parts = [f"# {verdict.outcome.upper()}: {escape(subject)}", prose(verdict.reason)]
-    if results:
-        comparison = verdict.comparison
-        if results.scores.summary["notes"]:
-            parts.append(f"> {prose(results.scores.summary['notes'])}")
-        parts += [*context.warnings(results, verdict), *context.models(results, verdict)]
-        broke, more = flips.broke(results, verdict)
-        if comparison:
-            parts += [
-                *_falls(results, verdict, comparison),
-                *broke,
-                *_trust(results, verdict, comparison),
-                *_grouping(results, comparison, verdict.judged or 0),
-                *context.what_would_settle(results, comparison),
-            ]
-        parts += [*context.set_changes(verdict), *_explanations(results, verdict), *context.slices(results, verdict)]
-        parts += ["## About this run", _facts(results, verdict), *_unknown(results)]
-        parts += [f"## Per {results.grading.heading.lower()}"]
-        parts += [_changes(results, comparison) if comparison else _metrics(results)]
-        parts += [*more, *flips.fixed(results, verdict), *_outside(results)]
-    return "\n\n".join(parts) + "\n"
-
-
-def _facts(results: Results, verdict: Verdict) -> str:
-    tasks, summary = results.tasks, results.scores.summary
-
-    def given(key: str, text: str) -> str | None:
-        return text.format(**summary) if summary.get(key) is not None else None
-
-    balance, counted = summary["class_balance"], results.grading.case if "hours" in summary else "task"
-    spelled_out = ", ".join(f"{escape(name)} {count}" for name, count in balance.items())
-    cached = (
-        f"; {summary.get('latency_cached', 0):,} of {len(tasks.tasks):,} from the cache, as timed in an earlier run"
-    )
-    timed = cached if summary.get("latency_cached") else f"; timed on {str(summary['created_at'])[:10]}"
-    facts = {
-        "Task": tasks.kind,
-        "Baseline": verdict.baseline and escape(verdict.baseline),
-        "Rule": verdict.comparison and _rule(verdict.comparison),
-        "Cut-off": given("min_confidence", "{min_confidence}"),
-        "Audio": given("hours", "{tasks:,} segments of {recordings:,} recordings, {hours:.3g} hours"),
-        "Overall precision": given("overall_precision", _was(verdict) + "**{overall_precision:.3f}**"),
-        "Overall recall": given("overall_recall", "{overall_recall:.3f}"),
-        "False alarms an hour": given("false_alarms_per_hour", "{false_alarms_per_hour:.1f}"),
-        # Segments are not independent, so their share gets no interval.
-        f"{counted.title()}s exactly right": given(
-            "overall_precision", "{accuracy:.1%} ({correct:,} of {tasks:,}), counting only the set's species"
-        ),
-        "Accuracy": counted == "task"
-        and given(
-            "accuracy",
-            "**{accuracy:.1%}** ({correct} of {tasks}), 95% interval {accuracy_low:.1%} to {accuracy_high:.1%}",
-        ),
-        "Repeats": spread_in_words(summary),
-        "Top-3 accuracy": given("top3_accuracy", "{top3_accuracy:.1%}"),
-        "Chance": given("chance", "{chance:.1%}"),
-        "Genus, family or better": given("genus_accuracy", "{genus_accuracy:.1%}, {family_accuracy:.1%}"),
-        "Finding worrying coughs": given("f1", "precision {precision:.3f}, recall {recall:.3f}, F1 {f1:.3f}"),
-        "Macro F1": given("macro_f1", "{macro_f1:.3f}"),
-        "Mean average precision (AP)": given("mean_average_precision", "{mean_average_precision:.3f}"),
-        "Mean AUROC": given("mean_auroc", "{mean_auroc:.3f}"),
-        "Coverage": given("species", "{species} of the dataset's {species_available} species or classes"),
-        "Class balance": spelled_out
-        if len(balance) <= _CLASSES_SPELLED_OUT
-        else f"{min(balance.values())} to {max(balance.values())} {counted}s a class",
-        "Invalid replies, failed calls": given("invalid", "{invalid}, {failed_calls}")
-        if summary["invalid"] or summary["failed_calls"]
-        else None,
-        "Awaiting review": summary["review_required"] and str(summary["review_required"]),
-        "Failed extractor calls": summary["extractor_errors"]
-        and f"{summary['extractor_errors']}; run again to repeat them",
-        "Cost": given("cost_usd", "{cost_usd:.4f} USD, and {extractor_cost_usd:.4f} USD for the extractor")
-        if summary["cost_usd"] or summary["extractor_cost_usd"]
-        else None,
-        "About the cost": in_words(summary),
-        "Latency": given(
-            "latency_p50_s", "median {latency_p50_s:.3f} s, 95th percentile {latency_p95_s:.3f} s" + timed
-        ),
-        "Labels from": escape(tasks.label_source),
-        "Left out": "; ".join(f"{reason}: {count:,}" for reason, count in tasks.left_out.items()),
-        "Tasks hash": f"`{tasks.tasks_hash[:16]}`",
-    }
-    return "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)
-
-
-def _was(verdict: Verdict) -> str:
-    precision = verdict.comparison and verdict.comparison.precision
-    return f"{float(precision.baseline):.3f} → " if precision else ""
-
-
-def _explanations(results: Results, verdict: Verdict) -> Iterable[str]:
-    def row(name: str, found: Row) -> list[str]:
-        ranks = "{baseline_average_precision:.3f} → {average_precision:.3f}".format(**found) if "curve" in found else ""
-        return [_name(results, name), found["cause"], ranks, found["advice"]]
-
-    if verdict.explanations:
-        yield "## Why they fell"
-        yield (
-            "Average precision (AP) measures skill at any cut-off. A cut-off that is found on this set flatters the "
-            "model; once it has run in a suite, `wildlife thresholds SUITE/MODEL` checks one on recordings left out."
-        )
-        yield table(["Species", "Cause", "AP", "Cut-off"], (row(*each) for each in verdict.explanations.items()))
-
-
-def _rule(comparison: Comparison) -> str:
-    policy = comparison.policy
-    own = [f"{escape(name)} {policy.worded(threshold)}" for name, threshold in policy.thresholds.items()]
-    rules = [
-        f"F1 may fall by {policy.worded(policy.threshold)}" + (f" ({some(own, 10)})" if own else ""),
-        "overall precision may fall as far" if comparison.precision else "",
-        policy.require_significance and "only a confirmed fall blocks",
-        policy.min_samples > 1 and f"a species needs {policy.min_samples} tasks to block",
-        policy.min_accuracy is not None and f"accuracy must reach {policy.min_accuracy:.1%}",
+def sections_of(judgement: Judgement, results: Results) -> list[Section]:
+    broke, more_that_broke = flips.broke(results, judgement)
+    return [
+        *context.warnings(results, judgement),
+        context.models(results, judgement),
+        *_falls(results, judgement),
+        *broke,
+        *_trust(results, judgement),
+        *context.set_changes(judgement),
+        *why_they_fell(results, judgement),
+        *context.slices(results, judgement),
+        about_the_run(results, judgement),
+        *how_inputs_were_read(results, judgement),
+        *_unknown(results),
+        _per_species(results, judgement.comparison),
+        *more_that_broke,
+        *flips.fixed(results, judgement),
+        *_outside(results),
     ]
-    return "; ".join(rule for rule in rules if rule)
 
 
-def _trust(results: Results, verdict: Verdict, comparison: Comparison) -> Iterable[str]:
-    noun = results.grading.case
-    yield "## How far to trust this verdict"
-    rate = comparison.false_alarm_rate
-    often = "under 1%" if 0 < rate < 0.005 else f"{rate:.0%}"
-    if verdict.flips:
-        yield (
-            f"An equally good model would trip this gate **{often}** of the time on this set, if it differed from the "
-            f"baseline on the same {plural(len({flip.place for flip in verdict.flips}), noun)}."
-        )
-        yield from _beside_confirmed(results, comparison)
-    else:
-        yield f"The two runs agree on every {noun}, so they show nothing of how often chance alone trips this gate."
-    if few := comparison.too_few:
-        named = [f"{escape(results.tasks.short(change.species))} ({change.baseline.sample_count})" for change in few]
-        why = "a single miss is past the threshold" + (
-            ", or the rule leaves them out" * (comparison.policy.min_samples > 1)
-        )
-        yield f"{len(few):,} of {len(comparison.changes):,} have too few {noun}s, since {why}: {some(named, 30)}."
+def _name(results: Results, name: str | None) -> str:
+    return escape(full_name(results, name))
 
 
-def _beside_confirmed(results: Results, comparison: Comparison) -> Iterable[str]:
-    """Says how a gate that chance often trips can still have a fall that is confirmed."""
-    fallen = comparison.having(*PAST_THRESHOLD)
-    names = some([escape(results.tasks.short(change.species)) for change in fallen if change.confirmed], 30)
-    if names and comparison.policy.require_significance:
-        yield f"That rate counts only confirmed falls, as this gate does. Confirmed: {names}."
-    elif names:
-        yield (
-            "That rate is of any one species crossing the threshold, however narrowly. A *confirmed* fall meets a "
-            "stricter test: chance gives some species a fall so large at most 5% of the time, or the model has no "
-            f"class for it. So both can hold: a block alone may be chance, but the fall of {names} is more than noise."
-        )
-    elif fallen:
-        yield "No single species' fall is confirmed. This set cannot tell whether they are real or noise."
+def _listed(results: Results, changes: list[Change]) -> str:
+    return escape(short_names(results, (change.species for change in changes), _MOST_LISTED))
 
 
-def _grouping(results: Results, comparison: Comparison, judged: int) -> Iterable[str]:
-    noun = results.grading.noun
-    if comparison.units < judged:
-        counted = "asking" if results.tasks.repeats > 1 else noun
-        yield f"The {judged:,} {counted}s count as {comparison.units:,} independent groups."
-    if unprovable := [escape(results.tasks.short(change.species)) for change in comparison.unprovable]:
-        yield f"With under five independent {noun}s, no fall of these can be confirmed: {some(unprovable, 30)}."
-
-
-def _falls(results: Results, verdict: Verdict, comparison: Comparison) -> Iterable[str]:
-    behind = verdict.behind()
+def _falls(results: Results, judgement: Judgement) -> Iterator[Section]:
+    behind, grading = judgement.behind(), results.grading
 
     def row(change: Change) -> list[str]:
-        causes = [
+        cases = [
             f"{escape(flip.place)} ({'missed' if flip.truth == change.species else 'false alarm'})"
             for flip in behind[change.species]
         ]
@@ -204,53 +72,138 @@ def _falls(results: Results, verdict: Verdict, comparison: Comparison) -> Iterab
             f"{float(change.baseline.f1):.3f} → {float(change.candidate.f1):.3f}",
             _MARKS[change.status],
             "< 0.001" if change.p_value < 0.001 else f"{change.p_value:.3f}",
-            change.evidence + (": the model has no class for it" if change.lost else ""),
-            some(causes, 3 if comparison.precision else 10),
+            _evidence(results, change),
+            some(cases, 3 if results.detects else 10),
         ]
 
-    if changes := comparison.having(*PAST_THRESHOLD):
-        yield f"## Falls past the threshold ({len(changes):,})"
-        yield "A p-value of 0.05 or less confirms a fall (paired permutation test, corrected across species)."
-        header = [
-            results.grading.heading,
-            "F1",
-            "Status",
-            "p-value",
-            "Evidence",
-            f"{results.grading.case.title()}s behind it",
-        ]
-        yield table(header, map(row, changes))
-
-
-def _unknown(results: Results) -> Iterable[str]:
-    if unknown := results.grading.run.unknown_species():
-        yield f"## Species that the model does not know ({len(unknown):,})"
-        yield "Likely matches are suggestions, and get no credit until a synonym file lists them."
-        rows = ([_name(results, name), escape(", ".join(likely))] for name, likely in unknown.items())
-        yield table(["Species", "Likely matches"], rows)
-
-
-def _outside(results: Results) -> Iterable[str]:
-    if outside := results.grading.outside(results.scores.rows):
-        title, given = (
-            ("Reported but never annotated", "In")
-            if results.grading.gates_precision
-            else ("Answers outside the set", "Given for")
+    if judgement.comparison and (changes := judgement.comparison.having(*PAST_THRESHOLD)):
+        header = [grading.heading, "F1", "Status", "p-value", "Evidence", f"{grading.case.title()}s behind it"]
+        yield section(
+            "falls",
+            f"Falls past the threshold ({len(changes):,})",
+            "A p-value of 0.05 or less confirms a fall (paired permutation test, corrected across species).",
+            table(header, map(row, changes)),
         )
-        yield f"## {title} ({len(outside):,})"
+
+
+def _evidence(results: Results, change: Change) -> str:
+    if not change.lost:
+        return "confirmed" if change.confirmed else "could be noise"
+    has_no_class = change.species in results.sheet.unknown
+    return "confirmed: " + ("the model has no class for it" if has_no_class else "its species list leaves it out")
+
+
+def _trust(results: Results, judgement: Judgement) -> Iterator[Section]:
+    if comparison := judgement.comparison:
+        yield section(
+            "trust",
+            "How far to trust this verdict",
+            *_chance(results, judgement, comparison),
+            *_too_few(results, comparison),
+            *_grouping(results, comparison, judgement.judged or 0),
+            *_what_would_settle(results, comparison),
+        )
+
+
+def _chance(results: Results, judgement: Judgement, comparison: Comparison) -> Iterator[str]:
+    case, rate = results.grading.case, comparison.false_alarm_rate
+    if not judgement.flips:
+        yield f"The two runs agree on every {case}, so they show nothing of how often chance alone trips this gate."
+        return
+    often = "under 1%" if 0 < rate < 0.005 else f"{rate:.0%}"
+    yield (
+        f"An equally good model would trip this gate **{often}** of the time on this set, if it differed from the "
+        f"baseline on the same {plural(len({flip.place for flip in judgement.flips}), case)}."
+    )
+    yield from _beside_confirmed(results, comparison)
+
+
+def _beside_confirmed(results: Results, comparison: Comparison) -> Iterator[str]:
+    """Says how a gate that chance often trips can still have a fall that is confirmed."""
+    fallen = comparison.having(*PAST_THRESHOLD)
+    names = _listed(results, [change for change in fallen if change.confirmed])
+    if names and comparison.policy.require_significance:
+        yield f"That rate counts only confirmed falls, as this gate does. Confirmed: {names}."
+    elif names:
+        yield (
+            "That rate is of any one species crossing the threshold, however narrowly. A *confirmed* fall meets a "
+            "stricter test: chance gives some species a fall so large at most 5% of the time, or the model cannot "
+            f"report it. So both can hold: a block alone may be chance, but the fall of {names} is more than noise."
+        )
+    elif fallen:
+        yield "No single species' fall is confirmed. This set cannot tell whether they are real or noise."
+
+
+def _too_few(results: Results, comparison: Comparison) -> Iterator[str]:
+    few, total = comparison.too_few, len(comparison.changes)
+    if not few:
+        return
+    named = [f"{escape(results.tasks.short(change.species))} ({change.baseline.sample_count})" for change in few]
+    how_many = f"All {total:,} have" if len(few) == total > 1 else f"{len(few):,} of {total:,} have"
+    why = "a single miss is past the threshold"
+    if comparison.policy.min_samples > 1:
+        why += ", or the rule leaves them out"
+    yield f"{how_many} too few {results.grading.case}s, since {why}: {some(named, _MOST_LISTED)}."
+
+
+def _grouping(results: Results, comparison: Comparison, judged: int) -> Iterator[str]:
+    noun = results.grading.noun
+    if comparison.units < judged:
+        counted = "asking" if results.tasks.repeats > 1 else noun
+        yield f"The {judged:,} {counted}s count as {comparison.units:,} independent groups."
+    if unprovable := _listed(results, comparison.unprovable):
+        yield f"With under five independent {noun}s, no fall of these can be confirmed: {unprovable}."
+
+
+def _what_would_settle(results: Results, comparison: Comparison) -> Iterator[str]:
+    """Says of each fall that could be noise how many more files would confirm it."""
+    noun = results.grading.noun
+    doubtful = [each for each in comparison.having(*PAST_THRESHOLD) if not each.confirmed]
+    more = [f"{c.more_needed:,} more of {escape(results.tasks.short(c.species))}" for c in doubtful if c.more_needed]
+    if more:
+        yield (
+            f"What would settle it, in independent {noun}s: about {some(more, _MOST_LISTED)}. If a fall is real and "
+            "this large, these would confirm it four times in five."
+        )
+    if others := _listed(results, [change for change in doubtful if not change.more_needed]):
+        yield (
+            f"What would settle it for {others}: more {noun}s of what is taken for them, since they fell "
+            "through false alarms and lost no hits."
+        )
+
+
+def _unknown(results: Results) -> Iterator[Section]:
+    if unknown := results.grading.run.unknown_species():
+        rows = ([_name(results, name), escape(", ".join(likely))] for name, likely in unknown.items())
+        yield section(
+            "unknown",
+            f"Species that the model does not know ({len(unknown):,})",
+            "Likely matches are suggestions, and get no credit until a synonym file lists them.",
+            table(["Species", "Likely matches"], rows),
+        )
+
+
+def _outside(results: Results) -> Iterator[Section]:
+    if outside := results.grading.outside(results.scores.rows):
+        title = "Reported but never annotated" if results.detects else "Answers outside the set"
+        header = ["Answer", "Count", "In" if results.detects else "Given for"]
         rows = (
             [escape(answer), str(len(truths)), some([_name(results, truth) for truth in sorted(set(truths))], 5)]
             for answer, truths in outside.items()
         )
-        yield table(["Answer", "Count", given], rows)
+        yield section("outside", f"{title} ({len(outside):,})", table(header, rows))
+
+
+def _per_species(results: Results, comparison: Comparison | None) -> Section:
+    title = f"Per {results.grading.heading.lower()}"
+    if not comparison:
+        return section("species", title, _metrics(results), is_urgent=True)
+    legend = "An arrow leads from the baseline's value to this run's. A single value is the same in both."
+    return section("species", title, legend, _changes(results, comparison))
 
 
 def _ratios(counts: Counts) -> list[str]:
     return [f"{float(ratio):.3f}" for ratio in (counts.precision, counts.recall, counts.f1)]
-
-
-def _name(results: Results, name: str | None) -> str:
-    return escape(results.grading.display(name))
 
 
 def _ranked_columns(results: Results) -> list[str]:
@@ -297,5 +250,4 @@ def _changes(results: Results, comparison: Comparison) -> str:
             *_ranked(results, by_species.get(change.species, {})),
         ]
 
-    legend = "An arrow leads from the baseline's value to this run's. A single value is the same in both."
-    return f"{legend}\n\n{table(_header(results, 'F1 change', 'Status'), map(row, comparison.changes))}"
+    return table(_header(results, "F1 change", "Status"), map(row, comparison.changes))

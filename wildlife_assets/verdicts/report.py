@@ -1,18 +1,20 @@
-"""This module holds a verdict as the record that `ModelEvaluator` returns and `--json` writes."""
+"""A verdict as the record that `ModelEvaluator` returns and `--json` writes."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Optional
 
-from wildlife_assets.gate.judge import Results, Verdict
-from wildlife_assets.verdicts.context import doubts
-from wildlife_assets.verdicts.markdown import render
+from wildlife_assets.core.files import Row
+from wildlife_assets.gate.matchup import Results
+from wildlife_assets.stats.comparison import Change, Comparison
+from wildlife_assets.verdicts.context import detail_of, doubts
+from wildlife_assets.verdicts.verdict import Verdict
 
 
 @dataclass
 class SpeciesMetrics:
-    """These are one species' figures in a run, beside the baseline's F1 where there is one."""
+    """One species' figures in a run, beside the baseline's F1 where there is one."""
 
     precision: float
     recall: float
@@ -30,7 +32,7 @@ class SpeciesMetrics:
 
 @dataclass
 class _DetectionMetrics(SpeciesMetrics):
-    """These are a species' further figures in detection."""
+    """A species' further figures in detection."""
 
     false_alarms_per_hour: Optional[float] = field(default=None, compare=False)
     cause: Optional[str] = field(default=None, compare=False)
@@ -40,7 +42,7 @@ class _DetectionMetrics(SpeciesMetrics):
 
 @dataclass
 class EvaluationReport:
-    """A report is the verdict on one model, with its figures overall and for each species."""
+    """The verdict on one model, with its figures overall and for each species."""
 
     overall_accuracy: float
     per_species: dict[str, SpeciesMetrics]
@@ -80,47 +82,70 @@ class EvaluationReport:
 
 
 def report_of(verdict: Verdict, results: Results, threshold: float) -> EvaluationReport:
-    comparison, scores = verdict.comparison, results.scores
-    changes = comparison.changes if comparison else []
-    kind = _DetectionMetrics if results.grading.gates_precision else SpeciesMetrics
-    shown = {each.name for each in fields(kind)}
-    per_species = {row["species"]: kind(**{key: row[key] for key in shown & row.keys()}) for row in scores.species}
-    for change in changes:
-        counts = change.candidate
-        ratios = float(counts.precision), float(counts.recall), float(counts.f1)
-        metrics = per_species.setdefault(change.species, kind(*ratios, counts.sample_count))
-        metrics.baseline_f1, metrics.more_needed = float(change.baseline.f1), change.more_needed
-        if change.delta < 0:
-            metrics.p_value, metrics.confirmed = change.p_value, change.confirmed
-        if isinstance(metrics, _DetectionMetrics) and (found := verdict.explanations.get(change.species)):
-            metrics.cause, metrics.restoring_cut_off = found["cause"], found.get("restoring_cut_off")
-    matrix: dict[str, dict[str, int]] = {}
-    for cell in results.grading.confusion(scores.rows):
-        matrix.setdefault(cell["actual"], {})[cell["predicted"]] = cell["count"]
-    outside = results.grading.outside(scores.rows) if results.grading.gates_precision else {}
+    summary, per_species = results.scores.summary, _per_species(verdict, results)
+    outside = results.grading.outside(results.scores.rows) if results.detects else {}
+    accepted = verdict.found("fall_accepted")
     return EvaluationReport(
-        overall_accuracy=scores.summary["accuracy"],
+        overall_accuracy=summary["accuracy"],
         per_species=per_species,
         passed=verdict.outcome == "passed",
         threshold=threshold,
         verdict=verdict.outcome,
         reason=verdict.reason,
-        regressed=[change.species for change in changes if change.status == "regressed"],
-        improved=[change.species for change in changes if change.status == "improved"],
-        confusion=matrix,
+        confusion=_confusion(results),
         warnings=doubts(results, verdict),
-        markdown=render(results.sheet.model, verdict, results),
-        **{name: scores.summary[name] for name in ("top3_accuracy", "mean_average_precision", "mean_auroc")},
-        false_alarm_rate=comparison.false_alarm_rate if comparison and verdict.flips else None,
-        too_few=[change.species for change in comparison.too_few] if comparison else [],
+        markdown=verdict.markdown(results.sheet.model),
+        top3_accuracy=summary["top3_accuracy"],
+        mean_average_precision=summary["mean_average_precision"],
+        mean_auroc=summary["mean_auroc"],
         task=results.tasks.kind,
-        overall_precision=scores.summary.get("overall_precision"),
-        false_alarms_per_hour=scores.summary.get("false_alarms_per_hour"),
+        overall_precision=summary.get("overall_precision"),
+        false_alarms_per_hour=summary.get("false_alarms_per_hour"),
         never_annotated={name: len(places) for name, places in outside.items()},
         judged=verdict.judged,
-        unprotected=sorted(per_species.keys() - {c.species for c in changes if c.can_fall}) if comparison else [],
-        set_changes=list(map(asdict, verdict.set_changes)),
-        accepted=verdict.accepted,
+        set_changes=[
+            {"task_id": each.task_id, "kind": each.kind, "detail": detail_of(each), "was_right": each.was_right}
+            for each in verdict.set_changes
+        ],
+        accepted=accepted.details["reason"] if accepted else None,
         slices=list(verdict.slices),
         unknown_species=results.grading.run.unknown_species(),
+        **(_of_comparison(verdict, verdict.comparison, per_species) if verdict.comparison else {}),
     )
+
+
+def _of_comparison(verdict: Verdict, comparison: Comparison, per_species: dict[str, SpeciesMetrics]) -> Row:
+    protected = {change.species for change in comparison.changes if change.can_fall}
+    return {
+        "regressed": [change.species for change in comparison.having("regressed")],
+        "improved": [change.species for change in comparison.having("improved")],
+        "false_alarm_rate": comparison.false_alarm_rate if verdict.flips else None,
+        "too_few": [change.species for change in comparison.too_few],
+        "unprotected": sorted(per_species.keys() - protected),
+    }
+
+
+def _per_species(verdict: Verdict, results: Results) -> dict[str, SpeciesMetrics]:
+    kind = _DetectionMetrics if results.detects else SpeciesMetrics
+    shown = {each.name for each in fields(kind)}
+    found = {row["species"]: kind(**{key: row[key] for key in shown & row.keys()}) for row in results.scores.species}
+    for change in verdict.comparison.changes if verdict.comparison else ():
+        counts = change.candidate
+        ratios = float(counts.precision), float(counts.recall), float(counts.f1)
+        _add_change(found.setdefault(change.species, kind(*ratios, counts.sample_count)), change, verdict)
+    return found
+
+
+def _add_change(metrics: SpeciesMetrics, change: Change, verdict: Verdict) -> None:
+    metrics.baseline_f1, metrics.more_needed = float(change.baseline.f1), change.more_needed
+    if change.delta < 0:
+        metrics.p_value, metrics.confirmed = change.p_value, change.confirmed
+    if isinstance(metrics, _DetectionMetrics) and (found := verdict.diagnoses.get(change.species)):
+        metrics.cause, metrics.restoring_cut_off = found.cause, found.restoring_cut_off
+
+
+def _confusion(results: Results) -> dict[str, dict[str, int]]:
+    matrix: dict[str, dict[str, int]] = {}
+    for cell in results.grading.confusion(results.scores.rows):
+        matrix.setdefault(cell["actual"], {})[cell["predicted"]] = cell["count"]
+    return matrix

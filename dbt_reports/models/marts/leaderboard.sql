@@ -5,7 +5,7 @@ select
     case when runs.tasks_are_current then
         rank() over (
             partition by suite, runs.tasks_hash, runs.grading
-            order by if(runs.task = 'detection', runs.macro_f1, runs.accuracy) desc
+            order by if(runs.overall_precision is null, runs.accuracy, runs.macro_f1) desc
         )
     end as place,
     verdicts.* exclude (suite, model),

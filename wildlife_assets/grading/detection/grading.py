@@ -1,9 +1,9 @@
-"""This module grades `task: detection`: which species a model reports, segment by segment, at its cut-off."""
+"""Grades `task: detection`: which species a model reports, segment by segment, at its cut-off."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -11,36 +11,34 @@ from wildlife_assets.config.model import ModelConfig
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.annotations import Segments
-from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.predictions import ANSWERED
+from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.grading.detection import grid
 from wildlife_assets.grading.detection.deployment import Deployment
-from wildlife_assets.grading.detection.diagnosis import diagnose
-from wildlife_assets.grading.detection.segment_answers import SegmentAnswers
+from wildlife_assets.grading.detection.saved import SavedDetections
 from wildlife_assets.grading.detection.segment_scores import SegmentScores
-from wildlife_assets.grading.protocol import Flip, Grading, Scores
+from wildlife_assets.grading.protocol import Answered, Detects, Flip, Grading, Scores
 from wildlife_assets.grading.run_facts import mean_of, run_facts, species_row
-from wildlife_assets.runs.baseline import Answers, AnswerSheet
+from wildlife_assets.runs.baseline import Answers
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats import curves
-from wildlife_assets.stats.comparison import PAST_THRESHOLD, Comparison
 from wildlife_assets.stats.metrics import Counts, Tally, pooled, totals
-from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.taxonomy.keys import NO_SPECIES, keys_of, name_key, parse_label
 from wildlife_assets.taxonomy.spellings import is_negated
 
 
-class Detection(SegmentAnswers):
+class Detection(Detects):
     """A detection is a hit where its species is annotated, and a false alarm where that is known to be absent."""
 
-    ranks = gates_precision = True
+    reads_saved = SavedDetections
 
     def __init__(self, tasks: TaskSet, run: Run, deployment: Deployment) -> None:
         super().__init__(tasks, run)
         self._deployment = deployment
+        if tasks.modality == "audio":
+            self.case = "segment"
 
     @classmethod
     def configured(
@@ -54,83 +52,83 @@ class Detection(SegmentAnswers):
     def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
         return grid.segmented_tasks(dataset, config)
 
-    @property
-    def case(self) -> str:
-        return "segment" if self.tasks.modality == "audio" else self.noun
-
-    def check(self) -> None:
-        self._deployment.described()
-
     def deployment(self) -> Row:
         return self._deployment.described()
 
     def settings(self, stage: str) -> object:
-        return [self.deployment(), self._deployment.was_fitted_on(self.tasks)] if stage == "scores" else None
+        return [self.deployment(), self.was_fitted_here()] if stage == "scores" else None
 
     def files(self, stage: str) -> list[Path]:
         return [self.matrix.path] if stage == "resolutions" else []
 
-    def display(self, name: str | None) -> str:
-        return (self.tasks.labels.get(name) or parse_label(name)).display if name else "nothing"
+    def was_fitted_here(self) -> bool:
+        return self._deployment.was_fitted_on(self.tasks)
+
+    def _display(self, name: str) -> str:
+        return (self.tasks.labels.get(name) or parse_label(name)).display
 
     @cached_property
     def matrix(self) -> SegmentScores:
         return SegmentScores(self.tasks, self.run)
 
     def resolve(self, replies: Replies, online: bool) -> list[Row]:
+        """Stores each segment's scores. There is no reply to read, so `resolutions` has no rows."""
         self.matrix.build(replies)
-        read = {"parse_status": ANSWERED, "parse_method": "windows"}
-        return [{"task_id": task.task_id, **read} for task in self.tasks.tasks]
+        return []
 
     def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
-        matrix = self.matrix
-        cut_offs, reported = self._cut_offs, self.reported()
-        found = matrix.detections({name: cut_offs[name] for name in reported})
+        reported = self.reported()
+        found = self.matrix.detections({name: self._cut_offs[name] for name in reported})
         rows: list[Row] = []
         detections: list[Row] = []
         for task in self.tasks.tasks:
-            judged = list(self._detection_rows(task, found.get(task.task_id, {})))
-            wrong = {row["start_s"] for row in judged if row["in_set"] and row["outcome"] in ("miss", "false_alarm")}
-            heard = {
-                name: grid.as_ranges(frozenset(scores)) for name, scores in sorted(found.get(task.task_id, {}).items())
-            }
-            right = grid.of(task).count - len(wrong)
-            rows.append(
-                {"task_id": task.task_id, "truth": task.truth, "correct": not wrong, "heard": heard, "right": right}
-            )
+            own = found.get(task.task_id, {})
+            judged = list(self._detection_rows(task, own))
+            rows.append(_task_row(task, own, judged))
             detections += judged
-        seen = Counter((row["species"], row["outcome"]) for row in detections)
-        by_class = {name: Counts(*(seen[name, each] for each in ("hit", "false_alarm", "miss"))) for name, _ in seen}
-        counts, everything = totals({"all": by_class}), pooled(by_class.values())
-        seconds = sum(grid.of(task).span(grid.of(task).count - 1)[1] for task in self.tasks.tasks)
-        hours = seconds / 3600 if self.tasks.modality == "audio" else None
-        species = [
-            {
-                **species_row(self.tasks, name, each),
-                **self._ranked(name, name in reported),
-                "false_alarms_per_hour": hours and each.false_positives / hours,
-                "min_confidence": cut_offs.get(name),
-            }
-            for name, each in counts.items()
-        ]
-        right, total = sum(row["right"] for row in rows), sum(grid.of(task).count for task in self.tasks.tasks)
-        fitted = "These cut-offs were fitted on recordings of this set, which flatters the model."
-        notes = [fitted] * self._deployment.was_fitted_on(self.tasks) + self._cut_too_high()
+        by_class = _counts_by_class(detections)
+        counts = totals({"all": by_class})
+        species = [self._species_row(name, each, name in reported) for name, each in counts.items()]
+        right = sum(row["right"] for row in rows)
+        segments = sum(grid.of(task).count for task in self.tasks.tasks)
         summary = {
-            **run_facts(self.run, self.tasks, replies, counts, right, total),
+            **run_facts(self.run, self.tasks, replies, counts, right, segments),
+            **self._figures(pooled(by_class.values())),
+            "mean_average_precision": mean_of(species, "average_precision"),
+            "class_balance": {name: each.sample_count for name, each in counts.items()},
+        }
+        return Scores(rows, species, summary, detections)
+
+    @cached_property
+    def _hours(self) -> float | None:
+        """The length of all segments together. Photos have none."""
+        seconds = sum(grid.of(task).span(grid.of(task).count - 1)[1] for task in self.tasks.tasks)
+        return seconds / 3600 if self.tasks.modality == "audio" else None
+
+    def _species_row(self, name: str, counts: Counts, is_reported: bool) -> Row:
+        return {
+            **species_row(self.tasks, name, counts),
+            **self._ranked(name, is_reported),
+            "false_alarms_per_hour": self._hours and counts.false_positives / self._hours,
+            "min_confidence": self._cut_offs.get(name),
+        }
+
+    def _figures(self, everything: Counts) -> Row:
+        """Returns the columns of the summary that are detection's own."""
+        notes = self.caveats()
+        if self.was_fitted_here():
+            notes.insert(0, "These cut-offs were fitted on recordings of this set, which flatters the model.")
+        return {
             "chance": None,
-            "answered": len(rows),
-            "recordings": len(rows),
-            "hours": hours,
+            "answered": len(self.tasks.tasks),
+            "recordings": len(self.tasks.tasks),
+            "hours": self._hours,
             "min_confidence": str(self.deployment()["min_confidence"]),
             "overall_precision": float(everything.precision),
             "overall_recall": float(everything.recall),
-            "false_alarms_per_hour": hours and everything.false_positives / hours,
-            "mean_average_precision": mean_of(species, "average_precision"),
-            "class_balance": {name: each.sample_count for name, each in counts.items()},
+            "false_alarms_per_hour": self._hours and everything.false_positives / self._hours,
             "notes": " ".join(notes) or None,
         }
-        return Scores(rows, species, summary, detections)
 
     @cached_property
     def _cut_offs(self) -> dict[str, float]:
@@ -139,9 +137,6 @@ class Detection(SegmentAnswers):
         return dict(zip(self.matrix.names, self._deployment.cut_offs(self.matrix.keys, None if is_open else known)))
 
     def caveats(self) -> list[str]:
-        return [*super().caveats(), *self._cut_too_high()]
-
-    def _cut_too_high(self) -> list[str]:
         """Warns if the model's result files seem to lack scores that the cut-offs would count."""
         if not (kept := self.matrix.classes.get("lowest_score")):
             return []
@@ -153,17 +148,16 @@ class Detection(SegmentAnswers):
         return [warning] if kept > needed else []
 
     def reported(self) -> set[str]:
-        """Returns the classes that the model may report, and that the suite judges."""
         matrix = self.matrix
-        ignored, annotated = (
-            {key for label in labels for key in keys_of(label)} for labels in (self.tasks.ignored, self.tasks.annotated)
-        )
-        return {
-            name
-            for name, keys, allowed in zip(matrix.names, matrix.keys, self._deployment.reports(matrix.keys))
-            if allowed and ignored.isdisjoint(keys) and (name in self.tasks.labels or _is_a_species(name))
-            if name in self.tasks.labels or not annotated or annotated & keys
-        }
+        ignored, annotated = _keys(self.tasks.ignored), _keys(self.tasks.annotated)
+
+        def is_judged(name: str, keys: set[str]) -> bool:
+            if name in self.tasks.labels:
+                return True
+            return _is_a_species(name) and (not annotated or not annotated.isdisjoint(keys))
+
+        classes = zip(matrix.names, matrix.keys, self._deployment.reports(matrix.keys))
+        return {name for name, keys, listed in classes if listed and ignored.isdisjoint(keys) and is_judged(name, keys)}
 
     def _ranked(self, name: str, is_reported: bool) -> Row:
         if not is_reported:
@@ -206,11 +200,17 @@ class Detection(SegmentAnswers):
             return frozenset()
         return reported.difference(segments.unsure, segments.present.get(name, ()))
 
-    def confusion(self, scores: list[Row]) -> list[Row]:
-        return []
-
-    def answers(self, scores: list[Row]) -> Answers:
-        return {row["task_id"]: row["heard"] for row in scores}
+    def answered(self, scores: Scores) -> Answered:
+        classes = zip(self.matrix.classes["own_labels"], self.matrix.classes["classes"])
+        return Answered(
+            answers={row["task_id"]: row["heard"] for row in scores.rows},
+            own_names={own: name for own, name in classes if name in self.tasks.labels},
+            evidence={
+                row["species"]: f"{row['average_precision']:.4f} {row['min_confidence']:g} {row['curve']}"
+                for row in scores.species
+                if row["curve"]
+            },
+        )
 
     def tally(self, answers: Answers) -> Tally:
         units: dict[str, dict[str, Counts]] = defaultdict(dict)
@@ -241,10 +241,6 @@ class Detection(SegmentAnswers):
             ]
         return flips
 
-    def own_names(self, scores: list[Row]) -> dict[str, str]:
-        pairs = zip(self.matrix.classes["own_labels"], self.matrix.classes["classes"])
-        return {own: name for own, name in pairs if name in self.tasks.labels}
-
     def exactly_right(self, answers: Answers) -> tuple[int, int]:
         grids = {id: grid.of(self.tasks.by_id[id]) for id in answers}
         truth = {id: {name: grid.as_ranges(at) for name, at in each.present.items()} for id, each in grids.items()}
@@ -258,29 +254,29 @@ class Detection(SegmentAnswers):
             segments = grid.of(self.tasks.by_id[row["task_id"]])
             for name in row["heard"].keys() - self.tasks.labels.keys():
                 if wrong := self._false_alarms(segments, name, grid.from_ranges(row["heard"][name])):
-                    found[self.display(name)] += [row["task_id"]] * len(wrong)
+                    found[self._display(name)] += [row["task_id"]] * len(wrong)
         return dict(sorted(found.items(), key=lambda entry: (-len(entry[1]), entry[0])))
 
-    def evidence(self, scores: Scores) -> dict[str, str]:
-        return {
-            row["species"]: f"{row['average_precision']:.4f} {row['min_confidence']:g} {row['curve']}"
-            for row in scores.species
-            if row["curve"]
-        }
 
-    def explain(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> dict[str, Row]:
-        before, after, lowest = baseline.evidence, candidate.evidence, self.run.ranking().get("lowest_score", 0)
-        return {
-            change.species: diagnose(
-                change, comparison.policy, before.get(change.species), after.get(change.species), lowest
-            )
-            for change in comparison.having(*PAST_THRESHOLD)
-        }
+def _task_row(task: Task, found: Mapping[str, Mapping[int, float]], judged: list[Row]) -> Row:
+    """Returns a recording's row of `scores`. A segment is right if none of the set's species is wrong in it."""
+    wrong = {row["start_s"] for row in judged if row["in_set"] and row["outcome"] in ("miss", "false_alarm")}
+    return {
+        "task_id": task.task_id,
+        "truth": task.truth,
+        "correct": not wrong,
+        "heard": {name: grid.as_ranges(frozenset(scores)) for name, scores in sorted(found.items())},
+        "right": grid.of(task).count - len(wrong),
+    }
 
-    def remarks(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> list[str]:
-        few = f"With only {plural(comparison.units, f'independent {self.noun}')}, this set can confirm nothing."
-        fitted = "Its cut-offs were fitted on this set, which flatters it."
-        return [few] * (comparison.units < FEWEST_UNITS) + [fitted] * self._deployment.was_fitted_on(self.tasks)
+
+def _counts_by_class(detections: list[Row]) -> dict[str, Counts]:
+    seen = Counter((row["species"], row["outcome"]) for row in detections)
+    return {name: Counts(seen[name, "hit"], seen[name, "false_alarm"], seen[name, "miss"]) for name, _ in seen}
+
+
+def _keys(labels: Iterable[Label]) -> set[str]:
+    return {key for label in labels for key in keys_of(label)}
 
 
 def _is_a_species(name: str) -> bool:

@@ -15,6 +15,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_if_present
 from wildlife_assets.core.predictions import Prediction
 from wildlife_assets.core.tasks import Task, TaskSet
+from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.grading.detection import grid
 from wildlife_assets.runs.arrays import open_arrays
 from wildlife_assets.runs.baseline import WITH_FRESH
@@ -90,9 +91,9 @@ class SegmentScores:
             np.savez(file, **self._stored)
 
     def _windows(self, prediction: Prediction) -> list[NDArray[Any]]:
-        path = self._run.attachment(prediction.reply)
-        if sha256_if_present(path) != prediction.reply:
-            raise WildlifeError(f"{path} is missing or damaged. Run that model again {WITH_FRESH}.")
+        path = self._run.attachment(prediction.attachment)
+        if sha256_if_present(path) != prediction.attachment:
+            raise WildlifeError(f"{path} is missing or damaged. Run that model again {WITH_FRESH}.", WayOut("fresh"))
         with open_arrays(path) as stored:
             spans, windows, classes, scores = (stored[name] for name in ("spans", "windows", "classes", "scores"))
             if "labels" in stored:  # a model with no fixed classes numbers those of each recording

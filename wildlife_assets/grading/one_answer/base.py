@@ -1,4 +1,4 @@
-"""This module holds what is shared by the ways of grading in which a task has one truth and gets one answer."""
+"""What is shared by the ways of grading in which a task has one truth and gets one answer."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Callable
 
-from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.predictions import ANSWERED, Prediction
@@ -16,10 +15,11 @@ from wildlife_assets.core.tasks import Task
 from wildlife_assets.grading.one_answer.levels import EXACT, NAMED_LEVELS, Graded, Resolved, grade
 from wildlife_assets.grading.one_answer.repeats import over_repeats
 from wildlife_assets.grading.one_answer.reviews import read_reviews
-from wildlife_assets.grading.protocol import Flip, Grading, Scores
+from wildlife_assets.grading.protocol import Answered, Flip, Grading, Scores
 from wildlife_assets.grading.replies.final_answer import final_answer
 from wildlife_assets.grading.replies.reading import Reading
 from wildlife_assets.grading.run_facts import mean_of, run_facts, species_row
+from wildlife_assets.grading.saved import NotCarried, SavedAnswers
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
 from wildlife_assets.runs.run import Replies
 from wildlife_assets.stats.metrics import Counts, Tally, totals
@@ -70,7 +70,7 @@ class OneAnswer(Grading):
             Counter(each.level for each in graded),
             self.run.ranking(),
         )
-        counts, ranked = totals(self.tally(self.answers(rows))), ranking.get("per_class", {})
+        counts, ranked = totals(self.tally(_answers(rows))), ranking.get("per_class", {})
         species = [{**species_row(self.tasks, name, each), **ranked.get(name, {})} for name, each in counts.items()]
         summary = {
             **run_facts(self.run, self.tasks, replies, counts, levels[EXACT], len(graded)),
@@ -97,8 +97,11 @@ class OneAnswer(Grading):
         cells = Counter((row["truth"], row["predicted"] or f"status:{row['level']}") for row in scores)
         return [{"actual": truth, "predicted": answer, "count": n} for (truth, answer), n in sorted(cells.items())]
 
-    def answers(self, scores: list[Row]) -> Answers:
-        return {row["task_id"]: row["predicted"] for row in scores}
+    def answered(self, scores: Scores) -> Answered:
+        return Answered(_answers(scores.rows))
+
+    def exactly_right(self, answers: Answers) -> tuple[int, int]:
+        return sum(self.tasks.by_id[id].truth == answer for id, answer in answers.items()), len(answers)
 
     def tally(self, answers: Answers) -> Tally:
         units: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(lambda: [0, 0, 0]))
@@ -114,30 +117,36 @@ class OneAnswer(Grading):
         return [Flip(id, by_id[id].truth, before[id], after[id]) for id in sorted(after) if before[id] != after[id]]
 
 
-class OneSpecies(OneAnswer):
-    """A task's one answer is a species, which a synonym file may know by other names."""
+def _answers(scores: list[Row]) -> Answers:
+    return {row["task_id"]: row["predicted"] for row in scores}
+
+
+class SavedSpecies(SavedAnswers):
+    """Saved answers that are one species for each task, which a synonym file may know by other names."""
 
     def carried(self, sheet: AnswerSheet, earlier_id: str, task: Task) -> Any:
         answer = sheet.answers[earlier_id]
         if sheet.settings.get("restrict_to_suite") and answer and not self._spelled.find(answer):
-            raise WildlifeError(f"the baseline chose among the set's species, and {answer} is no longer one")
+            raise NotCarried("class_removed", answer)
         return answer
 
     @cached_property
     def _spelled(self) -> LabelIndex:
         return LabelIndex(self.tasks.labels.values())
 
-    def in_todays_names(self, baseline: AnswerSheet) -> Answers:
-        """Matches the baseline's answers again, since under other labels or synonyms its weights would."""
-        if (baseline.tasks_hash, baseline.settings.get("synonyms")) == (
-            self.tasks.tasks_hash,
-            self.tasks.synonyms_hash,
-        ):
-            given = {answer for answer in baseline.answers.values() if answer and not is_negated(Label(answer))}
-            spelt = {answer: found.name for answer in given if (found := self._spelled.find(answer))}
-            return {id: spelt.get(answer, answer) for id, answer in baseline.answers.items()}
-        own = {id: baseline.classes.get(id) or answer or "" for id, answer in baseline.answers.items()}
-        today = self.rematched(baseline, {own[id]: answer or "" for id, answer in baseline.answers.items() if own[id]})
-        return {
-            id: today.get(own[id]) or (answer and parse_label(own[id]).name) for id, answer in baseline.answers.items()
-        }
+    def in_todays_names(self, sheet: AnswerSheet) -> Answers:
+        """Matches the answers again, since under other labels or synonyms the same weights would be."""
+        if (sheet.tasks_hash, sheet.settings.get("synonyms")) == (self.tasks.tasks_hash, self.tasks.synonyms_hash):
+            return self._respelt(sheet.answers)
+        own = {id: sheet.classes.get(id) or answer for id, answer in sheet.answers.items()}
+        today = self._rematched(sheet, {own[id]: answer or "" for id, answer in sheet.answers.items() if own[id]})
+
+        def renamed(id: str) -> Any:
+            return today.get(own[id]) or (sheet.answers[id] and parse_label(own[id]).name)
+
+        return {id: renamed(id) for id in sheet.answers}
+
+    def _respelt(self, answers: Answers) -> Answers:
+        given = {answer for answer in answers.values() if answer and not is_negated(Label(answer))}
+        spelt = {answer: found.name for answer in given if (found := self._spelled.find(answer))}
+        return {id: spelt.get(answer, answer) for id, answer in answers.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.tasks import LETTERS, Task, TaskSet
-from wildlife_assets.grading.one_answer.base import OneSpecies
+from wildlife_assets.grading.one_answer.base import OneAnswer, SavedSpecies
 from wildlife_assets.grading.replies.json_parser import parse_letter
 from wildlife_assets.grading.replies.reading import Reading
 from wildlife_assets.suites import prompts, sampling
@@ -13,8 +13,10 @@ from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.suites.tasks import Sample
 
 
-class Choice(OneSpecies):
+class Choice(OneAnswer):
     """The right option takes each place equally often. A species that is also heard in a clip is never an option."""
+
+    reads_saved = SavedSpecies
 
     @classmethod
     def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:

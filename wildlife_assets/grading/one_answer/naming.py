@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from statistics import median
 
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.labels import Taxon
 from wildlife_assets.core.predictions import Prediction
 from wildlife_assets.core.tasks import Task, TaskSet
-from wildlife_assets.grading.one_answer.base import OneSpecies
+from wildlife_assets.grading.one_answer.base import OneAnswer, SavedSpecies
 from wildlife_assets.grading.one_answer.levels import Graded, Resolved, higher_ranks
-from wildlife_assets.grading.protocol import Scores
+from wildlife_assets.grading.protocol import Answered, Scores
 from wildlife_assets.grading.replies import json_parser
 from wildlife_assets.grading.replies.reading import Reading
-from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.grading.saved import SavedAnswers
 from wildlife_assets.runs.run import Replies
-from wildlife_assets.stats.comparison import Comparison
 from wildlife_assets.stats.metrics import Counts
 from wildlife_assets.suites import prompts
 from wildlife_assets.suites.dataset import Dataset, Item
@@ -30,19 +27,12 @@ from wildlife_assets.taxonomy.ebird import EBird, load_ebird
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
 
-_FEWEST_SCORES = 5
-_CLEAR_SHIFT, _CLEAR_SHARE = 1.0, 0.75
-"""A shift is clear if the median logit moves this far, and this share of the scores moves the same way."""
 
-
-def _logit(score: float) -> float:
-    return math.log(max(score, 1e-6) / max(1 - score, 1e-6))
-
-
-class Naming(OneSpecies):
+class Naming(OneAnswer):
     """A name is matched to the suite's own labels first, and then to eBird where the dataset has that table."""
 
     ranks = True
+    reads_saved: type[SavedAnswers] = SavedSpecies
 
     @classmethod
     def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
@@ -68,18 +58,18 @@ class Naming(OneSpecies):
         reading = resolved.reading
         if prediction.is_label:
             return replace(resolved, taxon=self._look_up(reading.name)) if self._ebird else resolved
-        if not reading.answered:
-            return resolved
+        return self._named(resolved) if reading.answered else resolved
+
+    def _named(self, resolved: Resolved) -> Resolved:
+        """Finds the one taxon that a reply's names mean. Names of several taxa make the reply invalid."""
+        task, prediction, reading = resolved.task, resolved.prediction, resolved.reading
         # "And" joins the colours of one name, or else two names.
         names = [part for name in reading.names for part in ([name] if self._look_up(name) else name.split(" and "))]
         found = {name: taxon for name in names if (taxon := self._look_up(name))}
         if reading.method == "plain" and found.keys() != set(names):
             return Resolved(task, prediction, Reading("invalid", json_parser.NO_ANSWER))
-        for rank in ("species_id", "genus_id", "family_id"):
-            if len({getattr(taxon, rank) for taxon in found.values()} - {None}) > 1:
-                return Resolved(
-                    task, prediction, replace(reading, status="invalid", method=json_parser.SEVERAL_ANSWERS)
-                )
+        if _disagree(list(found.values())):
+            return Resolved(task, prediction, replace(reading, status="invalid", method=json_parser.SEVERAL_ANSWERS))
         name = min(found, key=lambda name: (not found[name].species_id, not found[name].genus_id), default=reading.name)
         return Resolved(task, prediction, reading, name, found.get(name))
 
@@ -104,29 +94,13 @@ class Naming(OneSpecies):
     def _figures(self, graded: list[Graded], counts: Mapping[str, Counts]) -> Row:
         return higher_ranks(graded) if self.tasks.taxonomy else {}
 
-    def own_names(self, scores: list[Row]) -> dict[str, str]:
+    def answered(self, scores: Scores) -> Answered:
+        evidence = {row["task_id"]: f"{row['own_score']:.6g}" for row in scores.rows if row["own_score"] is not None}
+        return replace(super().answered(scores), own_names=self._own_names(scores.rows), evidence=evidence)
+
+    def _own_names(self, scores: list[Row]) -> dict[str, str]:
         unreviewed = (row for row in scores if not row["review_decision"])
         return {row["task_id"]: name for row in unreviewed if (name := row["own_label"] or row["answer"])}
-
-    def evidence(self, scores: Scores) -> dict[str, str]:
-        return {row["task_id"]: f"{row['own_score']:.6g}" for row in scores.rows if row["own_score"] is not None}
-
-    def remarks(self, baseline: AnswerSheet, candidate: AnswerSheet, comparison: Comparison) -> list[str]:
-        """Says so if the scores of the answers that both runs gave have clearly moved one way."""
-        shared = baseline.evidence.keys() & candidate.evidence.keys()
-        agreed = [task for task in shared if baseline.answers.get(task) == candidate.answers.get(task)]
-        pairs = [(float(baseline.evidence[task]), float(candidate.evidence[task])) for task in agreed]
-        if len(pairs) < _FEWEST_SCORES or not all(0 <= score <= 1 for pair in pairs for score in pair):
-            return []
-        moves = [_logit(new) - _logit(old) for old, new in pairs]
-        shift = median(moves)
-        if abs(shift) < _CLEAR_SHIFT or sum(move * shift > 0 for move in moves) < _CLEAR_SHARE * len(moves):
-            return []
-        old, new = map(median, zip(*pairs))
-        return [
-            f"The scores are clearly {'higher' if shift > 0 else 'lower'} than the baseline's (median {old:.3f} to "
-            f"{new:.3f}). Naming does not judge that, but a cut-off would: gate with `detection`."
-        ]
 
     def outside(self, scores: list[Row]) -> dict[str, list[str]]:
         found = defaultdict(list)
@@ -136,3 +110,8 @@ class Naming(OneSpecies):
                     row["truth"]
                 )
         return dict(sorted(found.items(), key=lambda entry: (-len(entry[1]), entry[0])))
+
+
+def _disagree(taxa: list[Taxon]) -> bool:
+    ranks = ("species_id", "genus_id", "family_id")
+    return any(len({getattr(taxon, rank) for taxon in taxa} - {None}) > 1 for rank in ranks)

@@ -8,6 +8,7 @@ from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.grading.one_answer.base import OneAnswer
 from wildlife_assets.grading.replies.json_parser import parse_class
 from wildlife_assets.grading.replies.reading import Reading
+from wildlife_assets.runs.run import Run
 from wildlife_assets.suites import prompts, sampling
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.suites.tasks import Sample
@@ -20,7 +21,10 @@ class Pairs(OneAnswer):
     """Half of the pairs are alike, and half are not."""
 
     heading = "Class"
-    noun = "pair"
+
+    def __init__(self, tasks: TaskSet, run: Run) -> None:
+        super().__init__(tasks, run)
+        self.noun = self.case = "pair"
 
     @classmethod
     def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:

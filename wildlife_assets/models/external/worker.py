@@ -57,7 +57,7 @@ def _import_from_source() -> list[str]:
         imported.append(str(path))
         return self.source_to_code(self.get_data(self.path), self.path)
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
     return imported
 
 

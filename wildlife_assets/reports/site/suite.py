@@ -95,7 +95,7 @@ class Suite:
 
     @property
     def detects(self) -> bool:
-        return bool(self.facts and self.facts["task"] == "detection")
+        return bool(self.facts and self.facts["overall_precision"] is not None)
 
     @property
     def case(self) -> str:
@@ -104,7 +104,7 @@ class Suite:
 
     @property
     def of_species(self) -> bool:
-        return bool(self.facts and self.facts["task"] in ("naming", "choice", "detection"))
+        return self.detects or bool(self.facts and self.facts["task"] in ("naming", "choice"))
 
     @property
     def notes(self) -> list[str]:

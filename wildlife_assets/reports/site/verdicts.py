@@ -29,7 +29,9 @@ def files(model: str, suite: Suite, previews: Previews | None) -> Files:
 
     for row in suite.query("verdicts", model=model):
         outcome, evidence = row["verdict"], evidence_html(changes, broken, previews, link)
-        body = verdict_page.body(f"{suite.id}/{model}", outcome, row["reason"], row["report"] or "", evidence)
+        body = verdict_page.body(
+            f"{suite.id}/{model}", outcome, row["reason"], verdict_page.stored_sections(row), evidence
+        )
         title = f"{verdict_page.HEADLINES[outcome]}: {suite.id}/{model}"
         drawn[f"{suite.id}/verdict-{model}.html"] = render("verdict", suite=suite, title=title, body=body)
     return drawn

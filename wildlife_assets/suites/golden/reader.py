@@ -31,14 +31,14 @@ _TO_DETECT = (
 )
 
 
-def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
+def read(config: SuiteConfig, workspace: Workspace, *, by_segment: bool) -> Dataset:
     place = GoldenLocation(config.dataset.path or "", workspace)
     name, left_out = place.manifest or place.folder, Counter[str]()
     unstated = "the manifest, which does not say who gave them" if place.manifest else "the names of the folders"
     files = (
         [] if place.remote else [Path(name), *(Path(place.beside(each)) for each in ("synonyms.csv", ACCEPTED_FILE))]
     )
-    if config.task == "detection":
+    if by_segment:
         return annotated.read(config, place, Dataset(name, SPECIES, unstated, files=files))
     _refuse_if_for_detection(config, place, None)
     table = place.table(left_out)

@@ -1,25 +1,23 @@
-"""This module reads saved answers of detection on a set whose labels, names or recordings may have changed since."""
+"""Reads saved answers of detection on a set whose labels, names or recordings may have changed since."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from typing import Any
 
-from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.grading.detection import grid
-from wildlife_assets.grading.protocol import Grading
+from wildlife_assets.grading.saved import NotCarried, SavedAnswers
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
-from wildlife_assets.runs.run import Run
 
 
-class SegmentAnswers(Grading):
+class SavedDetections(SavedAnswers):
     """A recording's answer is, for each class, the segments in which that class was reported."""
 
-    def __init__(self, tasks: TaskSet, run: Run) -> None:
-        super().__init__(tasks, run)
+    def __init__(self, tasks: TaskSet) -> None:
+        super().__init__(tasks)
         self._named_for: object = None
         self._names: dict[str, set[str]] = {}
 
@@ -40,19 +38,17 @@ class SegmentAnswers(Grading):
         heard, segments = sheet.answers[earlier_id], grid.of(task)
         today = self._todays_names(sheet)
         if parted := [name for name in heard if len(today[name]) > 1]:
-            raise WildlifeError(
-                f"the baseline's classes for {parted[0]} were saved as one, and are no longer one species"
-            )
+            raise NotCarried("classes_parted", parted[0])
         if not heard or sheet.tasks[earlier_id].get("grid") == grid.in_words(segments):
             return heard
         if segments.count == 1:
             return dict.fromkeys(heard, "0")
-        raise WildlifeError("its segments are not those that the baseline was saved with")
+        raise NotCarried("other_segments")
 
-    def in_todays_names(self, baseline: AnswerSheet) -> Answers:
+    def in_todays_names(self, sheet: AnswerSheet) -> Answers:
         """Matches a baseline's classes again, since the set may have gained or lost a species or a name for one."""
-        today, answers = self._todays_names(baseline), {}
-        for task_id, heard in baseline.answers.items():
+        today, answers = self._todays_names(sheet), {}
+        for task_id, heard in sheet.answers.items():
             merged: dict[str, frozenset[int]] = defaultdict(frozenset)
             for name, ranges in heard.items():
                 merged[min(today[name])] |= grid.from_ranges(ranges)
@@ -64,7 +60,7 @@ class SegmentAnswers(Grading):
         if self._named_for is not sheet.classes:
             heard = {name for each in sheet.answers.values() for name in each}
             earlier = {**{name: name for name in heard - set(sheet.classes.values())}, **sheet.classes}
-            today = self.rematched(sheet, earlier)
+            today = self._rematched(sheet, earlier)
             self._named_for, self._names = sheet.classes, defaultdict(set)
             for line, name in earlier.items():
                 self._names[name].add(today.get(line, line))
@@ -77,7 +73,7 @@ class SegmentAnswers(Grading):
             **{name: name for name in heard},
             **{line: name for line, name in sheet.classes.items() if name in heard},
         }
-        return Counter(self.rematched(sheet, earlier).items())
+        return Counter(self._rematched(sheet, earlier).items())
 
     def is_constant(self, answers: Answers) -> bool:
         grids = [grid.of(self.tasks.by_id[id]) for id in answers]

@@ -1,15 +1,15 @@
-"""This module does the work of `wildlife thresholds`."""
+"""Fits a cut-off for each species, and writes the table that `min_confidence` takes."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from wildlife_assets.cli.console import columns
 from wildlife_assets.config.defaults import DEFAULT_MIN_CONFIDENCE
 from wildlife_assets.config.gate import share
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_text, write_atomic
+from wildlife_assets.core.text import columns
 from wildlife_assets.grading.detection.cut_offs import COLUMNS, fit_cut_offs
 from wildlife_assets.grading.detection.deployment import FITTED_ON
 from wildlife_assets.grading.detection.grading import Detection

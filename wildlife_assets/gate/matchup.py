@@ -1,0 +1,124 @@
+"""What the gate is given, and the comparison of two runs that its rules look at."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from wildlife_assets.config.gate import Policy
+from wildlife_assets.core.files import Row
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.core.ways_out import WayOut
+from wildlife_assets.gate import acceptance
+from wildlife_assets.gate.causes import Diagnosis, diagnose
+from wildlife_assets.gate.findings import Finding
+from wildlife_assets.gate.set_changes import Carried
+from wildlife_assets.gate.slices import slice_rows
+from wildlife_assets.grading.protocol import Detects, Flip, Grading, Scores
+from wildlife_assets.runs.accepted import Acceptance
+from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.stats.comparison import PAST_THRESHOLD, compare
+
+
+@dataclass(frozen=True)
+class Results:
+    """A run's stored scores, the answers taken from them, and the grading that counts those."""
+
+    grading: Grading
+    scores: Scores
+    sheet: AnswerSheet
+
+    @property
+    def tasks(self) -> TaskSet:
+        return self.grading.tasks
+
+    @property
+    def detects(self) -> bool:
+        return isinstance(self.grading, Detects)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A policy and a baseline, with the way out if either run cannot be used."""
+
+    policy: Policy
+    baseline: AnswerSheet | Finding
+    """Its answers, or why there are none."""
+    baseline_name: str
+    mend_baseline: WayOut
+    mend_run: WayOut
+    acceptances: Sequence[Acceptance] = ()
+    across_prompts: bool = False
+    """Whether answers to other prompts count as answers to the same tasks."""
+
+
+def rules_kept(policy: Policy, acceptances: Sequence[Acceptance]) -> Row:
+    """Returns what a saved baseline keeps of its gate, so that a later change can be pointed out."""
+    return {
+        "policy": policy.model_dump(include=set(Policy.model_fields)),
+        "accepted": acceptance.digest_of(acceptances),
+    }
+
+
+class Matchup:
+    """A candidate and its baseline on the tasks that both answered."""
+
+    def __init__(self, results: Results, gate: Gate, policy: Policy, baseline: AnswerSheet, carried: Carried) -> None:
+        self.results, self.gate = results, gate
+        self.grading, self.tasks, self.candidate = results.grading, results.tasks, results.sheet
+        self.policy = policy
+        """The gate's, with each threshold under the suite's name for its species."""
+        self.baseline = baseline
+        """As it was saved or run."""
+        self.carried = carried
+        """The baseline on today's set."""
+        named = self.grading.saved.in_todays_names(carried.sheet)
+        self.before = {id: answer for id, answer in named.items() if id in self.candidate.answers}
+        self.after = {id: self.candidate.answers[id] for id in self.before}
+        tallies = self.grading.tally(self.before), self.grading.tally(self.after)
+        comparison = compare(*tallies, policy, self.candidate.unreportable, with_precision=results.detects)
+        offered = acceptance.acceptance_for(gate.acceptances, baseline, self.candidate)
+        self.comparison, self.accepted = acceptance.applied(offered, comparison)
+
+    @property
+    def is_itself(self) -> bool:
+        """Whether the candidate is the very run that the baseline was made from."""
+        old, new = self.baseline, self.candidate
+        return (old.model, old.run_id, old.answers) == (new.model, new.run_id, new.answers)
+
+    @cached_property
+    def flips(self) -> list[Flip]:
+        return self.grading.flips(self.before, self.after)
+
+    @cached_property
+    def slices(self) -> list[Row]:
+        return slice_rows(self.grading, self.after, self.before, self.policy)
+
+    @cached_property
+    def diagnoses(self) -> Mapping[str, Diagnosis]:
+        """Why each species fell. It is empty if the truth has changed since the baseline's curves were saved."""
+        if not (self.results.detects and self.carried.has_same_truth):
+            return {}
+        before, after = self.baseline.evidence, self.candidate.evidence
+        lowest_score = self.grading.run.ranking().get("lowest_score", 0)
+        return {
+            each.species: diagnose(each, self.policy, before.get(each.species), after.get(each.species), lowest_score)
+            for each in self.comparison.having(*PAST_THRESHOLD)
+        }
+
+    @cached_property
+    def behind_best(self) -> dict[str, Row]:
+        """Each species' F1 and its best in any earlier baseline, where that was higher.
+
+        The falls of successive renewals are added up, each on the tasks that its two runs shared. So a set that has
+        grown harder does not look like a fall.
+        """
+        found = {}
+        for change in self.comparison.changes:
+            earlier = self.baseline.behind_best.get(change.species)
+            behind = (earlier["best_f1"] - earlier["f1"] if earlier else 0) - float(change.delta)
+            if round(behind, 6) > 0:
+                f1 = float(change.candidate.f1)
+                found[change.species] = {"f1": round(f1, 6), "best_f1": round(min(f1 + behind, 1), 6)}
+        return found

@@ -1,0 +1,42 @@
+"""A verdict is the gate's judgement together with its words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wildlife_assets.core.ways_out import WayOut
+from wildlife_assets.gate.findings import Finding
+from wildlife_assets.gate.judge import Judgement
+from wildlife_assets.gate.matchup import Results
+from wildlife_assets.tables.markdown import escape, prose
+from wildlife_assets.verdicts import sentences
+from wildlife_assets.verdicts.markdown import sections_of
+from wildlife_assets.verdicts.sections import Section
+
+
+@dataclass(frozen=True)
+class Verdict(Judgement):
+    """A judgement, its reason, and the sections of its report."""
+
+    reason: str = ""
+    sections: Sequence[Section] = ()
+
+    @property
+    def ways_out(self) -> list[WayOut]:
+        return [each.way_out for each in sentences.worth_saying(self) if each.way_out]
+
+    def markdown(self, subject: str) -> str:
+        """Returns the whole report. What matters most comes first, since a comment may have to cut the rest."""
+        parts = [f"# {self.outcome.upper()}: {escape(subject)}", prose(self.reason)]
+        return "\n\n".join([*parts, *(section.markdown for section in self.sections)]) + "\n"
+
+
+def worded(judgement: Judgement, results: Results) -> Verdict:
+    reason = sentences.reason(judgement, results)
+    return Verdict(**vars(judgement), reason=reason, sections=sections_of(judgement, results))
+
+
+def unreached(reason: str, kind: str = "stopped", way_out: WayOut | None = None) -> Verdict:
+    """Returns the verdict of an attempt that did not get as far as the gate."""
+    return Verdict([Finding(kind, "undecided", way_out=way_out)], reason=reason)
