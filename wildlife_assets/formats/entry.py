@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable, Generic, Literal, TypeVar
 
+from wildlife_assets.core.errors import some
 from wildlife_assets.core.files import as_text, read_bytes
 from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.limits import TABLE_BYTES
@@ -16,6 +17,10 @@ from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.tables.reader import Table, possible_headers, read_table
 
 Content = TypeVar("Content", covariant=True)
+SCORE_COLUMNS = frozenset(
+    {"score", "scores", "confidence", "conf", "probability", "prob", "logit", "det_prob", "class_prob", "match_ratio"}
+)
+"""A table with one of these holds a model's results, unless a column says that a person checked each row."""
 
 
 class InputFile:
@@ -37,6 +42,11 @@ class InputFile:
             return dict(parse_json(self.text))
         except ValueError:
             return {}
+
+    def columns_found(self) -> str:
+        """Lists the columns of the first row, as a sentence for a refusal."""
+        headings = list(filter(None, next(possible_headers(self.path, self.text), {}).values()))
+        return f"Its columns are: {some(headings, 20)}." if headings else "It is empty."
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from wildlife_assets.formats import annotation_tables
+from wildlife_assets.formats import annotation_tables, verifications
 from wildlife_assets.formats.annotation_tables import AnnotationTable
 from wildlife_assets.formats.entry import Format
 
@@ -14,6 +14,8 @@ LABEL_FORMATS: tuple[Format[AnnotationTable], ...] = (
     annotation_tables.AUDACITY,
 )
 
+VERIFICATION_FORMATS = (verifications.VERIFICATIONS, verifications.CHECKED_DETECTIONS)
+
 RESULT_FORMATS: tuple[Format[Any], ...] = ()
 
-FORMATS: tuple[Format[Any], ...] = (*LABEL_FORMATS, *RESULT_FORMATS)
+FORMATS: tuple[Format[Any], ...] = (*VERIFICATION_FORMATS, *LABEL_FORMATS, *RESULT_FORMATS)

@@ -63,6 +63,10 @@ class Recordings:
                 return matches
         return []
 
+    def meant_by(self, given: str, table: str) -> list[Match]:
+        """Finds the file that a table's row names, or that the table is named after if the row names none."""
+        return (self.matches(given) or self.starting_with(given)) if given else self.paired_with(table)
+
     def starting_with(self, name: str) -> list[Match]:
         """Finds the files whose names go on after an underscore, as BirdCLEF's 7019_COR is 7019_COR_20190904.ogg."""
         start = folded_path(name) + "_"
