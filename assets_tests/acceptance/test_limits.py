@@ -30,7 +30,7 @@ from wildlife_assets.models.local.heads import SavedHead
 from wildlife_assets.reports.heatmap import Heatmap
 from wildlife_assets.runs.baseline_file import saved_baseline as baseline
 from wildlife_assets.runs.journal import read_rows as journal
-from wildlife_assets.stages.acceptance import read_accepted as accepted
+from wildlife_assets.runs.accepted import read_accepted as accepted
 from wildlife_assets.suites.golden.coco import coco_table
 from wildlife_assets.tables.reader import read_table
 from wildlife_assets.taxonomy.label_files import read_labels as labels

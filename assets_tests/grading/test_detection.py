@@ -54,9 +54,9 @@ def test_the_figures_are_scikit_learns():
 def test_shifted_scores_are_blocked_and_the_cut_off_that_is_named_restores_them(shift, blamed):
     gated(LOGITS + shift)
     verdict = evaluate("d/new")
-    assert verdict.outcome == "regressed" and "The scores only shifted" in verdict.reason
+    assert verdict.outcome == "regressed" and verdict.found("scores_shifted")
     assert {name: row.cause for name, row in verdict.diagnoses.items()} == dict.fromkeys(blamed, "scores shifted")
-    rows = [{"species": name, "min_confidence": row["restoring_cut_off"]} for name, row in verdict.diagnoses.items()]
+    rows = [{"species": name, "min_confidence": row.restoring_cut_off} for name, row in verdict.diagnoses.items()]
     detector(
         "new",
         LOGITS + shift,
@@ -69,7 +69,7 @@ def test_a_species_that_is_not_there_reported_everywhere_is_blocked_unless_it_is
     noisy = LOGITS + np.array([0, 0, 0, 8])
     gated(noisy, {"gate": {"baseline": "old", "require_significance": True}})
     verdict = evaluate("d/new")
-    assert verdict.outcome == "regressed" and verdict.reason.startswith("Overall precision fell from")
+    assert verdict.outcome == "regressed" and verdict.findings[0].kind == "precision_fell"
     assert not verdict.comparison.having("regressed")
     for keys in ({"ignore": ["engine"]}, {"annotated_species": ["American Crow", JAY, WREN]}):
         gated(noisy, keys)
@@ -204,7 +204,7 @@ def test_thresholds_are_checked_on_recordings_left_out_and_flatter_their_own_set
     assert (fitted[WREN]["min_confidence"], fitted[WREN]["note"][:10]) == ("", "Too little")
     assert float(fitted[CROW]["held_out_precision"]) > 0.8
     detector("new", LOGITS + 2, min_confidence="thresholds/d/new.csv")
-    assert "flatters" in evaluate("d/new").reason
+    assert evaluate("d/new").found("cut_offs_fitted_here")
     assert round(metrics()[CROW]["precision"], 3) == float(fitted[CROW]["precision"]) >= 0.9
     assert "not written by this command" in run("wildlife", "thresholds", "d/new", "--out", OLD, exits=2).stderr
 

@@ -13,7 +13,7 @@ from assets_tests.support.files import model, read_json, read_jsonl, write
 from assets_tests.support.listeners import birds, naming
 from assets_tests.support.recordings import stating
 from assets_tests.support.sounds import CROW, JAY, WREN, level, wav
-from assets_tests.support.steps import evaluate, partition, run_folder, summary
+from assets_tests.support.steps import evaluate, gate_run, partition, run_folder, summary
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
@@ -136,7 +136,7 @@ def test_a_file_that_is_cut_off_is_refused_before_any_call(providers):
 
 
 def save(weights, task=None):
-    ModelEvaluator(task=task)._evaluate(weights, "golden", Path("golden/baseline.json"))
+    gate_run(ModelEvaluator(task=task), weights, "golden", Path("golden/baseline.json"))
 
 
 def test_a_saved_baseline_is_not_held_to_what_it_misread(right):

@@ -10,7 +10,8 @@ from assets_tests.support.files import model, read_csv, run, suite, write_csv
 from assets_tests.support.sounds import CROW, JAY, TRUTHS
 from assets_tests.support.steps import evaluate, run_folder
 from wildlife_assets import ModelEvaluator
-from wildlife_assets.commands.status import compare_runs, standings
+from wildlife_assets.commands.compare import compare_runs
+from wildlife_assets.commands.status import standings
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.runs.bill import Charge

@@ -13,6 +13,7 @@ from assets_tests.support.steps import evaluate, partition, table
 from wildlife_assets.config.suite import load_suite_config
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
+from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.stages.predict import RunOptions
 
 
@@ -33,7 +34,7 @@ def test_a_species_that_the_candidate_no_longer_knows_scores_zero():
 def test_each_model_can_be_held_to_its_own_promoted_run():
     gated("baselines/{model}.json")
     verdict = evaluate("s/base")
-    assert verdict.outcome == "incomplete" and "`wildlife promote s/base`" in verdict.reason
+    assert verdict.outcome == "incomplete" and verdict.ways_out == [WayOut("promote", "s/base")]
     assert partition("s/base").promote().name == "base.json"
     assert [evaluate(f"s/{name}").outcome for name in ("base", "better")] == ["passed", "incomplete"]
     sounds.classifier("base", sounds.crow_answers(16, 5))
@@ -41,29 +42,32 @@ def test_each_model_can_be_held_to_its_own_promoted_run():
 
 
 @pytest.mark.parametrize(
-    ("damage", "cause"),
+    ("damage", "kind", "problem"),
     [
         (
             lambda: write("b.json", json.dumps({**read_json("b.json"), "scope": None, "tasks_hash": ""})),
-            "is of other tasks",
+            "baseline_of_other_tasks",
+            "",
         ),
         (
             lambda: write("b.json", Path("b.json").read_text().replace('"audio/07.wav"', '"x"')),
-            "one answer for each task",
+            "baseline_lacks_answers",
+            "",
         ),
-        (lambda: write("b.json", "<<<<<<< HEAD"), "not valid JSON"),
-        (lambda: write("b.json", "{}"), "not a saved baseline"),
-        (lambda: write("b.json", '{"format_version": 3}'), "later release"),
+        (lambda: write("b.json", "<<<<<<< HEAD"), "baseline_unreadable", "not valid JSON"),
+        (lambda: write("b.json", "{}"), "baseline_unreadable", "not a saved baseline"),
+        (lambda: write("b.json", '{"format_version": 3}'), "baseline_unreadable", "later release"),
     ],
 )
-def test_an_unusable_baseline_is_incomplete(damage, cause):
+def test_an_unusable_baseline_is_incomplete(damage, kind, problem):
     gated("b.json")
     evaluate("s/base")
     partition("s/base").promote()
     assert read_json("b.json")["format_version"] == 2
     damage()
     verdict = evaluate("s/better")
-    assert verdict.outcome == "incomplete" and cause in verdict.reason and "wildlife promote" in verdict.reason
+    assert verdict.outcome == "incomplete" and verdict.found(kind).way_out.action == "promote"
+    assert problem in verdict.found(kind).details.get("problem", "")
 
 
 @pytest.mark.parametrize(
@@ -103,7 +107,7 @@ def test_outages_block_a_gate_but_refusals_are_misses_and_a_paid_baseline_is_nev
     traces = Traces(8).configure(providers, {"gate": {"baseline": "old"}}, retries=0)
     model("old", **providers.config(model="old", retries=0))
     providers.answer = traces.right
-    assert "wildlife run csi/old" in evaluate("csi/m").reason
+    assert evaluate("csi/m").ways_out == [WayOut("retry_baseline", "csi/old")]
     assert {call.body["model"] for call in providers.calls} == {"vision"}
     providers.answer = lambda call: error(500) if traces.number(call) == 0 else traces.right(call)
     assert [evaluate(key).outcome for key in ("csi/old", "csi/m")] == ["incomplete", "incomplete"]
@@ -125,7 +129,7 @@ def test_promoting_withdraws_the_verdicts_against_the_old_baseline():
 def test_a_species_that_no_model_has_a_class_for_is_named_on_every_run():
     gated("base")
     sounds.golden([*TRUTHS[:-1], "Troglodytes aedonn"])
-    assert all("no class for Troglodytes aedonn" in evaluate("s/better").reason for _ in range(2))
+    assert all(evaluate("s/better").found("unknown_species").species == ("Troglodytes aedonn",) for _ in range(2))
     sounds.golden([*TRUTHS[:-1], "Blue Jay"])
     write(
         "golden/manifest.csv", Path("golden/manifest.csv").read_text().replace("scientific_name,common_name", "label,x")

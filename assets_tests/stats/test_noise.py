@@ -87,8 +87,8 @@ def test_rows_of_one_group_move_together_and_row_order_changes_nothing():
     after = {task: None if task < "t0014" else truth for task, truth in truths.items()}
     alone = compare(truths, truths, after, SIGNIFICANT).changes[0]
     grouped = compare(truths, truths, after, SIGNIFICANT, {task: task[:4] for task in truths}).changes[0]
-    assert (alone.status, alone.evidence) == ("regressed", "confirmed") and alone.p_value < 0.001
-    assert (grouped.status, grouped.evidence, grouped.p_value) == ("unconfirmed", "could be noise", 0.25)
+    assert (alone.status, alone.confirmed) == ("regressed", True) and alone.p_value < 0.001
+    assert (grouped.status, grouped.confirmed, grouped.p_value) == ("unconfirmed", False, 0.25)
     assert compare(dict(reversed(truths.items())), truths, after, SIGNIFICANT).changes[0] == alone
 
 

@@ -1,5 +1,7 @@
 """Taking a partition through the assets' steps without Dagster."""
 
+from pathlib import Path
+
 from assets_tests.support.files import suite
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.runs.tables import current_run, stored_rows
@@ -42,3 +44,9 @@ def load(dataset, **keys):
     """Writes the suite `s` and returns its tasks."""
     suite("s", dataset=dataset, **keys)
     return tasks_of("s")
+
+
+def gate_run(evaluator, model, dataset="golden", save_to=None, reason=None):
+    """Does what `orpheus-model-eval` does. The result has the report, and the verdict with its findings."""
+    with evaluator._evaluating(model, dataset, save_to and Path(save_to), reason=reason) as evaluated:
+        return evaluated

@@ -11,7 +11,7 @@ from assets_tests.support import s3, sounds
 from assets_tests.support.csi_suite import BUCKET
 from assets_tests.support.files import model, read_csv, run, suite, write, write_csv
 from assets_tests.support.sounds import CROW, JAY
-from assets_tests.support.steps import evaluate, summary
+from assets_tests.support.steps import evaluate, gate_run, summary
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_file
@@ -24,7 +24,7 @@ MODEL = "models/m.onnx"
 def golden():
     sounds.golden([CROW, CROW, JAY])
     sounds.classifier("m", [CROW, CROW, JAY, JAY])
-    ModelEvaluator()._evaluate(MODEL, "golden", Path("golden/baseline.json"))
+    gate_run(ModelEvaluator(), MODEL, "golden", Path("golden/baseline.json"))
     shutil.rmtree("data")
 
 

@@ -5,19 +5,19 @@ import pytest
 from assets_tests.support import sounds
 from assets_tests.support.files import model, read_csv, read_json, write, write_csv
 from assets_tests.support.sounds import CROW, JAY, TRUTHS
-from assets_tests.support.steps import evaluate, partition
+from assets_tests.support.steps import evaluate, gate_run, partition
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.errors import WildlifeError
 
 
 def accept(gate, path, reason="Smaller weights"):
-    return gate._evaluate(path, "golden", reason=reason)[0]
+    return gate_run(gate, path, "golden", reason=reason).report
 
 
 @pytest.mark.parametrize("task", ["naming", "detection"])
 def test_an_acceptance_is_bound_to_weights_settings_baseline_and_the_size_of_the_fall(task):
     rows, paths = read_csv(sounds.golden()), sounds.crow_models()
-    ModelEvaluator(task=task)._evaluate(paths["base"], "golden", Path("b.json"))
+    gate_run(ModelEvaluator(task=task), paths["base"], "golden", Path("b.json"))
     gate = ModelEvaluator(baseline="b.json")
     assert accept(gate, paths["better"]).accepted is None and not Path("golden/accepted.json").exists()
     report = accept(gate, paths["worse"])
@@ -53,7 +53,8 @@ def test_in_a_suite_only_a_verdict_that_is_up_to_date_can_be_accepted():
     sounds.gated("base")
     assert evaluate("s/worse").outcome == "regressed"
     assert partition("s/worse").accept("Faster") == Path("golden/accepted.json").absolute()
-    assert partition("s/worse").verdict()["verdict"] == "passed" and evaluate("s/worse").accepted == "Faster"
+    assert partition("s/worse").verdict()["verdict"] == "passed"
+    assert evaluate("s/worse").found("fall_accepted").details["reason"] == "Faster"
     sounds.classifier("worse", [JAY] * 50)
     assert evaluate("s/worse").outcome == "regressed"
     sounds.classifier("worse", [CROW] * 50)

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assets_tests.fetch_birdnet import weights_name
-from assets_tests.support import sounds
+from assets_tests.support import sounds, soundscapes
 from assets_tests.support.counts import tally
 from assets_tests.support.files import model, read_csv, read_json, run, suite, write, write_csv
 from assets_tests.support.providers import chat
 from assets_tests.support.sounds import CROW, JAY, TRUTHS, WREN
-from assets_tests.support.steps import evaluate, partition
+from assets_tests.support.steps import evaluate, gate_run, partition
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.workspace import Workspace
@@ -29,11 +29,9 @@ def test_two_birdnets_at_the_wrong_rate_do_not_pass(real_data, birdnet):
     old, new = (
         model(f"v{v}", adapter="tflite", path=str(birdnet / weights_name(v)), sample_rate=8000) for v in ("2.2", "2.3")
     )
-    report = ModelEvaluator(baseline=old).evaluate(new, "golden")
-    assert (report.overall_accuracy, report.verdict) == (
-        0,
-        "incomplete",
-    ) and "No judged species can fall" in report.reason
+    run = gate_run(ModelEvaluator(baseline=old), new)
+    assert (run.report.overall_accuracy, run.report.verdict) == (0, "incomplete")
+    assert run.verdict.found("baseline_too_low")
 
 
 def test_two_hosted_models_whose_replies_are_all_truncated_do_not_pass(providers, caplog):
@@ -49,8 +47,9 @@ def test_two_hosted_models_whose_replies_are_all_truncated_do_not_pass(providers
 def test_a_species_that_the_baseline_cannot_protect_is_named():
     sounds.golden()
     deaf = sounds.classifier("m", ["Engine" if truth == WREN else truth for truth in TRUTHS])
-    report = ModelEvaluator(baseline=deaf).evaluate(deaf, "golden")
-    assert report.passed and report.unprotected == [WREN] and "too low to protect House Wren" in report.reason
+    run = gate_run(ModelEvaluator(baseline=deaf), deaf)
+    assert run.report.passed and run.report.unprotected == [WREN]
+    assert run.verdict.found("species_too_low").species == (WREN,)
 
 
 @pytest.mark.parametrize("significance", [False, True])
@@ -60,8 +59,8 @@ def test_min_samples_does_not_excuse_a_collapse(significance):
     old, new = (
         sounds.classifier(n, given, [*species, "x"]) for n, given in (("a", truths), ("b", truths[:10] + ["x"] * 87))
     )
-    report = ModelEvaluator(baseline=old, min_samples=10, require_significance=significance).evaluate(new, "golden")
-    assert report.verdict == "regressed" and "Accuracy fell to 10.3%, which is confirmed" in report.reason
+    verdict = gate_run(ModelEvaluator(baseline=old, min_samples=10, require_significance=significance), new).verdict
+    assert verdict.outcome == "regressed" and verdict.found("fell_as_a_whole").numbers == {"recall": 10 / 97}
 
 
 @settings(max_examples=150)
@@ -105,7 +104,7 @@ def test_one_reply_from_a_new_endpoint_does_not_vouch_for_the_others(providers):
         evaluate("s/m", max_cost=2.5, max_workers=1)
     model("m", **{**config, "base_url": config["base_url"].replace("127.0.0.1", "localhost")})
     verdict = evaluate("s/m", max_cost=100)
-    assert verdict.outcome == "incomplete" and "another endpoint" in verdict.reason
+    assert verdict.outcome == "incomplete" and verdict.found("run_moved")
     assert evaluate("s/m", fresh=True).outcome == "passed"
 
 
@@ -115,11 +114,12 @@ def test_a_synonym_that_lowers_only_the_baselines_score_is_named(task, is_saved)
     sounds.golden()
     baseline = sounds.classifier("old", [*TRUTHS[:40], *["Engine"] * 10])
     if is_saved:
-        ModelEvaluator(task=task)._evaluate(baseline, "golden", baseline := Path("b.json"))
+        gate_run(ModelEvaluator(task=task), baseline, "golden", baseline := Path("b.json"))
     write("golden/synonyms.csv", f"old,new\nEngine,{CROW}\n")
     new = sounds.classifier("new", [*["x"] * 4, *TRUTHS[4:40], *["x"] * 10], [CROW, JAY, WREN, "x"])
-    reason = ModelEvaluator(baseline=baseline, task=task).evaluate(new, "golden").reason
-    assert f"counted Engine as American Crow{' (10)' * (task == 'naming')} in the baseline's answers" in reason
+    found = gate_run(ModelEvaluator(baseline=baseline, task=task), new).verdict.found("synonyms_credited")
+    credited = {"own": "Engine", "species": CROW, "count": 10 if task == "naming" else 1}
+    assert found.details == {"whose": "baseline", "credited": [credited]}
 
 
 @pytest.mark.parametrize("wrong", [["--treshold", "0.1"], ["--baseline"], ["--synonyms", "r.json"]])
@@ -135,14 +135,37 @@ def test_a_usage_error_takes_back_the_earlier_reports(wrong):
 def test_a_changed_policy_is_pointed_out():
     sounds.golden()
     paths = sounds.crow_models()
-    ModelEvaluator()._evaluate(paths["base"], "golden", Path("b.json"))
-    report = ModelEvaluator(0.5, "b.json", thresholds={"Blue Jay": 0.9}).evaluate(paths["worse"], "golden")
-    assert report.passed and "threshold was 0.05 and is 0.5; thresholds was unset and is Blue Jay 0.9" in report.reason
+    gate_run(ModelEvaluator(), paths["base"], "golden", Path("b.json"))
+    verdict = gate_run(ModelEvaluator(0.5, "b.json", thresholds={"Blue Jay": 0.9}), paths["worse"]).verdict
+    assert verdict.outcome == "passed"
+    assert verdict.found("policy_changed").details == {"threshold": [0.05, 0.5], "thresholds": [{}, {"Blue Jay": 0.9}]}
 
 
 @pytest.mark.parametrize("task", ["naming", "detection"])
 def test_two_models_that_always_say_crow_do_not_pass(task):
     sounds.golden()
     old, new = (sounds.classifier(name, [CROW] * size) for name, size in (("a", 50), ("b", 51)))
-    report = ModelEvaluator(baseline=old, task=task).evaluate(new, "golden")
-    assert report.verdict == "incomplete" and "gives the same answer in every" in report.reason
+    verdict = gate_run(ModelEvaluator(baseline=old, task=task), new).verdict
+    assert verdict.outcome == "incomplete" and verdict.found("baseline_is_constant")
+
+
+def test_a_species_list_that_drops_a_species_is_never_noise():
+    soundscapes.gated(species_list=str(write("list.txt", f"{CROW}\n{JAY}\n")))
+    write_csv(
+        "dawn/manifest.csv",
+        [row for row in read_csv("dawn/manifest.csv") if row["scientific_name"] != WREN or row["path"] == "0.wav"],
+    )
+    gate = ModelEvaluator(baseline="configs/models/old.yaml", require_significance=True, min_samples=15)
+    verdict = gate_run(gate, "configs/models/new.yaml", "dawn").verdict
+    assert verdict.outcome == "regressed" and verdict.found("species_fell").species == (WREN,)
+
+
+def test_small_falls_that_add_up_over_renewals_of_the_baseline_are_pointed_out():
+    sounds.golden()
+    slid = []
+    for missed in range(4):
+        weights = sounds.classifier(f"v{missed}", sounds.crow_answers(20 - missed, 0))
+        gate = ModelEvaluator(baseline="b.json" if missed else None)
+        slid.append(gate_run(gate, weights, save_to="b.json").verdict.found("slid_over_renewals"))
+    assert slid[:2] == [None, None]
+    assert slid[3].details == {CROW: {"best_f1": 1, "f1": pytest.approx(34 / 37, abs=1e-6)}}

@@ -10,13 +10,13 @@ import pytest
 from assets_tests.support import sounds
 from assets_tests.support.files import model, read_csv, read_json, suite, write, write_csv
 from assets_tests.support.sounds import COMMON, CROW, JAY, TRUTHS, WREN
-from assets_tests.support.steps import evaluate, partition
+from assets_tests.support.steps import evaluate, gate_run, partition
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.hashing import sha256_file
 
 
 def save(weights, **options):
-    ModelEvaluator(**options)._evaluate(weights, "golden", Path("b.json"))
+    gate_run(ModelEvaluator(**options), weights, "golden", Path("b.json"))
 
 
 def outcome(report):

@@ -6,6 +6,7 @@ import pytest
 
 from assets_tests.support import sounds
 from assets_tests.support.files import run, write
+from assets_tests.support.steps import gate_run
 from wildlife_assets import ModelEvaluator
 
 OLD, NEW, SISTER, OTHER = "Parus vetus", "Poecile novus", "Poecile soror", "Turdus merula"
@@ -56,7 +57,7 @@ def test_the_verdict_names_what_the_synonyms_gave_credit_for():
 def test_a_synonym_counts_for_a_baseline_that_was_saved_before_it():
     judged([OLD, SISTER, OTHER], [OLD, OTHER, OTHER])
     write("models/base_Labels.txt", f"{OLD}_Old Tit\n{SISTER}_Sister Tit\n{OTHER}_Blackbird\n")
-    ModelEvaluator()._evaluate("models/base.onnx", "golden", Path("golden/baseline.json"))
+    gate_run(ModelEvaluator(), "models/base.onnx", "golden", Path("golden/baseline.json"))
     write("names.json", f'{{"Sister Tit": "{OLD}"}}')
     report = ModelEvaluator(synonyms="names.json").evaluate("models/new.onnx", "golden")
     assert (
