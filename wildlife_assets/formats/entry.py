@@ -14,7 +14,7 @@ from wildlife_assets.core.files import as_text, read_bytes
 from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.core.nesting import parse_json
-from wildlife_assets.tables.reader import Table, possible_headers, read_table
+from wildlife_assets.tables.reader import OpenTable, Table, open_table, possible_headers
 
 Content = TypeVar("Content", covariant=True)
 SCORE_COLUMNS = frozenset(
@@ -102,11 +102,16 @@ class Recognised(Generic[Content]):
     @cached_property
     def table(self) -> Table:
         """The file's rows, in which a column that has a role is named after it."""
+        return self.opened.whole()
+
+    @cached_property
+    def opened(self) -> OpenTable:
+        """The same table with its rows still unread, for one that may be large."""
         file = self.file
         if self.format.first_line:
-            return read_table(file.path, list(self.format.columns), name=file.name, headerless=True, text=file.text)
+            return open_table(file.path, list(self.format.columns), name=file.name, headerless=True, text=file.text)
         required = [column for column in self.header if column]
-        return read_table(file.path, required, name=file.name, text=file.text, roles=self.roles)
+        return open_table(file.path, required, name=file.name, text=file.text, roles=self.roles)
 
     def account(self, count: int, unit: str) -> InputRead:
         """Says how the file was read, for the report."""

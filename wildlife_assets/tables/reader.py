@@ -1,4 +1,4 @@
-"""This module is the one reader of tables as people and programs save them: CSV, TSV, JSON, JSON Lines and xlsx."""
+"""The one reader of tables as people and programs save them: CSV, TSV, JSON, JSON Lines and xlsx."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice, zip_longest
+from functools import cached_property, partial
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Callable
 
@@ -25,6 +25,8 @@ SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".txt")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 25
 _HEADER_CHARACTERS = 1_000_000
+_PIECE_CHARACTERS = 1 << 16
+_BLOCK_CELLS = 50_000
 _IS_JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[\]{"])""")
 _SURELY_A_HEADER = 3
 """A first row with so many known columns is no title, so the rows below it need not be tried."""
@@ -74,6 +76,83 @@ class _Reading:
     sheet: str = ""
 
 
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a table, for a reader that takes them column by column. Each has a cell for every column."""
+
+    table: OpenTable
+    numbers: Sequence[int]
+    rows: list[list[str]]
+
+    def cells(self, column: str) -> Sequence[str]:
+        """Returns a column's cells, which may have spaces around them. A column that the table lacks is empty."""
+        return self._by_column.get(column) or [""] * len(self.rows)
+
+    def record(self, position: int) -> Record:
+        return self.table.record(self.numbers[position], _tidy_row(self.rows[position]))
+
+    @cached_property
+    def _by_column(self) -> dict[str, Sequence[str]]:
+        return dict(zip(self.table.columns, zip(*self.rows)))
+
+
+@dataclass(frozen=True)
+class OpenTable:
+    """A table whose header is known. Its rows are parsed as they are asked for, so a large one takes little memory."""
+
+    name: str
+    columns: tuple[str, ...]
+    headings: tuple[str, ...]
+    reading: _Reading
+    header_at: int
+    roles: Mapping[str, str] | None
+
+    def whole(self) -> Table:
+        records = [self.record(*row) for row in self._checked(self._numbered_rows())]
+        return Table(self.columns, records, self.headings, self.reading.delimiter, self.reading.sheet)
+
+    def blocks(self) -> Iterator[Block]:
+        rows, width = self._numbered_rows(), len(self.columns)
+        while numbered := list(islice(rows, _BLOCK_CELLS // max(width, 1) + 1)):
+            while numbered and numbered[-1][1] in ([], [_END]):  # every text ends so, and is regular all the same
+                numbered.pop()
+            if not self._are_regular([row for _, row in numbered]):
+                numbered = [(number, (cells + [""] * width)[:width]) for number, cells in self._checked(numbered)]
+            if numbered:
+                yield Block(self, [number for number, _ in numbered], [row for _, row in numbered])
+
+    def record(self, number: int, cells: list[str]) -> Record:
+        unit, shown = ("row", number) if self.reading.delimiter or self.reading.sheet else ("item", number - 1)
+        return Record(f"{self.name}, {unit} {shown}", dict(zip(self.columns, cells)), shown, self.roles)
+
+    def _numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
+        try:
+            yield from islice(enumerate(self.reading.rows(), start=1), self.header_at, None)
+        except csv.Error as error:
+            raise WildlifeError(f"{self.name}, {error}") from None
+
+    def _checked(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+        """Tidies rows, and drops empty ones, comments and repeats of the header. It fails last, on all that misfit."""
+        header, delimiter, problems = list(self.headings), self.reading.delimiter, []
+        for number, row in rows:
+            cells = _tidy_row(row)
+            if not any(cells) or cells == header or _is_comment(cells):
+                continue
+            problem = delimiter and _misfit(cells, len(self.columns), delimiter)
+            if problem:
+                problems.append(f"{self.name}, row {number}: {problem}")
+            yield number, cells
+        if problems:
+            raise WildlifeError(listing(f"{self.name} has rows that do not fit its header:", problems))
+
+    def _are_regular(self, rows: list[list[str]]) -> bool:
+        """Tells quickly that `_checked` would neither drop nor refuse any of these rows."""
+        if set(map(len, rows)) != {len(self.columns)} or "\n" in "".join(map("".join, rows)):
+            return False
+        firsts = _tidy_row(list({row[0] for row in rows}))
+        return not any(first in ("", *self.headings[:1]) or first[0] == "#" for first in firsts)
+
+
 def read_table(
     path: Path,
     required: Sequence[str],
@@ -92,34 +171,34 @@ def read_table(
     with tabs between them. `text` is the file's content, where the caller has decoded it already. `roles` gives
     the column that is to be renamed to each role.
     """
+    opened = open_table(path, required, aliases, pair=pair, name=name, headerless=headerless, text=text, roles=roles)
+    return opened.whole()
+
+
+def open_table(
+    path: Path,
+    required: Sequence[str],
+    aliases: Aliases | None = None,
+    *,
+    pair: Sequence[str] = (),
+    name: str = "",
+    headerless: bool = False,
+    text: str | None = None,
+    roles: Mapping[str, str] | None = None,
+) -> OpenTable:
+    """Finds a table's header, and leaves its rows for later. The arguments are those of `read_table`."""
     name = name or str(path)
     readings = _readings(path, pair, text)
     if headerless:
         reading = next((each for each in readings if each.delimiter == "\t"), readings[0])
-        header_at, columns = 0, list(required)
+        header_at, columns, header = 0, list(required), []
     else:
         reading, header_at, columns = _find_header(name, readings, required, aliases or {})
-    if repeated := sorted(column for column, count in Counter(columns).items() if column and count > 1):
+        header = _tidy_row(next(islice(reading.rows(), header_at - 1, None)))
+    repeated = sorted(column for column, count in Counter(columns).items() if column and count > 1)
+    if repeated:
         raise WildlifeError(f"{name} has more than one column named {some(repeated)}. Rename or remove one.")
-    columns = _renamed(columns, roles or {})
-    records, problems, header = [], [], []
-    try:
-        for number, row in enumerate(reading.rows(), start=1):
-            cells = list(map(str.strip if "".join(row).isascii() else _tidy, row))
-            if number == header_at:
-                header = cells
-            if number <= header_at or not any(cells) or cells == header or _is_comment(cells):
-                continue
-            unit, shown = ("row", number) if reading.delimiter or reading.sheet else ("item", number - 1)
-            place = f"{name}, {unit} {shown}"
-            if reading.delimiter and (problem := _misfit(cells, len(columns), reading.delimiter)):
-                problems.append(f"{place}: {problem}")
-            records.append(Record(place, dict(zip(columns, cells)), shown, roles))
-    except csv.Error as error:
-        raise WildlifeError(f"{name}, {error}") from None
-    if problems:
-        raise WildlifeError(listing(f"{name} has rows that do not fit its header:", problems))
-    return Table(tuple(columns), records, tuple(header), reading.delimiter, reading.sheet)
+    return OpenTable(name, tuple(_renamed(columns, roles or {})), tuple(header), reading, header_at, roles)
 
 
 def possible_headers(path: Path, text: str | None = None) -> Iterator[dict[str, str]]:
@@ -158,7 +237,8 @@ def _readings(path: Path, pair: Sequence[str], text: str | None) -> list[_Readin
 
 def _delimited(text: str, delimiter: str) -> Iterator[list[str]]:
     """Yields the rows. The one fault that `csv` finds in such text is an over-long cell, which gets its place here."""
-    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True)
+    lines_in_turn = chain.from_iterable(map(io.StringIO, _pieces(text)))
+    reader = csv.reader(lines_in_turn, delimiter=delimiter, skipinitialspace=True)
     number = start = width = 0
     try:
         for row in reader:
@@ -170,6 +250,15 @@ def _delimited(text: str, delimiter: str) -> Iterator[list[str]]:
         raise csv.Error(f"row {number + 1}: {_misfit([lines], max(width, 1), delimiter) or too_long}") from None
 
 
+def _pieces(text: str) -> Iterator[str]:
+    """Cuts a text at line ends, since StringIO takes four bytes for each character. The last piece ends in `_END`."""
+    start = 0
+    while end := text.find("\n", start + _PIECE_CHARACTERS) + 1:
+        yield text[start:end]
+        start = end
+    yield f"{text[start:]}\n{_END}"
+
+
 def _misfit(cells: list[str], width: int, delimiter: str) -> str | None:
     if any(cells[width:]):
         return f"more cells than columns. Put quotes around a value that holds {delimiter!r}."
@@ -179,6 +268,10 @@ def _misfit(cells: list[str], width: int, delimiter: str) -> str | None:
     if any(line.count(delimiter) >= width - 1 > 0 or _END in line or _FILE.search(line) for line in swallowed):
         return "a quote is left open and swallows the next rows. Close or remove it."
     return None
+
+
+def _tidy_row(row: list[str]) -> list[str]:
+    return list(map(str.strip if "".join(row).isascii() else _tidy, row))
 
 
 def _tidy(cell: str) -> str:
