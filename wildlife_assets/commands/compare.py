@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 from dataclasses import replace
 
+from wildlife_assets.commands.status import is_out_of_date
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.model import RecordedConfig
 from wildlife_assets.config.workspace import Workspace
@@ -23,7 +24,9 @@ from wildlife_assets.runs.tables import current_run, stored_rows
 from wildlife_assets.stages.catalog import grading_of, load_tasks
 from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.gating import GateSetup, verdict_on
+from wildlife_assets.stages.inputs import SuiteInputs
 from wildlife_assets.stages.sheets import stored_sheet
+from wildlife_assets.stages.verdicts import VerdictStore
 from wildlife_assets.stats.metrics import overall, totals
 from wildlife_assets.verdicts.sentences import why_not_carried
 from wildlife_assets.verdicts.verdict import Verdict
@@ -54,10 +57,29 @@ def compare_runs(workspace: Workspace, old: str, new: str) -> tuple[Verdict, Res
     except CannotJudge as error:
         raise WildlifeError(f"{new} {why_not_carried(error.finding)}. Run it again on today's tasks.") from None
     sheet = replace(sheet, answers=own.saved.in_todays_names(sheet))
+    doubts = [*sheet.facts.get("warnings", ()), *filter(None, (_if_out_of_date(workspace, n) for n in (old, new)))]
+    sheet = replace(sheet, facts={**sheet.facts, "warnings": doubts})
     results = Results(own, _on_todays_set(own, sheet), sheet)
     mend, accepted = WayOut("retry", f"{suite.id}/MODEL"), accepted_path(workspace, suite.id, tasks)
     setup = GateSetup(suite.gate or Policy(), old, lambda: baseline, mend, mend, accepted, across_prompts=True)
     return verdict_on(results, setup), results
+
+
+def _if_out_of_date(workspace: Workspace, name: str) -> str | None:
+    """Warns of a model's current run if `status` lists it as out of date. An earlier run is old by choice."""
+    if workspace.path(name).is_file():
+        return None
+    folder = _find_run(workspace, name).folder.resolve()
+    suite_id, model_id, run_id = folder.parts[-3:]
+    store = VerdictStore(workspace, f"{suite_id}/{model_id}")
+    if store.folder.resolve() != folder.parent or current_run(store.folder) != run_id:
+        return None
+    if not is_out_of_date(store.verdict(), SuiteInputs(workspace, suite_id), model_id):
+        return None
+    return (
+        f"{store.key} is out of date: its weights, configs, set or baseline have changed since it was judged, or its "
+        f"last attempt did not finish. These are its stored answers. For today's, use {store.command} first."
+    )
 
 
 def _on_todays_set(grading: Grading, sheet: AnswerSheet) -> Scores:

@@ -29,6 +29,11 @@ def standings(workspace: Workspace, suite_ids: Iterable[str]) -> Iterator[Row]:
             yield _standing(VerdictStore(workspace, f"{suite_id}/{model_id}"), inputs, baseline, problem)
 
 
+def is_out_of_date(verdict: Row, inputs: SuiteInputs, model_id: str) -> bool:
+    """Tells whether a stored verdict was never reached, or rests on inputs that have changed since."""
+    return not verdict.get("inputs") or verdict["inputs"] != inputs.version(model_id)
+
+
 def _standing(store: VerdictStore, inputs: SuiteInputs, baseline: str | None, problem: str | None) -> Row:
     verdict, run_id = store.verdict(), current_run(store.folder)
     return {
@@ -38,9 +43,7 @@ def _standing(store: VerdictStore, inputs: SuiteInputs, baseline: str | None, pr
         "reason": problem or verdict.get("reason"),
         "baseline": baseline and baseline.replace("{model}", store.model_id),
         **_score_and_cost(store.folder, run_id),
-        "out_of_date": bool(problem)
-        or not verdict.get("inputs")
-        or verdict["inputs"] != inputs.version(store.model_id),
+        "out_of_date": bool(problem) or is_out_of_date(verdict, inputs, store.model_id),
         "run_id": run_id,
         "judged_at": verdict.get("judged_at"),
     }

@@ -1,4 +1,4 @@
-"""This module reads whole files, writes them atomically and locks them."""
+"""Reads whole files, writes them atomically and locks them."""
 
 from __future__ import annotations
 
@@ -138,6 +138,22 @@ def locked(path: Path, what: str | None = None) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def editing(path: Path) -> Iterator[Path]:
+    """Locks a user's file from reading it to rewriting it, and yields the file that any link leads to.
+
+    The lock lies beside the file, so that it holds between workspaces. It is removed, so that git never sees it.
+    """
+    target = path.resolve()
+    lock = target.with_name(f".{target.name}.lock")
+    with locked(lock, str(path)):
+        try:
+            yield target
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
 def folded_path(path: str) -> str:

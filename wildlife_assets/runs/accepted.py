@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import read_json, read_text, write_atomic
+from wildlife_assets.core.files import editing, read_json, read_text, write_atomic
 from wildlife_assets.core.tasks import TaskSet
 
 FORMAT_VERSION = 1
@@ -62,10 +62,23 @@ def read_accepted(path: Path | None) -> list[Acceptance]:
 
 
 def record(path: Path, entry: Acceptance) -> None:
-    """Adds an acceptance to the file, in place of any earlier one for the same two runs."""
-    kept = [each for each in read_accepted(path) if each.runs != entry.runs]
-    entries = [each.model_dump() for each in (*kept, entry)]
-    write_atomic(path, json.dumps({"format_version": FORMAT_VERSION, "accepted": entries}, indent=2) + "\n")
+    """Adds an acceptance to the file, and keeps all that people wrote there.
+
+    An earlier one for the same two runs is brought up to date, and its reason moves to `earlier_reasons`.
+    """
+    with editing(path) as target:
+        runs = [each.runs for each in read_accepted(target)]
+        saved = read_json(target, read_text) if target.exists() and target.stat().st_size else {}
+        entries = saved.get("accepted", [])
+        same = [each for each, its_runs in zip(entries, runs) if its_runs == entry.runs]
+        for earlier in same:
+            if earlier["reason"] != entry.reason:
+                earlier["earlier_reasons"] = [*earlier.get("earlier_reasons", ()), earlier["reason"]]
+            earlier.update(entry.model_dump())
+        if not same:
+            entries.append(entry.model_dump())
+        content = {"format_version": FORMAT_VERSION, **saved, "accepted": entries}
+        write_atomic(target, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
 def accepted_path(workspace: Workspace, suite_id: str, tasks: TaskSet | None = None) -> Path:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Callable
 
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, read_json, read_text, write_atomic
@@ -42,7 +43,9 @@ def sheet_text(sheet: AnswerSheet) -> str:
     return json.dumps(head, indent=2).removesuffix("\n}") + f',\n  "answers": [\n{rows}\n  ]\n}}\n'
 
 
-def save_baseline(sheet: AnswerSheet, path: Path, retry: WayOut, advice: str) -> bool:
+def save_baseline(
+    sheet: AnswerSheet, path: Path, retry: WayOut, advice: str, before_change: Callable[[], None] = lambda: None
+) -> bool:
     """Saves a sheet that is fit to be a baseline, and returns whether the file changed. `advice` words `retry`."""
     if sheet.gaps:
         gaps = gaps_in_words(sheet.gaps)
@@ -55,7 +58,11 @@ def save_baseline(sheet: AnswerSheet, path: Path, retry: WayOut, advice: str) ->
         )
     if _is_in_the_way(path):
         raise WildlifeError(f"{path} is no baseline, and is not replaced. Save to another .json file.")
-    return write_atomic(path, sheet_text(sheet))
+    text = sheet_text(sheet)
+    if path.is_file() and path.read_bytes() == text.encode():
+        return False
+    before_change()
+    return write_atomic(path.resolve(), text)
 
 
 def gaps_in_words(gaps: Mapping[str, int]) -> str:

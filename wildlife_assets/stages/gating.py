@@ -11,7 +11,7 @@ from typing import Callable
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import now
+from wildlife_assets.core.files import editing, now
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.gate import acceptance
@@ -101,7 +101,13 @@ def accept_falls(results: Results, setup: GateSetup, reason: str) -> bool:
     return True
 
 
-def save_as_baseline(results: Results, setup: GateSetup, path: Path, earlier: AnswerSheet | None = None) -> bool:
+def save_as_baseline(
+    results: Results,
+    setup: GateSetup,
+    path: Path,
+    earlier: AnswerSheet | None = None,
+    before_change: Callable[[], None] = lambda: None,
+) -> bool:
     """Saves a run with the gate's rules, and returns whether the file changed. It warns of what it cannot protect.
 
     It keeps each species' best F1 from the baseline that it replaces, or for a new file from the `earlier` one.
@@ -110,11 +116,12 @@ def save_as_baseline(results: Results, setup: GateSetup, path: Path, earlier: An
     def replaced() -> AnswerSheet:
         return earlier if earlier and not path.exists() else saved_baseline(path)
 
-    gate = replace(setup, load_baseline=replaced).gate_for(results)
-    matchup = matchup_of(results, gate)
-    behind_best = matchup.behind_best if matchup else {}
-    sheet = replace(results.sheet, rules=rules_kept(gate.policy, gate.acceptances), behind_best=behind_best)
-    changed = save_baseline(sheet, path, setup.mend_run, advice(setup.mend_run))
+    with editing(path):
+        gate = replace(setup, load_baseline=replaced).gate_for(results)
+        matchup = matchup_of(results, gate)
+        behind_best = matchup.behind_best if matchup else {}
+        sheet = replace(results.sheet, rules=rules_kept(gate.policy, gate.acceptances), behind_best=behind_best)
+        changed = save_baseline(sheet, path, setup.mend_run, advice(setup.mend_run), before_change)
     _warn_of_weak_spots(results, replace(gate, baseline=sheet), path)
     return changed
 

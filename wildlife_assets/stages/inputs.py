@@ -92,16 +92,25 @@ class SuiteInputs:
             read = self._as_read(model_id, [settings, self._dataset["digest"]], partial(self._read_model, config))
         reviews = map(_hash, sorted((self._workspace.runs / self._suite_id / model_id).glob("*/reviews.csv")))
         # Each content counts once, since a recorded run's reviews are copied into its folder.
-        return [settings, read.get("digest"), [each for each in dict.fromkeys([read.get("reviews"), *reviews]) if each]]
+        distinct = [each for each in dict.fromkeys([read.get("reviews"), *reviews]) if each]
+        return [settings, read.get("digest"), distinct, self._imported(read.get("imports"))]
+
+    def _imported(self, listed_in: str | None) -> list[str | None]:
+        """Hashes the user's modules that a function has imported, which are known only once it has run."""
+        with suppress(WildlifeError, KeyError):
+            names = read_json(Path(listed_in))["modules"] if listed_in else []
+            return [_hash(self._workspace.root / name) for name in names]
+        return []
 
     def _read_model(self, config: ModelConfig) -> Row:
         media = MediaStore(self._workspace.cache / "media")
-        settings = open_model(config, self._suite, self._tasks, media, self._workspace).settings
+        model = open_model(config, self._suite, self._tasks, media, self._workspace)
         # Cut-offs and species lists are applied in grading, so they are no part of the model's settings.
         named = [_hash(self._workspace.path(path)) for path in config.paths.values() if not s3.is_uri(path)]
         return {
-            "digest": sha256_json([settings, named]),
-            "reviews": settings.get("companions_sha256", {}).get("reviews.csv"),
+            "digest": sha256_json([model.settings, named]),
+            "reviews": model.settings.get("companions_sha256", {}).get("reviews.csv"),
+            "imports": str(getattr(model, "imports_path", "")),
         }
 
     def _as_read(self, name: str, config: object, read: Callable[[], Row]) -> Row:

@@ -136,17 +136,26 @@ class Partition(VerdictStore):
                 f"The baseline {path} lies outside the workspace, where no config may write. "
                 f"Set `gate.baseline` to a path such as baselines/{self.suite_id}.json."
             )
-        if path and self._save(path):
-            for model in (model for model in suite.model_ids if self._baseline_path(model) == path):
-                self._sibling(model).withdraw_for_new_baseline()
+        # An earlier attempt may have been killed after it saved the file and before it judged this run again.
+        if path and (self._save(path) or self.verdict().get("awaits_baseline")):
             with suppress(WildlifeError):  # if it cannot be judged now, its verdict stays withdrawn
                 self.regression_verdicts()
         return path
 
     def _save(self, path: Path) -> bool:
+        """Saves the baseline. The verdicts against the old one are withdrawn first, so that a kill leaves none."""
+
+        def withdraw() -> None:
+            for model in self.evaluation.suite.model_ids:
+                if self._baseline_path(model) == path:
+                    self._sibling(model).withdraw_for_new_baseline()
+
         results = self.results()
         gate = self._gate(results.sheet)
-        return gate is not None and save_as_baseline(results, gate, path)
+        changed = gate is not None and save_as_baseline(results, gate, path, before_change=withdraw)
+        if changed:
+            withdraw()  # another process may have judged against the old file meanwhile
+        return changed
 
     def accept(self, reason: str) -> Path:
         """Accepts the falls of the stored verdict, judges the run again, and returns the file to commit."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from wildlife_assets.core.files import Row
+from wildlife_assets.core.files import Row, read_text
 
 
 def csv_text(rows: Iterable[Row], columns: Sequence[str]) -> str:
@@ -14,6 +15,14 @@ def csv_text(rows: Iterable[Row], columns: Sequence[str]) -> str:
     writer = csv.writer(text)
     writer.writerow(columns)
     writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue()
+
+
+def comments_in(path: Path, delimiter: str) -> str:
+    """Returns a table's comment lines as CSV. The reader passes over them, and a rewrite must keep them."""
+    rows = csv.reader(io.StringIO(read_text(path)), delimiter=delimiter) if delimiter else ()
+    text = io.StringIO()
+    csv.writer(text).writerows(row[:1] for row in rows if row and row[0].startswith("#") and not any(row[1:]))
     return text.getvalue()
 
 

@@ -1,4 +1,4 @@
-"""This module fits a cut-off for each species, and checks it on recordings that were left out of the fit."""
+"""Fits a cut-off for each species, and checks it on recordings that were left out of the fit."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import numpy as np
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.grading.detection import grid
-from wildlife_assets.grading.detection.deployment import FITTED_ON, recordings_mark
 from wildlife_assets.grading.detection.grading import Detection
 from wildlife_assets.stats import curves
 from wildlife_assets.stats.comparison import exact
@@ -17,7 +16,7 @@ from wildlife_assets.stats.metrics import Counts, pooled
 
 COLUMNS = (
     *("species", "common_name", "min_confidence", "segments", "recordings", "precision", "recall", "f1"),
-    *("held_out_precision", "held_out_recall", "held_out_f1", "held_out_detections", "note", FITTED_ON),
+    *("held_out_precision", "held_out_recall", "held_out_f1", "held_out_detections", "note"),
 )
 _FOLDS = 5
 _FEWEST_SEGMENTS, _FEWEST_UNITS, _FEWEST_CHECKED = 10, 2, 5
@@ -26,7 +25,7 @@ _FEWEST_SEGMENTS, _FEWEST_UNITS, _FEWEST_CHECKED = 10, 2, 5
 def fit_cut_offs(grading: Detection, precision: float | None) -> list[Row]:
     """Returns a row for each annotated species. It aims at `precision`, or else at the best F1."""
     tasks, reported = grading.tasks, grading.reported()
-    sizes, mark, rows = [grid.of(task).count for task in tasks.tasks], recordings_mark(tasks), []
+    sizes, rows = [grid.of(task).count for task in tasks.tasks], []
     for name in tasks.labels:
         heard = {task.unit for task in tasks.tasks if name in grid.of(task).present}
         # The units that have the species are dealt out first, so that every fold gets its share of them.
@@ -49,7 +48,7 @@ def fit_cut_offs(grading: Detection, precision: float | None) -> list[Row]:
             "segments": segments,
             "recordings": len(heard),
         }
-        rows.append({**facts, **fitted, FITTED_ON: mark})
+        rows.append({**facts, **fitted})
     return rows
 
 

@@ -1,7 +1,8 @@
-"""This module reads how a model is deployed: its cut-offs, and the list of classes that it may report."""
+"""Reads how a model is deployed: its cut-offs, and the list of classes that it may report."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cached_property
@@ -23,16 +24,24 @@ _ALIASES = {
     "species": ["scientific_name", "common_name", "label", "name", "class", "species_code"],
     "min_confidence": ["threshold", "cut_off", "cutoff", "min_conf", "confidence"],
 }
-_SAMPLED_HASHES, _HASH_DIGITS = 8, 8
+_DIGITS, _RELEASED_DIGITS = 12, 8
+_FEWEST_IN_A_CELL, _MOST_IN_A_CELL = 200, 2400
+"""A spreadsheet's cell holds 32,767 characters."""
 
 
-def recordings_mark(tasks: TaskSet) -> str:
-    """Names a few of a set's recordings by hash, so that cut-offs fitted on it are known again after it has grown."""
-    return "/".join(sorted(media.sha256[:_HASH_DIGITS] for media in tasks.media)[:_SAMPLED_HASHES]) + "/"
+def recording_marks(tasks: TaskSet, rows: int) -> list[str]:
+    """Names every recording of a set by hash, as the `fitted_on` cells of a table with so many rows.
+
+    Each cell names a small set whole, and a large set is spread over the cells. A very large one needs further cells.
+    """
+    hashes = sorted({media.sha256[:_DIGITS] for media in tasks.media})
+    size = min(max(_FEWEST_IN_A_CELL, math.ceil(len(hashes) / rows)), _MOST_IN_A_CELL)
+    cells = ["/".join(hashes[start : start + size]) + "/" for start in range(0, len(hashes), size)]
+    return [cells[number % len(cells)] for number in range(max(rows, len(cells)))]
 
 
 class Deployment:
-    """A deployment turns scores into detections. A class is given to it as the name keys that it goes by."""
+    """The cut-offs and the species list that turn scores into detections. Classes are given as their name keys."""
 
     def __init__(self, min_confidence: float | Path | None = None, species_list: Path | None = None) -> None:
         self._table = min_confidence if isinstance(min_confidence, Path) else None
@@ -63,8 +72,8 @@ class Deployment:
         }
 
     def was_fitted_on(self, tasks: TaskSet) -> bool:
-        marks = {mark for row in self._rows for mark in row[FITTED_ON].split("/")}
-        return any(media.sha256[:_HASH_DIGITS] in marks for media in tasks.media)
+        marks = {mark for row in self._rows for mark in row[FITTED_ON].split("/") if mark}
+        return any(media.sha256[:digits] in marks for media in tasks.media for digits in (_DIGITS, _RELEASED_DIGITS))
 
     def cut_offs(self, classes: Sequence[Collection[str]], known: Collection[str] | None) -> list[float]:
         """Returns each class's cut-off. `known` has the keys of species that are no class, but may be in the table.

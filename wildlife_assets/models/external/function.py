@@ -22,7 +22,7 @@ from wildlife_assets.config.model import PythonConfig, PythonInCheckout
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import Row, read_json, write_json
-from wildlife_assets.core.hashing import sha256_if_present, sha256_json
+from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pinned import PinnedFiles, files_below
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Media, TaskSet
@@ -65,10 +65,9 @@ class Function(RowModel):
         }
         super().__init__(config.id, tasks, settings)
         self.cache = self._cache = OutputCache(workspace.cache, settings)
-        self._imports_path = self._cache.folder / "unlisted_imports.json"
+        self.imports_path = self._cache.folder / "unlisted_imports.json"
+        """Lists, as `modules`, what it imported and `files` lacks. A verdict goes out of date with those too."""
         self._process: subprocess.Popen[str] | None = None
-        for name in self._unlisted_imports() or ():
-            sha256_if_present(self._workspace / name)  # a verdict goes out of date with the files that were read
         if not self.may_reuse_answers:
             self._cache.distrust()
 
@@ -80,7 +79,7 @@ class Function(RowModel):
     def _unlisted_imports(self) -> list[str] | None:
         """Returns the user's modules that it has imported and `files` lacks, or None if it has never answered."""
         with suppress(WildlifeError, KeyError):
-            return list(read_json(self._imports_path)["modules"])
+            return list(read_json(self.imports_path)["modules"])
         return None
 
     def _note_imports(self, imported: Sequence[str]) -> None:
@@ -91,7 +90,7 @@ class Function(RowModel):
         own = {path for path in modules if any(map(path.is_relative_to, roots))}
         unlisted = own.difference(path.resolve() for path in self._files.paths) if own else own
         names = sorted(os.path.relpath(path, self._workspace) for path in unlisted)
-        write_json(self._imports_path, {"modules": sorted({*names, *(known or ())})})
+        write_json(self.imports_path, {"modules": sorted({*names, *(known or ())})})
         if names and self._states_files:
             log.warning("%s imports %s. Add that to `files`, or its answers are not reused.", self.source, some(names))
 
