@@ -74,7 +74,9 @@ create or replace table species_changes (
     baseline_precision double, baseline_recall double, "precision" double, recall double,
     cause varchar, advice varchar, restoring_cut_off double,
     baseline_average_precision double, average_precision double, baseline_curve varchar, curve varchar,
-    can_fall boolean, more_needed bigint, name varchar
+    can_fall boolean, more_needed bigint, name varchar,
+    finding varchar, change_low double, change_high double,
+    baseline_hits bigint, hits bigint, baseline_false_alarms bigint, false_alarms bigint
 );
 
 create or replace table slice_changes (

@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Union
@@ -33,12 +33,14 @@ from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.gating import GateSetup, accept_falls, save_as_baseline, verdict_on
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.suites.golden.location import GoldenLocation
+from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.report import EvaluationReport, SpeciesMetrics, report_of
 from wildlife_assets.verdicts.verdict import Verdict
 
 __all__ = ["EvaluationReport", "ModelEvaluator", "SpeciesMetrics"]
 
 Place = Union[str, "os.PathLike[str]"]
+_FROM_PYTHON = Occasion()
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,7 @@ class ModelEvaluator:
         *,
         fresh: bool = False,
         reason: str | None = None,
+        asked: Occasion = _FROM_PYTHON,
     ) -> Iterator[Evaluated]:
         """Evaluates for the command, which can also accept the falls for a `reason`, and save a baseline."""
         policy = self._policy()
@@ -128,7 +131,8 @@ class ModelEvaluator:
             if reason is not None:
                 _accept(results, setup, reason, accepted)
             only_saves = save_to and not self.baseline and reason is None
-            verdict = verdict_on(results, None if only_saves else setup)
+            occasion = replace(asked, dataset=str(dataset), baseline_file=_local_file(baseline))
+            verdict = verdict_on(results, None if only_saves else setup, occasion)
             if save_to:
                 self._save(results, verdict, setup, save_to, is_accepting=reason is not None)
             yield Evaluated(report_of(verdict, results, policy.threshold), verdict, results, workspace)
@@ -159,6 +163,13 @@ def _accept(results: Results, setup: GateSetup, reason: str, place: str) -> None
 
 def _absolute(place: Place) -> str:
     return str(place) if s3.is_uri(place) else str(Path(place).expanduser().absolute())
+
+
+def _local_file(baseline: str) -> str:
+    """Returns a saved baseline's path as a command would give it. It is empty for a model, and for a file on S3."""
+    if is_model(baseline) or s3.is_uri(baseline):
+        return ""
+    return baseline.removeprefix(os.getcwd() + os.sep)
 
 
 def _deployed(config: ModelConfig, deployment: Mapping[str, str]) -> ModelConfig:

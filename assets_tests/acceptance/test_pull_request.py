@@ -89,7 +89,7 @@ def test_the_page_plays_what_broke_and_hostile_labels_stay_text():
     gate("worse", "--output", "report.html", "--json", "r.json", exits=1)
     page = Path("report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "<b>Ann" not in page and "&lt;script&gt;alert(1)" in page
-    assert {source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
+    assert {source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:", "#brok"}
     pictures, clips = (re.findall(rf'"data:{kind};base64,([^"]*)', page) for kind in ("image/jpeg", "audio/mpeg"))
     assert len(pictures) == len(clips) == 5
     assert soundfile.info(io.BytesIO(base64.b64decode(clips[0]))).duration == pytest.approx(1, abs=0.1)

@@ -43,7 +43,7 @@ def test_real_birdnet_releases_on_soundscapes(real_data, birdnet):
         models = ["--baseline", birdnet / weights_name(old), "--model", birdnet / weights_name(new)]
         options = ["--dataset", folder / "powdermill", "--taxonomy", codes, "--json", "report.json"]
         assert (
-            "With only 3 independent recordings, this set can confirm nothing"
+            "With only 3 independent recordings, it cannot be told whether a change would hold"
             in run("orpheus-model-eval", *models, *options, exits=1).stdout
         )
         blocked.append(read_json("report.json")["regressed"])

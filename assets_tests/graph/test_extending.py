@@ -42,7 +42,8 @@ def through_the_graph(**keys):
     launcher.evaluate("d/old", {})
     launcher.promote("d/old")
     assert launcher.partition("d/old").verdict()["verdict"] == "passed"
-    verdict = launcher.evaluate("d/new", {})
+    launcher.evaluate("d/new", {})
+    verdict = launcher.partition("d/new").verdict()
     launcher.report()
     return verdict, Path("data/reports/d/verdict-new.html").read_text()
 

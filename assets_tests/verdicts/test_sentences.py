@@ -26,12 +26,8 @@ WORDED = {
     "Accuracy fell to 10.3%, which is confirmed": Finding("fell_as_a_whole", numbers={"recall": 10 / 97}),
     "too low to protect House Wren": Finding("species_too_low", species=(WREN,)),
     "counted Engine as American Crow (10) in the baseline's answers": Finding("synonyms_credited", details=CREDITED),
-    "different settings: pooling was max and is mean.": Finding(
-        "settings_differ", details={"pooling": ["max", "mean"]}
-    ),
-    "thresholds was unset and is Blue Jay 0.9": Finding(
-        "policy_changed", details={"thresholds": [{}, {"Blue Jay": 0.9}]}
-    ),
+    "settings: pooling was max and is mean.": Finding("settings_differ", details={"pooling": ["max", "mean"]}),
+    "was unset and is Blue Jay 0.9": Finding("policy_changed", details={"thresholds": [{}, {"Blue Jay": 0.9}]}),
     "from its best by more than 0.05 in all, for Blue Jay (1.000 to 0.800)": Finding(
         "slid_over_renewals", species=(JAY,), details={JAY: {"best_f1": 1, "f1": 0.8}}
     ),

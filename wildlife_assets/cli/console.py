@@ -28,6 +28,12 @@ def new_app(help: str) -> typer.Typer:
     return typer.Typer(help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def inert(text: str, encoding: str | None = None) -> str:
+    """Replaces control characters, and letters that the terminal's encoding lacks."""
+    encoding = encoding or sys.stdout.encoding or "utf-8"
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text).encode(encoding, "replace").decode(encoding)
+
+
 def say(text: str, *, error: bool = False) -> None:
     """Prints a line.
 
@@ -35,10 +41,8 @@ def say(text: str, *, error: bool = False) -> None:
     Once the reader has left, as `head` does, lines are dropped: the work goes on, and ends with its own exit code.
     """
     stream = sys.stderr if error else sys.stdout
-    encoding = stream.encoding or "utf-8"
-    inert = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
     try:
-        print(inert.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+        print(inert(text, stream.encoding), file=stream, flush=True)
     except BrokenPipeError:
         # Python flushes the stream again as it exits, and a failure there would replace the exit code.
         with open(os.devnull, "wb") as nowhere:

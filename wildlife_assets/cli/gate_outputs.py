@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from wildlife_assets.cli.console import say
 from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.config.gate import share
 from wildlife_assets.core.errors import WildlifeError
@@ -16,7 +18,9 @@ from wildlife_assets.evaluator import Evaluated
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES, PHOTO_SUFFIXES
 from wildlife_assets.reports import github
 from wildlife_assets.tables.reader import SUFFIXES
+from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.report import EvaluationReport
+from wildlife_assets.verdicts.sections import Wording
 from wildlife_assets.verdicts.verdict import unreached
 
 _REPORT = re.compile(rb'(^# |<h1>)(PASSED|REGRESSED|UNGATED|INCOMPLETE): |<meta name="wildlife-verdict" ')
@@ -71,8 +75,10 @@ class Outputs:
         threshold = 0.0
         with suppress(ValueError):
             threshold = share(self.threshold)
-        markdown = unreached(reason).markdown(self.subject)
-        return EvaluationReport(0.0, {}, False, threshold, reason=reason, markdown=markdown)
+        wording = Wording(self.subject, "incomplete", reason)
+        return EvaluationReport(
+            0.0, {}, False, threshold, reason=reason, markdown=wording.markdown, summary=wording.brief
+        )
 
     def write(self, report: EvaluationReport, evaluated: Evaluated | None = None) -> None:
         text = self._page(report, evaluated) if self.is_page else report.markdown
@@ -92,8 +98,36 @@ class Outputs:
         evidence = verdict_page.evidence_of(evaluated.results, evaluated.verdict, evaluated.workspace)
         return verdict_page.render(self.subject, evaluated.verdict, evidence)
 
-    def publish(self, report: EvaluationReport) -> None:
-        github.publish(self.comment_key, report.markdown, comment=self.comment)
+    def occasion(self, arguments: Sequence[str]) -> Occasion:
+        """Describes this call, so that advice can repeat it. What would cost money or time again is left out."""
+        kept = tuple(each for each in arguments if each not in ("--fresh", "--verify"))
+        return Occasion(arguments=kept, page=str(self.report) if self.is_page else "")
+
+    def fail(self, reason: str) -> None:
+        github.publish(self.comment_key, Wording(self.subject, "incomplete", reason).brief, comment=self.comment)
+        self.write(self.incomplete(reason))
+
+    def announce(self, evaluated: Evaluated) -> None:
+        """Tells GitHub of the verdict, and prints it: the summary on a terminal, and Markdown into a pipe."""
+        report, wording = evaluated.report, evaluated.verdict.wording(evaluated.results.sheet.model)
+        github.publish(self.comment_key, wording.brief, comment=self.comment, folded=wording.beyond_brief)
+        if sys.stdout.isatty():
+            from wildlife_assets.cli.terminal import show_summary
+
+            show_summary(wording, f"The whole report: {self.report or 'add --output report.html'}")
+        elif self.report:
+            say(f"{report.verdict}: {report.reason}\n{_figure(report)} Report: {self.report}")
+        else:
+            say(report.markdown)
+
+
+def _figure(report: EvaluationReport) -> str:
+    if report.overall_precision is None:
+        return f"Accuracy {report.overall_accuracy:.1%}."
+    rate = report.false_alarms_per_hour
+    return f"Precision {report.overall_precision:.3f}" + (
+        "." if rate is None else f", {rate:.1f} false alarms an hour."
+    )
 
 
 def withdraw_named(arguments: Sequence[str], reason: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -12,16 +13,16 @@ from wildlife_assets.core.errors import WildlifeError
 
 if TYPE_CHECKING:
     from wildlife_assets.config.workspace import Workspace
+    from wildlife_assets.core.files import Row
+    from wildlife_assets.stages.partition import Partition
     from wildlife_assets.stages.predict import RunOptions
 
 
 def evaluate(workspace: Workspace, keys: list[str], options: RunOptions) -> list[str]:
     """Runs the partitions of one or more suites in turn, writes the report, and returns each verdict."""
     load_graph()
-    from wildlife_assets.cli.experiments import figures
     from wildlife_assets.graph.launch import Launcher
     from wildlife_assets.runs.cap import keep_cap
-    from wildlife_assets.runs.tables import stored_rows
     from wildlife_assets.stages.fresh import Round
     from wildlife_assets.warehouse.marts import refresh
 
@@ -38,14 +39,29 @@ def evaluate(workspace: Workspace, keys: list[str], options: RunOptions) -> list
     for key, partition in zip(keys, partitions):
         verdict = launcher.evaluate(key, asdict(partition.within(fresh_round, options)))
         verdicts.append(verdict["verdict"])
-        say(f"{key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")
-        for summary in stored_rows(partition.folder / verdict["run_id"], "run_summaries") if verdict["run_id"] else []:
-            say(f"  {figures(summary)}")
-        say(f"  Report: {partition.report_path}")
+        _print(partition, verdict)
     launcher.report()
     fresh_round.end(fresh=options.fresh)
     say(f"All results: {workspace.reports / 'index.html'}")
     return verdicts
+
+
+def _print(partition: Partition, verdict: Row) -> None:
+    """Prints a verdict: its summary on a terminal, and its reason into a pipe."""
+    from wildlife_assets.cli.experiments import figures
+    from wildlife_assets.cli.terminal import show_summary
+    from wildlife_assets.runs.tables import stored_rows
+    from wildlife_assets.verdicts.sections import Wording
+
+    stored = partition.verdict()
+    # Another process may have stored a verdict since.
+    if sys.stdout.isatty() and stored.get("reason") == verdict["reason"]:
+        show_summary(Wording.stored(partition.key, stored))
+    else:
+        say(f"{partition.key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")
+    for summary in stored_rows(partition.folder / verdict["run_id"], "run_summaries") if verdict["run_id"] else []:
+        say(f"  {figures(summary)}")
+    say(f"  Report: {partition.report_path}")
 
 
 def run_demo() -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Optional
 import typer
 from typer.core import TyperCommand
 
-from wildlife_assets.cli.console import BAD_INPUT, command, new_app, say
+from wildlife_assets.cli.console import BAD_INPUT, command, new_app
 from wildlife_assets.config.defaults import DEFAULT_THRESHOLD
 from wildlife_assets.core.errors import WildlifeError, explain
 from wildlife_assets.core.hashing import hash_ahead
@@ -23,7 +23,7 @@ class _Command(TyperCommand):
     """A command that takes back its earlier reports even if its arguments cannot be parsed."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        given = list(args)
+        given = ctx.meta["arguments"] = list(args)
         try:
             return super().parse_args(ctx, args)
         except Exception as error:
@@ -36,6 +36,7 @@ class _Command(TyperCommand):
 
 @app.command(cls=_Command)
 def main(
+    context: typer.Context,
     model: Annotated[str, _text("PATH", "A .tflite or .onnx file, a file or folder of results, or a model's YAML.")],
     dataset: Annotated[str, _text("PATH", "A manifest or the golden set's folder, here or at s3://.")],
     threshold: Annotated[str, _text("FLOAT", "How far a species' F1 may fall: 0.05 or 5%.")] = str(DEFAULT_THRESHOLD),
@@ -124,23 +125,14 @@ def main(
                 **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
             )
             save_to = Path(save_baseline).expanduser() if save_baseline else None
-            with evaluator._evaluating(model, dataset, save_to, fresh=fresh, reason=accept) as evaluated:
-                report = evaluated.report
-                outputs.write(report, evaluated)
+            asked = outputs.occasion(context.meta["arguments"])
+            with evaluator._evaluating(model, dataset, save_to, fresh=fresh, reason=accept, asked=asked) as evaluated:
+                outputs.write(evaluated.report, evaluated)
         except (Exception, KeyboardInterrupt) as error:
-            failed = outputs.incomplete(explain(error) if isinstance(error, Exception) else "It was interrupted.")
-            outputs.publish(failed)
-            outputs.write(failed)
+            outputs.fail(explain(error) if isinstance(error, Exception) else "It was interrupted.")
             raise
-        outputs.publish(report)
-        figure = f"Accuracy {report.overall_accuracy:.1%}."
-        if report.overall_precision is not None:
-            rate = report.false_alarms_per_hour
-            figure = f"Precision {report.overall_precision:.3f}" + (
-                "." if rate is None else f", {rate:.1f} false alarms an hour."
-            )
-        say(f"{report.verdict}: {report.reason}\n{figure} Report: {output}" if output else report.markdown)
-        raise typer.Exit(EXIT_CODES[report.verdict])
+        outputs.announce(evaluated)
+        raise typer.Exit(EXIT_CODES[evaluated.report.verdict])
 
 
 def _key_of(dataset: str) -> str:

@@ -28,6 +28,7 @@ from wildlife_assets.stages.inputs import SuiteInputs
 from wildlife_assets.stages.sheets import stored_sheet
 from wildlife_assets.stages.verdicts import VerdictStore
 from wildlife_assets.stats.metrics import overall, totals
+from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.sentences import why_not_carried
 from wildlife_assets.verdicts.verdict import Verdict
 
@@ -62,7 +63,7 @@ def compare_runs(workspace: Workspace, old: str, new: str) -> tuple[Verdict, Res
     results = Results(own, _on_todays_set(own, sheet), sheet)
     mend, accepted = WayOut("retry", f"{suite.id}/MODEL"), accepted_path(workspace, suite.id, tasks)
     setup = GateSetup(suite.gate or Policy(), old, lambda: baseline, mend, mend, accepted, across_prompts=True)
-    return verdict_on(results, setup), results
+    return verdict_on(results, setup, Occasion(suite.id)), results
 
 
 def _if_out_of_date(workspace: Workspace, name: str) -> str | None:

@@ -44,6 +44,10 @@ class Diagnosis:
     best_cut_off: float | None = None
     lowest_score: float = 0
     """The cut-off that the candidate's result files were exported with, or 0 if it has every score."""
+    false_alarms: int = 0
+    """The candidate's, as it is deployed."""
+    baseline_best_f1: float = 0
+    """The baseline's F1 at its own best cut-off."""
 
 
 def diagnose(change: Change, policy: Policy, before: str | None, after: str | None, lowest_score: float) -> Diagnosis:
@@ -56,11 +60,19 @@ def diagnose(change: Change, policy: Policy, before: str | None, after: str | No
     restoring = _nearest_reaching(curve, change.baseline.f1, new.cut_off)
     if not restoring and best and not is_past(policy, change.baseline.f1, curve[best].f1, change.species):
         restoring = best
+    baseline_best = _best_f1(curves.from_line(old.line, change.baseline.sample_count))
     fall = old.average_precision - new.average_precision
-    cause: Cause = "scores shifted" if restoring and fall <= _SAME_SKILL else "lost skill"
-    if cause == "lost skill" and _may_hide_skill(curve, fall, lowest_score):
-        cause = "unknown"
-    return Diagnosis(cause, old, new, curve, restoring, best, lowest_score)
+    cause: Cause = "scores shifted"
+    if not restoring or (fall > _SAME_SKILL and _best_f1(curve) < baseline_best):
+        cause = "unknown" if _may_hide_skill(curve, fall, lowest_score) else "lost skill"
+    if cause == "lost skill":  # a cut-off may still match the baseline as it is deployed, but not at its best
+        restoring = None
+    false_alarms = change.candidate.false_positives
+    return Diagnosis(cause, old, new, curve, restoring, best, lowest_score, false_alarms, float(baseline_best))
+
+
+def _best_f1(curve: curves.Curve) -> Fraction:
+    return max(counts.f1 for counts in curve.values())
 
 
 def _nearest_reaching(curve: curves.Curve, f1: Fraction, deployed: float) -> float | None:

@@ -150,7 +150,8 @@ def changed_settings(matchup: Matchup) -> Iterator[Finding]:
     """Finds what else has changed since the baseline, which a pull request could do in order to pass."""
     baseline = matchup.baseline
     if settings := _differences(baseline.settings, matchup.candidate.settings):
-        yield Finding("settings_differ", details=settings)
+        named = {key: [baseline.setting(key), matchup.candidate.setting(key)] for key in settings}
+        yield Finding("settings_differ", details=named)
     if not baseline.rules:
         return
     today = rules_kept(matchup.gate.policy, matchup.gate.acceptances)

@@ -155,6 +155,10 @@ class Detects(Grading):
         """Returns the model's cut-off and species list, as a baseline keeps them. It fails if they cannot be read."""
 
     @abstractmethod
+    def deployment_files(self) -> dict[str, str]:
+        """Returns the name of the file behind each of those settings that has one."""
+
+    @abstractmethod
     def reported(self) -> set[str]:
         """Returns the classes that the model may report, and that the suite judges."""
 

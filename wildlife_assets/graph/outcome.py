@@ -13,6 +13,7 @@ from wildlife_assets.gate.findings import EXIT_CODES
 from wildlife_assets.graph import webhook
 from wildlife_assets.reports import github
 from wildlife_assets.stages.partition import Partition
+from wildlife_assets.verdicts.sections import Wording
 from wildlife_assets.warehouse.marts import refresh
 
 
@@ -46,6 +47,7 @@ def catch_up(workspace: Workspace, update: Callable[[Workspace], None]) -> None:
 
 
 def _announce(key: str, judged: Row) -> None:
-    github.publish(key, judged["report"], comment=env("WILDLIFE_GITHUB_COMMENT").lower() in ("1", "true"))
+    wording, is_wanted = Wording.stored(key, judged), env("WILDLIFE_GITHUB_COMMENT").lower() in ("1", "true")
+    github.publish(key, wording.brief, comment=is_wanted, folded=wording.beyond_brief)
     if EXIT_CODES[judged["verdict"]]:
         webhook.notify(key, judged)

@@ -37,7 +37,7 @@ def evidence_html(
 
     `link` gives the address of a preview. Without `previews`, media are switched off.
     """
-    changes = sorted(changes, key=lambda row: (row["status"] != "regressed", row["f1_change"], row["species"]))
+    changes = sorted(changes, key=_largest_loss_first)
     moved = [row for row in changes if row["f1_change"]]
     largest = {row["species"] for row in sorted(moved, key=lambda row: -abs(row["f1_change"]))[:_MOST_SPECIES]}
     charted = [row for row in moved if row["species"] in largest or row["status"] in PAST_THRESHOLD]
@@ -52,6 +52,12 @@ def evidence_html(
         "broke": parts.broke(_cards(broken, previews, link), bool(previews)) if broken else "",  # type: ignore[attr-defined]
         "curves": parts.curves(with_curves) if with_curves else "",  # type: ignore[attr-defined]
     }
+
+
+def _largest_loss_first(row: Row) -> tuple[bool, int, float, str]:
+    """Orders as the summary does. A verdict of an earlier release has no counts."""
+    counts = [row[column] or 0 for column in ("hits", "baseline_hits", "baseline_false_alarms", "false_alarms")]
+    return row["status"] != "regressed", counts[0] - counts[1] + counts[2] - counts[3], row["f1_change"], row["species"]
 
 
 def _cards(broken: Sequence[Row], previews: Previews | None, link: Callable[[Path], str]) -> list[list[Row]]:

@@ -1,4 +1,4 @@
-"""This module shows a verdict in GitHub Actions: on the job's summary, and as one comment on the pull request."""
+"""Shows a verdict in GitHub Actions: on the job's summary, and as one comment on the pull request."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ _LINE_BYTES = 8_000
 _TIMEOUT_S = 20
 
 
-def publish(key: str, markdown: str, *, comment: bool) -> None:
-    """Publishes a report.
+def publish(key: str, markdown: str, *, comment: bool, folded: str = "") -> None:
+    """Publishes a summary, with the rest of the report `folded` under it.
 
     Reports with one `key` share a comment. A failure is a warning, and never touches the verdict.
     """
@@ -34,15 +34,23 @@ def publish(key: str, markdown: str, *, comment: bool) -> None:
         if summary := env("GITHUB_STEP_SUMMARY"):
             room = _SUMMARY_BYTES - (os.path.getsize(summary) if os.path.exists(summary) else 0)
             with open(summary, "a", encoding="utf-8", errors="replace") as file:
-                file.write(fitted(markdown, max(room, _LINE_BYTES)) + "\n")
+                file.write(_with_fold(markdown, folded, max(room, _LINE_BYTES)) + "\n")
     except OSError as error:
         log.warning("The report could not be added to the job's summary (%s).", error)
     try:
         if comment:
-            _comment(key, markdown)
+            _comment(key, _with_fold(markdown, folded, _COMMENT_BYTES))
     except Exception as error:
         cause = str(error) if isinstance(error, WildlifeError) else f"{type(error).__name__}."
         log.warning("The pull request's comment was not posted, which leaves the verdict as it is. %s", cause)
+
+
+def _with_fold(markdown: str, folded: str, most_bytes: int) -> str:
+    shown = fitted(markdown, most_bytes)
+    room = most_bytes - len(shown.encode("utf-8", "replace"))
+    if not folded:
+        return shown
+    return f"{shown}\n<details><summary>The whole report</summary>\n\n{fitted(folded, room)}\n</details>\n"
 
 
 def fitted(markdown: str, most_bytes: int) -> str:
@@ -71,7 +79,7 @@ def _comment(key: str, markdown: str) -> None:
         raise WildlifeError("The event is not of a pull request.")
     marker = f"<!-- wildlife-assets {sha256(key)[:16]} -->"
     commit = re.fullmatch(r"[0-9a-f]{7,64}", str((pull.get("head") or {}).get("sha")))
-    body = f"{marker}\n{fitted(markdown, _COMMENT_BYTES)}" + (f"\nFor commit {commit[0]}.\n" if commit else "")
+    body = f"{marker}\n{markdown}" + (f"\nFor commit {commit[0]}.\n" if commit else "")
     api = (env("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
     issues = f"{api}/repos/{env('GITHUB_REPOSITORY')}/issues"
     headers = {"Authorization": f"Bearer {env('GITHUB_TOKEN')}", "Accept": "application/vnd.github+json"}

@@ -20,11 +20,10 @@ from wildlife_assets.reports.evidence import evidence_html, templates
 from wildlife_assets.reports.previews import Previews, media_wanted
 from wildlife_assets.tables.markdown import prose
 from wildlife_assets.verdicts.evidence import broken_segments, species_changes
-from wildlife_assets.verdicts.sections import Section
+from wildlife_assets.verdicts.sections import HEADLINES, SUMMARY, Section
 from wildlife_assets.verdicts.verdict import Verdict
 
 STYLES = [Path(__file__).with_name(name) for name in ("tables.css", "verdict.css")]
-HEADLINES = {"passed": "Passed", "regressed": "Blocked", "incomplete": "Incomplete", "ungated": "Not gated"}
 
 
 def body(subject: str, outcome: str, reason: str, sections: Sequence[Section], evidence: Mapping[str, str]) -> Markup:
@@ -38,6 +37,7 @@ def body(subject: str, outcome: str, reason: str, sections: Sequence[Section], e
             outcome=outcome,
             headline=HEADLINES[outcome],
             reason=_html(prose(reason)),
+            summary=[(id, drawn.pop(id)) for id in SUMMARY if id in drawn],
             sections=drawn,
             evidence={name: Markup(html) for name, html in evidence.items()},
         )

@@ -75,6 +75,10 @@ class AnswerSheet:
         """The suite's species that the model can never report: it has no class for them, or its list drops them."""
         return {*self.unknown, *self.facts.get("unreported", ())}
 
+    def setting(self, key: str) -> Any:
+        """Returns a setting as a person knows it: one that is kept as the hash of a file, by that file's name."""
+        return self.facts.get("setting_files", {}).get(key, self.settings.get(key))
+
     @property
     def digest(self) -> str:
         return sha256_json(self.answers)

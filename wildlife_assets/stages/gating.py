@@ -22,6 +22,7 @@ from wildlife_assets.runs.accepted import Acceptance, read_accepted, record
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.baseline_file import save_baseline, saved_baseline
 from wildlife_assets.verdicts.advice import advice
+from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.sentences import sentence
 from wildlife_assets.verdicts.verdict import Verdict, worded
 
@@ -66,13 +67,14 @@ class GateSetup:
             return Finding("baseline_unreadable", details={"problem": str(error)})
 
 
-def verdict_on(results: Results, setup: GateSetup | None) -> Verdict:
+def verdict_on(results: Results, setup: GateSetup | None, occasion: Occasion) -> Verdict:
     """Judges a run, and words the judgement. With no setup, the run is ungated."""
     try:
         gate = setup.gate_for(results) if setup else None
     except WildlifeError as error:
-        return worded(Judgement([Finding("unreadable", "undecided", details={"problem": str(error)})]), results)
-    return worded(judge(results, gate), results)
+        unreadable = Finding("unreadable", "undecided", details={"problem": str(error)})
+        return worded(Judgement([unreadable]), results, occasion)
+    return worded(judge(results, gate), results, occasion)
 
 
 def accept_falls(results: Results, setup: GateSetup, reason: str) -> bool:

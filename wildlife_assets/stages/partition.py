@@ -30,6 +30,7 @@ from wildlife_assets.stages.gating import GateSetup, accept_falls, save_as_basel
 from wildlife_assets.stages.inputs import inputs_version
 from wildlife_assets.stages.predict import Progress, RunOptions
 from wildlife_assets.stages.verdicts import VerdictStore
+from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.verdict import Verdict
 
 
@@ -97,7 +98,7 @@ class Partition(VerdictStore):
         with self._run_with("confusion_matrices") as run:
             self.evaluation.update(run, "confusion_matrices")
             results = self.evaluation.results(run)
-        verdict = verdict_on(results, self._gate(results.sheet))
+        verdict = verdict_on(results, self._gate(results.sheet), self._occasion())
         self.store(verdict, results, inputs)
         for candidate in self._candidates():
             candidate.withdraw_for_new_baseline(unless_digest=results.sheet.digest)
@@ -224,6 +225,12 @@ class Partition(VerdictStore):
                 )
                 return replace(options, fresh=False)
         return options
+
+    def _occasion(self) -> Occasion:
+        dataset = _last_part(self.evaluation.suite.dataset.path or self.suite_id)
+        page = self.report_path.with_name(f"verdict-{self.model_id}.html")
+        shown = page.relative_to(self.workspace.root) if page.is_relative_to(self.workspace.root) else page
+        return Occasion(dataset, self.key, page=str(shown), baseline_file=str(self._baseline_path(self.model_id) or ""))
 
     def _baseline_path(self, model_id: str) -> Path | None:
         gate = self.evaluation.suite.gate

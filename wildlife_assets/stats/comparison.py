@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -13,16 +12,21 @@ from numpy.typing import NDArray
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.stats import noise
-from wildlife_assets.stats.metrics import NOTHING, Counts, Tally, overall, pooled, totals
+from wildlife_assets.stats.interval import Interval, Pairs, change_interval, pairs_by_species
+from wildlife_assets.stats.metrics import Counts, Tally, overall, pooled, totals
 from wildlife_assets.stats.power import more_units_needed
 
 Status = Literal["regressed", "accepted", "unconfirmed", "too_few", "fell", "improved", "unchanged"]
 """`fell` is a drop within the threshold. The three before it are drops past it that are let through."""
 
+SpeciesFinding = Literal["worse", "no worse", "better", "cannot tell"]
+"""What can be said of a species beyond the files that it was judged on."""
+
 PAST_THRESHOLD = ("regressed", "accepted", "unconfirmed", "too_few")
 _COLLAPSE = Fraction(1, 4)
 """A run that keeps less than this share of the baseline's hits has collapsed, whatever the thresholds."""
 _ROUNDING = 1e-12
+_ANY_CHANGE = Interval(-1, 1)
 _Figure = TypeVar("_Figure", Fraction, noise.Floats)
 
 
@@ -46,6 +50,11 @@ class Change:
     """Whether losing all of the baseline's hits would be past the threshold."""
     more_needed: int | None = None
     """Roughly how many more units would confirm a fall past the threshold that could be noise."""
+    finding: SpeciesFinding = "cannot tell"
+    interval: Interval = _ANY_CHANGE
+    """The 95% interval of the change in F1."""
+    fell_in: int = 0
+    """In how many of its units the candidate makes more mistakes."""
 
     @property
     def delta(self) -> Fraction:
@@ -60,11 +69,18 @@ class Change:
 class Precision:
     """The precision of all of each run's detections, those of species that are not in the set included."""
 
-    baseline: Fraction
-    candidate: Fraction
+    counts: tuple[Counts, Counts]
     p_value: float
     is_past: bool
     blocks: bool
+
+    @property
+    def baseline(self) -> Fraction:
+        return self.counts[0].precision
+
+    @property
+    def candidate(self) -> Fraction:
+        return self.counts[1].precision
 
 
 @dataclass(frozen=True)
@@ -130,18 +146,15 @@ def compare(
 ) -> Comparison:
     """Compares two runs' counts of the same units. `lost` are the species that the candidate can never report."""
     before, after = totals(baseline), totals(candidate)
-    units = Counter(name for unit in baseline.values() for name, counts in unit.items() if counts.sample_count)
+    pairs = pairs_by_species(baseline, candidate)
     test = noise.swap_test(baseline, candidate, _trips(before, policy, with_precision), with_precision=with_precision)
-    changes = [
-        _change(name, before[name], after[name], policy, test.p_values[name], name in lost, units[name])
-        for name in before
-    ]
-    changes = [
-        replace(each, more_needed=more_units_needed(_lost_hits(each.species, baseline, candidate), test.critical))
-        if each.status in PAST_THRESHOLD and not each.confirmed
-        else each
-        for each in changes
-    ]
+    changes = []
+    for name in before:
+        lost_hits = _lost_hits(pairs[name])
+        change = _change(name, before[name], after[name], policy, test.p_values[name], name in lost, len(lost_hits))
+        if change.status in PAST_THRESHOLD and not change.confirmed:
+            change = replace(change, more_needed=more_units_needed(lost_hits, test.critical))
+        changes.append(_with_finding(change, pairs[name], policy))
     order = (*PAST_THRESHOLD, "fell", "improved", "unchanged")
     changes.sort(key=lambda change: (order.index(change.status), change.delta, change.species))
     rate = test.tripped_and_confirmed if policy.require_significance else test.tripped
@@ -149,21 +162,31 @@ def compare(
     return Comparison(policy, changes, rate, test.overall_p_value, len(baseline), precision)
 
 
-def _lost_hits(species: str, baseline: Tally, candidate: Tally) -> list[int]:
+def _lost_hits(pairs: Pairs) -> list[int]:
     """Returns how many hits the candidate lost in each unit that holds the species."""
-    held = (
-        (unit[species], candidate[name][species])
-        for name, unit in baseline.items()
-        if unit.get(species, NOTHING).sample_count
-    )
-    return [old.true_positives - new.true_positives for old, new in held]
+    return [old.true_positives - new.true_positives for old, new in pairs.elements() if old.sample_count]
+
+
+def _with_finding(change: Change, pairs: Pairs, policy: Policy) -> Change:
+    interval = change_interval(pairs)
+    finding: SpeciesFinding = "cannot tell"
+    if change.confirmed:  # the test has ruled out a rise, which the interval must not then allow
+        interval = Interval(interval.low, min(interval.high, 0))
+    if change.confirmed and change.status in PAST_THRESHOLD:
+        finding = "worse"
+    elif interval.low > 0:
+        finding = "better"
+    elif -interval.low <= allowed_fall(policy, change.baseline.f1, change.species):
+        finding = "no worse"
+    fell_in = sum(count for (old, new), count in pairs.items() if old.sample_count and new.mistakes > old.mistakes)
+    return replace(change, finding=finding, interval=interval, fell_in=fell_in)
 
 
 def _precision(baseline: Tally, candidate: Tally, policy: Policy, test: noise.Noise) -> Precision:
-    old, new = (overall(run).precision for run in (baseline, candidate))
-    past = is_past(policy, old, new)
+    old, new = overall(baseline), overall(candidate)
+    past = is_past(policy, old.precision, new.precision)
     is_excused = policy.require_significance and test.precision_p_value > noise.ALPHA
-    return Precision(old, new, test.precision_p_value, past, past and not is_excused)
+    return Precision((old, new), test.precision_p_value, past, past and not is_excused)
 
 
 def _change(

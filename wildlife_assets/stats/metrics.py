@@ -1,4 +1,4 @@
-"""This module holds the counts that every way of grading gives, and the ratios and intervals made of them."""
+"""The counts that every way of grading gives, and the ratios and intervals made of them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 
 class Counts(NamedTuple):
-    """These are the hits, false alarms and misses of one species."""
+    """The hits, false alarms and misses of one species."""
 
     true_positives: int
     false_positives: int
@@ -20,6 +20,10 @@ class Counts(NamedTuple):
     @property
     def sample_count(self) -> int:
         return self.true_positives + self.false_negatives
+
+    @property
+    def mistakes(self) -> int:
+        return self.false_positives + self.false_negatives
 
     @property
     def precision(self) -> Fraction:

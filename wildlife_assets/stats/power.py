@@ -1,4 +1,4 @@
-"""This module estimates how many more recordings would settle a fall that could be noise."""
+"""Estimates how many more recordings would settle a fall that could be noise."""
 
 from __future__ import annotations
 

@@ -93,7 +93,7 @@ def _bold(figures: list[Any], form: str = ".3f") -> list[str]:
 
 
 def _described(sheet: AnswerSheet) -> dict[str, str]:
-    known = {**sheet.settings, **sheet.facts}
+    known = {**sheet.settings, **sheet.facts, "min_confidence": sheet.setting("min_confidence")}
 
     def given(key: str, unit: str = "") -> str:
         value = known.get(key)

@@ -13,6 +13,7 @@ from wildlife_assets.gate.matchup import Results
 from wildlife_assets.grading.protocol import Flip
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.tables import stored_rows
+from wildlife_assets.stats.comparison import Change
 from wildlife_assets.verdicts.causes import cause_columns
 from wildlife_assets.verdicts.names import namer
 
@@ -36,14 +37,28 @@ def species_changes(verdict: Judgement, results: Results | None) -> list[Row]:
             "sample_count": change.candidate.sample_count,
             "can_fall": change.can_fall,
             "more_needed": change.more_needed,
-            "baseline_precision": float(change.baseline.precision),
-            "baseline_recall": float(change.baseline.recall),
+            **change_columns(change),
             "precision": float(change.candidate.precision),
             "recall": float(change.candidate.recall),
-            **cause_columns(verdict.diagnoses.get(change.species)),
+            **cause_columns(verdict.diagnoses.get(change.species), results),
         }
         for change in (comparison.changes if comparison else [])
     ]
+
+
+def change_columns(change: Change) -> Row:
+    """Returns a species' finding and both runs' counts, as the table and the Python API both name them."""
+    return {
+        "finding": change.finding,
+        "change_low": change.interval.low,
+        "change_high": change.interval.high,
+        "baseline_hits": change.baseline.true_positives,
+        "hits": change.candidate.true_positives,
+        "baseline_false_alarms": change.baseline.false_positives,
+        "false_alarms": change.candidate.false_positives,
+        "baseline_precision": float(change.baseline.precision),
+        "baseline_recall": float(change.baseline.recall),
+    }
 
 
 def broken_segments(verdict: Judgement, results: Results | None) -> list[Row]:

@@ -41,7 +41,10 @@ def broke(results: Results, judgement: Judgement) -> tuple[list[Section], list[S
                 section("more_broke", f"The other {noun.lower()} behind it ({len(rest)})", table(_HEADER, rest))
             )
             blocks[-1] += " The others are further down."
-    return [section("broke", f"{noun} that broke ({count})", *blocks)], later
+    places = len({flip.place for flip in judgement.flips if flip.broke})
+    if places < count:
+        blocks.append(f"These {places:,} hold {count:,} new mistakes, since one can be wrong for several species.")
+    return [section("broke", f"{noun} that broke ({places})", *blocks)], later
 
 
 def _counts(judgement: Judgement) -> tuple[int, int]:
@@ -55,8 +58,9 @@ def fixed(results: Results, judgement: Judgement) -> Iterator[Section]:
         display = namer(results, judgement.against)
         most = _MOST_ROWS if results.grading.case == "segment" else len(flips)
         rows = ([escape(f.place), *(escape(display(n)) for n in (f.truth, f.before, f.after))] for f in flips[:most])
-        cut = f"These are the first {most}." if flips[most:] else ""
-        yield section("fixed", f"{_noun(results)} that were fixed ({len(flips)})", table(_HEADER, rows), cut)
+        cut = f"These are the first {most} of {len(flips):,} mistakes that are gone." if flips[most:] else ""
+        places = len({flip.place for flip in flips})
+        yield section("fixed", f"{_noun(results)} that were fixed ({places})", table(_HEADER, rows), cut)
 
 
 def _noun(results: Results) -> str:

@@ -10,6 +10,7 @@ from wildlife_assets.gate.judge import Judgement
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.stats.comparison import PAST_THRESHOLD, Change, Comparison
 from wildlife_assets.stats.metrics import Counts
+from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.tables.markdown import escape, table
 from wildlife_assets.verdicts import context, flips
 from wildlife_assets.verdicts.about import about_the_run, how_inputs_were_read
@@ -106,9 +107,13 @@ def _trust(results: Results, judgement: Judgement) -> Iterator[Section]:
 
 
 def _chance(results: Results, judgement: Judgement, comparison: Comparison) -> Iterator[str]:
-    case, rate = results.grading.case, comparison.false_alarm_rate
+    case, unit, rate = results.grading.case, results.grading.noun, comparison.false_alarm_rate
     if not judgement.flips:
         yield f"The two runs agree on every {case}, so they show nothing of how often chance alone trips this gate."
+        return
+    if comparison.units < FEWEST_UNITS and results.detects:
+        few = plural(comparison.units, f"independent {unit}")
+        yield f"The counts are exact for this set. With {few}, it cannot show how often chance alone trips this gate."
         return
     often = "under 1%" if 0 < rate < 0.005 else f"{rate:.0%}"
     yield (
@@ -198,7 +203,10 @@ def _per_species(results: Results, comparison: Comparison | None) -> Section:
     title = f"Per {results.grading.heading.lower()}"
     if not comparison:
         return section("species", title, _metrics(results), is_urgent=True)
-    legend = "An arrow leads from the baseline's value to this run's. A single value is the same in both."
+    legend = (
+        "An arrow leads from the baseline's value to this run's. A single value is the same in both. "
+        "The finding says what would hold beyond this set, with the 95% interval of the change in F1."
+    )
     return section("species", title, legend, _changes(results, comparison))
 
 
@@ -248,6 +256,7 @@ def _changes(results: Results, comparison: Comparison) -> str:
             f"{float(change.delta):+.3f}" if change.delta else "",
             _MARKS[change.status],
             *_ranked(results, by_species.get(change.species, {})),
+            f"{change.finding} ({change.interval.low:+.2f} to {change.interval.high:+.2f})",
         ]
 
-    return table(_header(results, "F1 change", "Status"), map(row, comparison.changes))
+    return table([*_header(results, "F1 change", "Status"), "Finding"], map(row, comparison.changes))

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
-from typing import Any, Optional
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Optional
 
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.stats.comparison import Change, Comparison
 from wildlife_assets.verdicts.context import detail_of, doubts
+from wildlife_assets.verdicts.evidence import change_columns
 from wildlife_assets.verdicts.verdict import Verdict
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass
@@ -28,6 +33,18 @@ class SpeciesMetrics:
     confirmed: Optional[bool] = field(default=None, compare=False)
     more_needed: Optional[int] = field(default=None, compare=False)
     """Where a fall could be noise: roughly how many more recordings would confirm it."""
+    common_name: Optional[str] = field(default=None, compare=False)
+    finding: Optional[str] = field(default=None, compare=False)
+    """`worse`, `no worse`, `better` or `cannot tell`, where there is a baseline."""
+    change_low: Optional[float] = field(default=None, compare=False)
+    change_high: Optional[float] = field(default=None, compare=False)
+    """The interval of the change in F1."""
+    baseline_precision: Optional[float] = field(default=None, compare=False)
+    baseline_recall: Optional[float] = field(default=None, compare=False)
+    baseline_hits: Optional[int] = field(default=None, compare=False)
+    hits: Optional[int] = field(default=None, compare=False)
+    baseline_false_alarms: Optional[int] = field(default=None, compare=False)
+    false_alarms: Optional[int] = field(default=None, compare=False)
 
 
 @dataclass
@@ -79,6 +96,22 @@ class EvaluationReport:
     slices: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """The doubts about what the models were fed."""
+    summary: str = field(default="", repr=False, compare=False)
+    """As Markdown: whether it may be shipped, what changed, how sure that is, and what to do next."""
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Returns a row for each species, with its names, its finding, and both models' counts and figures."""
+        try:
+            import pandas
+        except ImportError:
+            raise WildlifeError("to_frame() needs pandas. Install it with `pip install pandas`.") from None
+        rows = [{"species": name, **asdict(metrics)} for name, metrics in self.per_species.items()]
+        first = ["species", "common_name", "finding"]
+        frame = pandas.DataFrame(rows, columns=None if rows else first)
+        return frame[[*first, *frame.columns.drop(first)]]
+
+    def _repr_markdown_(self) -> str:
+        return self.summary
 
 
 def report_of(verdict: Verdict, results: Results, threshold: float) -> EvaluationReport:
@@ -95,6 +128,7 @@ def report_of(verdict: Verdict, results: Results, threshold: float) -> Evaluatio
         confusion=_confusion(results),
         warnings=doubts(results, verdict),
         markdown=verdict.markdown(results.sheet.model),
+        summary=verdict.wording(results.sheet.model).brief,
         top3_accuracy=summary["top3_accuracy"],
         mean_average_precision=summary["mean_average_precision"],
         mean_auroc=summary["mean_auroc"],
@@ -128,11 +162,17 @@ def _of_comparison(verdict: Verdict, comparison: Comparison, per_species: dict[s
 def _per_species(verdict: Verdict, results: Results) -> dict[str, SpeciesMetrics]:
     kind = _DetectionMetrics if results.detects else SpeciesMetrics
     shown = {each.name for each in fields(kind)}
-    found = {row["species"]: kind(**{key: row[key] for key in shown & row.keys()}) for row in results.scores.species}
+    found = {}
+    for row in results.scores.species:
+        counts = {"hits": row["true_positives"], "false_alarms": row["false_positives"]}
+        found[row["species"]] = kind(**{key: row[key] for key in shown & row.keys()}, **counts)
     for change in verdict.comparison.changes if verdict.comparison else ():
-        counts = change.candidate
-        ratios = float(counts.precision), float(counts.recall), float(counts.f1)
-        _add_change(found.setdefault(change.species, kind(*ratios, counts.sample_count)), change, verdict)
+        new = change.candidate
+        own = found.get(change.species) or kind(
+            float(new.precision), float(new.recall), float(new.f1), new.sample_count
+        )
+        found[change.species] = replace(own, **change_columns(change))
+        _add_change(found[change.species], change, verdict)
     return found
 
 

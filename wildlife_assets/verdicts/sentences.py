@@ -68,7 +68,7 @@ class Subject:
     @property
     def allowed(self) -> str:
         """How far a species may fall."""
-        return _allowed(self.comparison.policy) if self.comparison else "the threshold"
+        return allowed(self.comparison.policy) if self.comparison else "the threshold"
 
     @property
     def gaps(self) -> str:
@@ -76,12 +76,17 @@ class Subject:
 
     @property
     def differences(self) -> str:
-        pairs = self.finding.details.items()
-        return "; ".join(f"{key} was {_setting(old)} and is {_setting(new)}" for key, (old, new) in pairs)
+        return "; ".join(_difference(key, old, new) for key, (old, new) in self.finding.details.items())
 
     def tasks(self, key: str) -> str:
         """Counts recordings or photos."""
         return plural(self[key], self.results.grading.noun)
+
+
+def _difference(key: str, old: object, new: object) -> str:
+    if old == new:  # two files with one name
+        return f"{key} is {new}, which has changed"
+    return f"{key} was {_setting(old)} and is {_setting(new)}"
 
 
 def _setting(value: object) -> str:
@@ -232,7 +237,8 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     "lost_skill": "The model lost skill for {it.names}.",
     "top_scores_moved": _top_scores,
     "few_units": lambda it: (
-        f"With only {plural(it['units'], f'independent {it.results.grading.noun}')}, this set can confirm nothing."
+        f"With only {plural(it['units'], f'independent {it.results.grading.noun}')}, "
+        "it cannot be told whether a change would hold elsewhere."
     ),
     "cut_offs_fitted_here": "Its cut-offs were fitted on this set, which flatters it.",
     "caveat": "{it[text]}",
@@ -280,10 +286,10 @@ def _all_clear(judgement: Judgement) -> list[str]:
         return []
     if any(map(judgement.found, _EXCUSES)):
         return ["No fall blocks this run."]
-    return [f"No species' F1 fell by more than {_allowed(judgement.comparison.policy)}."]
+    return [f"No species' F1 fell by more than {allowed(judgement.comparison.policy)}."]
 
 
-def _allowed(policy: Policy) -> str:
+def allowed(policy: Policy) -> str:
     common = threshold_in_words(policy)
     return f"its own threshold (by default {common})" if policy.thresholds else common
 

@@ -9,10 +9,11 @@ from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.gate.findings import Finding
 from wildlife_assets.gate.judge import Judgement
 from wildlife_assets.gate.matchup import Results
-from wildlife_assets.tables.markdown import escape, prose
 from wildlife_assets.verdicts import sentences
 from wildlife_assets.verdicts.markdown import sections_of
-from wildlife_assets.verdicts.sections import Section
+from wildlife_assets.verdicts.occasion import Occasion
+from wildlife_assets.verdicts.sections import Section, Wording
+from wildlife_assets.verdicts.summary import summary_of
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,16 @@ class Verdict(Judgement):
     def ways_out(self) -> list[WayOut]:
         return [each.way_out for each in sentences.worth_saying(self) if each.way_out]
 
+    def wording(self, subject: str) -> Wording:
+        return Wording(subject, self.outcome, self.reason, self.sections)
+
     def markdown(self, subject: str) -> str:
-        """Returns the whole report. What matters most comes first, since a comment may have to cut the rest."""
-        parts = [f"# {self.outcome.upper()}: {escape(subject)}", prose(self.reason)]
-        return "\n\n".join([*parts, *(section.markdown for section in self.sections)]) + "\n"
+        return self.wording(subject).markdown
 
 
-def worded(judgement: Judgement, results: Results) -> Verdict:
-    reason = sentences.reason(judgement, results)
-    return Verdict(**vars(judgement), reason=reason, sections=sections_of(judgement, results))
+def worded(judgement: Judgement, results: Results, occasion: Occasion) -> Verdict:
+    sections = [*summary_of(judgement, results, occasion), *sections_of(judgement, results)]
+    return Verdict(**vars(judgement), reason=sentences.reason(judgement, results), sections=sections)
 
 
 def unreached(reason: str, kind: str = "stopped", way_out: WayOut | None = None) -> Verdict:

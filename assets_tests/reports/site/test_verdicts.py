@@ -39,10 +39,13 @@ def test_the_site_and_the_file_have_one_page_and_mistakes_tags_its_list(workspac
         page.goto(path.as_uri())
         assert page.locator("h1").count() == 1 and page.inner_text("h1").startswith("Blocked")
         assert page.locator("h2").all_inner_texts() == [
-            "The two models",
+            "May I ship it?",
+            "What changed",
+            "How sure is this?",
+            "What to do next",
             "Each species' change",
+            "The two models",
             "Recordings that broke (3)",
-            "How far to trust this verdict",
             "Details",
         ]
         assert "Accuracy\t88.0%\t82.0%" in page.inner_text("#models")
@@ -54,7 +57,7 @@ def test_the_site_and_the_file_have_one_page_and_mistakes_tags_its_list(workspac
             "✗ Engine score 0.953",
         ]
         assert not page.locator("#details table:visible").count() and not off_screen(page)
-        texts.append([page.inner_text(part) for part in ("#changes", "#broke", "#trust")])
+        texts.append([page.text_content(part) for part in ("#changed", "#sure", "#changes", "#broke", "#trust")])
     assert texts[0] == texts[1]
     page.goto((workspace.reports / "s/mistakes.html").as_uri())
     assert page.locator("article:has(.tag) .file code").all_inner_texts() == behind

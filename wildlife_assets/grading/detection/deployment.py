@@ -71,6 +71,10 @@ class Deployment:
             "species_list": f"list {listed}" if self._list else None,
         }
 
+    def file_names(self) -> dict[str, str]:
+        files = {"min_confidence": self._table, "species_list": self._list}
+        return {key: path.name for key, path in files.items() if path}
+
     def was_fitted_on(self, tasks: TaskSet) -> bool:
         marks = {mark for row in self._rows for mark in row[FITTED_ON].split("/") if mark}
         return any(media.sha256[:digits] in marks for media in tasks.media for digits in (_DIGITS, _RELEASED_DIGITS))

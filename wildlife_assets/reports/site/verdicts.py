@@ -11,6 +11,7 @@ from wildlife_assets.reports.previews import Previews
 from wildlife_assets.reports.site.folder import Files
 from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite
+from wildlife_assets.verdicts.sections import HEADLINES
 
 
 def files(model: str, suite: Suite, previews: Previews | None) -> Files:
@@ -32,6 +33,6 @@ def files(model: str, suite: Suite, previews: Previews | None) -> Files:
         body = verdict_page.body(
             f"{suite.id}/{model}", outcome, row["reason"], verdict_page.stored_sections(row), evidence
         )
-        title = f"{verdict_page.HEADLINES[outcome]}: {suite.id}/{model}"
+        title = f"{HEADLINES[outcome]}: {suite.id}/{model}"
         drawn[f"{suite.id}/verdict-{model}.html"] = render("verdict", suite=suite, title=title, body=body)
     return drawn
