@@ -25,7 +25,7 @@ from wildlife_assets.config.suite import load_suite_config as suite
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.csi.confusion_file import write_confusion
 from wildlife_assets.csi.suite import read as csi_suite
-from wildlife_assets.models.external.result_tables import read_results as results
+from wildlife_assets.models.external.results import read_results as results
 from wildlife_assets.models.local.heads import SavedHead
 from wildlife_assets.reports.heatmap import Heatmap
 from wildlife_assets.runs.baseline_file import saved_baseline as baseline

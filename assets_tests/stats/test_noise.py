@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score, f1_score, multilabel_confus
 
 from assets_tests.support.counts import compare
 from wildlife_assets.config.gate import Policy, share
-from wildlife_assets.stats.ranking import average_precision_and_auroc
+from wildlife_assets.stats.ranking import auroc, average_precision
 
 PLAIN, SIGNIFICANT = Policy(), Policy(require_significance=True)
 
@@ -109,7 +109,8 @@ def test_average_precision_and_auroc_are_scikit_learns(seed):
     truth = rng.rand(60) < 0.3
     scores = np.round(rng.randn(60) + truth, seed).astype(np.float32) * (seed != 4)
     expected = average_precision_score(truth, scores), roc_auc_score(truth, scores)
-    assert average_precision_and_auroc(scores, truth) == pytest.approx(expected)
+    present, absent = np.sort(scores[truth]), np.sort(scores[~truth])
+    assert (average_precision(present, absent), auroc(present, absent)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("given", "meant"), [("5%", 0.05), (" 7 %", 0.07), ("0.05", 0.05), (0, 0), ("1.0", 1)])

@@ -1,4 +1,4 @@
-"""This module reads a model's YAML file, and holds the keys of the models that run on this machine."""
+"""Reads a model's YAML file, and holds the keys of the models that run on this machine."""
 
 from __future__ import annotations
 
@@ -83,8 +83,8 @@ class ResultsConfig(ScoringConfig):
     path: str
     absent_is_silent: bool = False
     """Whether a recording that the files do not name was analysed, and had no detections."""
-    activation: Optional[Literal["sigmoid", "none"]] = None
-    """By default, scores are taken for logits if any is negative."""
+    activation: Optional[Literal["sigmoid", "softmax", "none"]] = None
+    """By default, scores are taken for logits if many lie outside 0 to 1 and some are negative."""
 
 
 class PythonConfig(ScoringConfig):

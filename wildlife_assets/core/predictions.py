@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wildlife_assets.core.files import Row
@@ -37,6 +38,8 @@ class Prediction:
     """Whether the answer, and so its latency, is an earlier run's."""
     attachment: str = ""
     """The hash of the file that holds a detector's window scores."""
+    boxes: Sequence[Row] = ()
+    """Where in a photo the model saw something: `label`, `score`, and `box` as left, top, width and height, 0 to 1."""
 
     @classmethod
     def from_row(cls, row: Row) -> Prediction:
@@ -49,6 +52,7 @@ class Prediction:
             status=row["status"],
             reply=reply,
             attachment=attachment,
+            boxes=top.get("boxes", ()),
             is_label=is_label,
             label=top.get("label") or "",
             score=top.get("score") if is_label else None,

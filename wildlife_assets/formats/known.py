@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from wildlife_assets.formats import annotation_tables, verifications
+from wildlife_assets.formats import annotation_tables, photo_results, plain_results, sound_results, verifications
 from wildlife_assets.formats.annotation_tables import AnnotationTable
 from wildlife_assets.formats.entry import Format
+from wildlife_assets.formats.results import ResultFile
 
 LABEL_FORMATS: tuple[Format[AnnotationTable], ...] = (
     annotation_tables.RAVEN,
@@ -16,6 +17,23 @@ LABEL_FORMATS: tuple[Format[AnnotationTable], ...] = (
 
 VERIFICATION_FORMATS = (verifications.VERIFICATIONS, verifications.CHECKED_DETECTIONS)
 
-RESULT_FORMATS: tuple[Format[Any], ...] = ()
+RESULT_FORMATS: tuple[Format[ResultFile], ...] = (
+    sound_results.BIRDNET_RAVEN,
+    sound_results.BIRDNET_CSV,
+    sound_results.BIRDNET_KALEIDOSCOPE,
+    sound_results.BIRDNET_AUDACITY,
+    sound_results.NIGHTHAWK,
+    sound_results.NIGHTHAWK_AUDACITY,
+    sound_results.BATDETECT2_CSV,
+    sound_results.BATDETECT2_JSON,
+    sound_results.KALEIDOSCOPE,
+    sound_results.BIRDCLEF_SUBMISSION,
+    photo_results.SPECIESNET,
+    photo_results.MEGADETECTOR,
+    photo_results.DEEPFAUNE,
+    photo_results.CAMERA_TRAP_DETECTOR,
+    plain_results.LONG,
+    plain_results.WIDE,
+)
 
 FORMATS: tuple[Format[Any], ...] = (*VERIFICATION_FORMATS, *LABEL_FORMATS, *RESULT_FORMATS)

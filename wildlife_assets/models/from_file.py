@@ -20,9 +20,11 @@ from wildlife_assets.config.model import (
 from wildlife_assets.config.workspace import BUNDLED, Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_bytes
+from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.media import s3
 from wildlife_assets.tables.reader import SUFFIXES
 
+_KEYS_OF_RESULTS = re.compile(rb'"(predictions|annotation|score|confidence|path|file\w*)"')
 _FOLDERS_UP = 3
 """From configs/models/ to the root of its checkout."""
 
@@ -35,10 +37,10 @@ def is_model(place: str) -> bool:
     if not (name.endswith(SUFFIXES) and path.is_file()):
         return False
     try:
-        content = read_bytes(path).replace(b"\0", b"").lower()
+        content = read_bytes(path, TABLE_BYTES).replace(b"\0", b"").lower()
     except WildlifeError:  # whoever opens it says why
         return not name.endswith(".json")
-    has_scores = re.search(rb'"(predictions|score|confidence|path|file\w*)"', content) or not name.endswith(".json")
+    has_scores = _KEYS_OF_RESULTS.search(content) or not name.endswith(".json")
     return bool(has_scores) and b'"tasks_hash"' not in content and b'"per_species"' not in content
 
 
@@ -51,6 +53,8 @@ def model_config(model: str | os.PathLike[str], workspace: Workspace) -> ModelCo
         return _located(load_model_config(path), path.resolve(), workspace)
     name = re.sub(r"[^A-Za-z0-9._+-]+", "-", path.name if path.is_dir() else path.stem).lstrip("._+-") or "model"
     if not is_model(str(path)):
+        if suffix == ".json" and path.is_file():
+            read_bytes(path, TABLE_BYTES)  # says why, if it is too large or damaged
         pull = " Run `dvc pull`, and give the path without .dvc." if suffix == ".dvc" else ""
         raise WildlifeError(
             f"{path} {'is no model' if path.exists() else 'does not exist'}. Give a .tflite or .onnx file, a file or "

@@ -1,4 +1,4 @@
-"""This module holds what all models that give scores share: how their classes are named, and how they answer."""
+"""What all models that give scores share: how their classes are named, and how they answer."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.models.base import Answer
 from wildlife_assets.models.cache import OutputCache
 from wildlife_assets.runs.arrays import packed
-from wildlife_assets.stats.ranking import average_precision_and_auroc
+from wildlife_assets.stats.ranking import auroc, average_precision
 from wildlife_assets.taxonomy.names import LabelIndex
 from wildlife_assets.taxonomy.spellings import is_negated
 
@@ -129,8 +129,11 @@ def _fields(form: str, prediction: Row, details: Row, started: str, timings: Seq
 def ranked_figures(tasks: TaskSet, scores_of: Callable[[str], NDArray[Any]], in_top_three: Sequence[bool]) -> Row:
     """Returns the figures of naming that need every score. `scores_of` gives a species' score in each task."""
     truths = np.array([task.truth for task in tasks.tasks])
-    figures = {name: average_precision_and_auroc(scores_of(name), truths == name) for name in tasks.labels}
-    per_class = {name: {"average_precision": precision, "auroc": auroc} for name, (precision, auroc) in figures.items()}
+    per_class = {}
+    for name in tasks.labels:
+        scores = scores_of(name)
+        present, absent = np.sort(scores[truths == name]), np.sort(scores[truths != name])
+        per_class[name] = {"average_precision": average_precision(present, absent), "auroc": auroc(present, absent)}
     return {"top3_accuracy": sum(in_top_three) / len(in_top_three), "per_class": per_class}
 
 

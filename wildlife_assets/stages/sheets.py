@@ -62,7 +62,8 @@ def _described(grading: Grading, answers: Answers, *, is_prompted: bool) -> dict
 
 
 def _facts_of_grading(grading: Grading, facts: Row) -> Row:
-    found: Row = {"caveats": [*facts.get("caveats", ()), *grading.run.ranking().get("caveats", ())]}
+    learnt = grading.run.ranking()
+    found: Row = {**learnt.get("facts", {}), "caveats": [*facts.get("caveats", ()), *learnt.get("caveats", ())]}
     if isinstance(grading, Detects):
         found["caveats"] += grading.caveats()
         found["unreported"] = sorted(grading.tasks.labels.keys() - grading.reported())

@@ -27,12 +27,6 @@ def curve_of(present: Values, absent: Values) -> Curve:
     return {cut_off: Counts(hits, false_alarms, len(present) - hits) for cut_off, hits, false_alarms in found}
 
 
-def average_precision(present: Values, absent: Values) -> float:
-    """Averages the precision at the score of each segment with the species. Both arrays are sorted."""
-    hits = _at_least(present, present)
-    return float(np.mean(hits / (hits + _at_least(absent, present))))
-
-
 def as_line(curve: Curve) -> str:
     """Writes a curve as `cut-off:hits:false alarms` wherever the counts change, which keeps a baseline small."""
     steps = [next(group) for _, group in groupby(curve.items(), key=lambda point: point[1])]

@@ -1,25 +1,23 @@
-"""This module measures how well a classifier's scores rank the recordings of one species above the others."""
+"""How well a model's scores rank the cases that hold a species above those that do not."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 
-def average_precision_and_auroc(scores: NDArray[np.float32], truth: NDArray[np.bool_]) -> tuple[float, float | None]:
-    """Computes both figures.
+def average_precision(present: NDArray[Any], absent: NDArray[Any]) -> float:
+    """Averages the precision at the score of each case with the species. Both arrays are sorted."""
+    hits = len(present) - np.searchsorted(present, present)
+    false_alarms = len(absent) - np.searchsorted(absent, present)
+    return float(np.mean(hits / (hits + false_alarms)))
 
-    Both arrays have shape [recordings], with at least one true. With none false there is no AUROC.
-    """
-    order = np.argsort(scores)[::-1]
-    ranked = scores[order]
-    # Recordings with equal scores cross the cut-off together.
-    ends = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(ranked) - 1)
-    hits = np.cumsum(truth[order])[ends]
-    false_alarms = ends + 1 - hits
-    gained = np.diff(hits, prepend=0)
-    precision = float(np.sum(gained * hits / (ends + 1)) / hits[-1])
-    if not false_alarms[-1]:
-        return precision, None
-    area = np.sum(np.diff(false_alarms, prepend=0) * (hits - gained / 2))
-    return precision, float(area / (hits[-1] * false_alarms[-1]))
+
+def auroc(present: NDArray[Any], absent: NDArray[Any]) -> float | None:
+    """Returns how often a case with the species outscores one without, if there is any. A tie counts half."""
+    if not len(absent):
+        return None
+    beaten = np.searchsorted(absent, present, side="left") + np.searchsorted(absent, present, side="right")
+    return float(np.mean(beaten) / (2 * len(absent)))

@@ -178,7 +178,7 @@ def test_absence_is_silence_only_where_the_user_or_the_files_say_so():
 def test_logits_become_scores_and_other_numbers_are_refused():
     recordings({"1.wav": CROW, "2.wav": JAY})
     text = f"path,{CROW},{JAY}\n1.wav,2,0\n2.wav,0,3\n"
-    with pytest.raises(WildlifeError, match="set `activation: sigmoid`"):
+    with pytest.raises(WildlifeError, match="set `activation` in a model YAML"):
         replies(text, task="detection")
     replies(text, task="detection", activation="sigmoid", min_confidence=0.6)
     assert [row["score"] for row in table("s/m", "detections")] == pytest.approx(1 / (1 + np.exp([-2, -3])), abs=1e-5)
@@ -205,7 +205,7 @@ def test_times_under_other_names_are_not_dropped(times):
 
 def test_a_number_that_is_no_score_does_not_make_the_scores_logits():
     recordings({"1.wav": CROW, "2.wav": JAY})
-    with pytest.raises(WildlifeError, match="score of -4"):
+    with pytest.raises(WildlifeError, match="numbers under temperature"):
         replies(f"path,temperature,{CROW},{JAY}\n1.wav,-4,0.9,0\n2.wav,-4,0,0.9\n", task="detection")
 
 

@@ -104,6 +104,15 @@ class Deployment:
             raise WildlifeError(listing(f"{self._table} cannot be used as `min_confidence`:", problems))
         return [given.get(number, self._common) for number in range(len(classes))]
 
+    def unused_rows(self, classes: Sequence[Collection[str]]) -> list[str]:
+        """Returns the table's names that fit none of these classes."""
+        known = {key for keys in classes for key in keys}
+        names = (row["species"] for row in self._rows if row["min_confidence"])
+        return [name for name in names if known.isdisjoint(keys_of(parse_label(name)))]
+
+    def has_row_for(self, keys: Collection[str]) -> bool:
+        return any(key in keys for row in self._rows for key in keys_of(parse_label(row["species"])))
+
     def reports(self, classes: Sequence[Collection[str]]) -> list[bool]:
         """Tells of each class whether the species list lets the model report it."""
         listed = {key for label in self._listed for key in keys_of(label)}

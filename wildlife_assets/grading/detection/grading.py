@@ -11,6 +11,7 @@ from wildlife_assets.config.model import ModelConfig
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.annotations import Segments
+from wildlife_assets.core.errors import some
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
@@ -24,6 +25,7 @@ from wildlife_assets.runs.baseline import Answers
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats import curves
 from wildlife_assets.stats.metrics import Counts, Tally, pooled, totals
+from wildlife_assets.stats.ranking import average_precision
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.taxonomy.keys import NO_SPECIES, keys_of, name_key, parse_label
 from wildlife_assets.taxonomy.spellings import is_negated
@@ -140,6 +142,22 @@ class Detection(Detects):
         return dict(zip(self.matrix.names, self._deployment.cut_offs(self.matrix.keys, None if is_open else known)))
 
     def caveats(self) -> list[str]:
+        return [*self._of_missing_scores(), *self._of_unused_cut_offs()]
+
+    def _of_unused_cut_offs(self) -> list[str]:
+        """Warns if a cut-off may be misspelled. A model with a list of classes refuses such a table instead."""
+        deployment, matrix = self._deployment, self.matrix
+        unused = deployment.unused_rows(matrix.keys) if matrix.classes.get("has_other_classes") else []
+        without = [name for name in self.tasks.labels if unused and not deployment.has_row_for(matrix.keys_of(name))]
+        if not without:
+            return []
+        return [
+            f"The table of cut-offs has no row for {some(list(map(self._display, without)), 5)}, so "
+            f"{self._cut_offs[without[0]]:g} is used. Its rows for {some(unused, 5)} fit no species of the set or of "
+            "the results. If one is misspelled, correct it."
+        ]
+
+    def _of_missing_scores(self) -> list[str]:
         """Warns if the model's result files seem to lack scores that the cut-offs would count."""
         if not (kept := self.matrix.classes.get("lowest_score")):
             return []
@@ -167,7 +185,7 @@ class Detection(Detects):
             return {"average_precision": None, "curve": None}
         present, absent = self.matrix.sorted_scores(name)
         curve = curves.as_line(curves.curve_of(present, absent))
-        return {"average_precision": curves.average_precision(present, absent), "curve": curve}
+        return {"average_precision": average_precision(present, absent), "curve": curve}
 
     def _detection_rows(self, task: Task, found: Mapping[str, Mapping[int, float]]) -> Iterator[Row]:
         segments = grid.of(task)

@@ -26,9 +26,10 @@ from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pinned import PinnedFiles, files_below
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Media, TaskSet
+from wildlife_assets.formats.results import Found, Rows
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.cache import OutputCache
-from wildlife_assets.models.external.rows import Found, RowModel
+from wildlife_assets.models.external.rows import RowModel
 from wildlife_assets.models.scoring import Timing, file_facts
 from wildlife_assets.runs.arrays import packed
 from wildlife_assets.taxonomy.keys import parse_label
@@ -120,7 +121,7 @@ class Function(RowModel):
                     process.kill()
                     process.wait()
 
-    def rows(self, media: Media) -> tuple[Sequence[Found], Timing]:
+    def rows(self, media: Media) -> tuple[Rows, Timing]:
         (value, seconds), is_cached = self._cache.get(
             media.sha256,
             lambda stored: (json.loads(stored["value"].tobytes()), float(stored["seconds"])),
@@ -156,21 +157,21 @@ class Function(RowModel):
             raise WildlifeError(f"{self.source} {failure}: {answer['error'][:600]}. Fix that and run again.{kept}")
         return answer
 
-    def _as_rows(self, value: Any, media: Media) -> list[Found]:
-        def refuse(what: object) -> WildlifeError:
-            return WildlifeError(f"{self.source} returned {repr(what)[:200]} for {media.name}. {_RIGHT_FORM}")
+    def _as_rows(self, value: Any, media: Media) -> Rows:
+        is_by_label = isinstance(value, dict)
+        rows = [[None, None, *pair] for pair in value.items()] if is_by_label else value
+        wrong = [row for row in rows if not _is_a_row(row)] if isinstance(rows, list) else [value]
+        if wrong:
+            shown = dict([wrong[0][2:]]) if is_by_label else wrong[0]
+            raise WildlifeError(f"{self.source} returned {repr(shown)[:200]} for {media.name}. {_RIGHT_FORM}")
+        return Rows.of([Found(parse_label(label), float(score), start, end) for start, end, label, score in rows])
 
-        if not isinstance(value, (dict, list)):
-            raise refuse(value)
-        found = []
-        for row in [[None, None, *pair] for pair in value.items()] if isinstance(value, dict) else value:
-            if not (isinstance(row, list) and len(row) == 4 and isinstance(row[2], str) and _is_number(row[3])):
-                raise refuse(dict([row[2:]]) if isinstance(value, dict) else row)
-            start, end, label, score = row
-            if (start, end) != (None, None) and not (_is_number(start) and _is_number(end) and 0 <= start <= end):
-                raise refuse(row)
-            found.append(Found(parse_label(label), float(score), start, end))
-        return found
+
+def _is_a_row(row: object) -> bool:
+    if not (isinstance(row, list) and len(row) == 4 and isinstance(row[2], str) and _is_number(row[3])):
+        return False
+    start, end = row[:2]
+    return (start, end) == (None, None) or (_is_number(start) and _is_number(end) and 0 <= start <= end)
 
 
 def _is_number(value: object) -> bool:

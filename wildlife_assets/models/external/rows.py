@@ -1,4 +1,4 @@
-"""This module answers tasks from rows of start, end, label and score, which a tool or a function gives for a file."""
+"""Answers tasks from rows of start, end, label and score, which a tool or a function gives for a file."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import astuple
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Media, Task, TaskSet
+from wildlife_assets.formats.results import Floats, Rows
 from wildlife_assets.models.base import Answer
 from wildlife_assets.models.scoring import Scorer, Timing, Top, label_answer, ranked_figures, windows_answer
 
@@ -25,17 +26,8 @@ _SLACK_S = 0.5
 _POINT_S = 0.001
 
 
-class Found(NamedTuple):
-    """This is one thing that a model found in a file. Without times, it holds for the whole file."""
-
-    label: Label
-    score: float
-    start_s: float | None = None
-    end_s: float | None = None
-
-
 class RowModel(Scorer):
-    """A row model has no list of classes. Whatever it does not report in a file scores zero there."""
+    """A model with no list of classes. Whatever it does not report in a file scores zero there."""
 
     has_one_answer = False
     source: str
@@ -49,8 +41,12 @@ class RowModel(Scorer):
         self.settings = {**settings, "model_id": id, "classes_sha256": sha256_json(names)}
 
     @abstractmethod
-    def rows(self, media: Media) -> tuple[Sequence[Found], Timing]:
+    def rows(self, media: Media) -> tuple[Rows, Timing]:
         """Returns what the model found in a file. It is called within a session."""
+
+    def boxes(self, media: Media) -> Sequence[Row]:
+        """Returns where in a photo the model saw something, if it says."""
+        return ()
 
     @abstractmethod
     def session(self) -> AbstractContextManager[object]: ...
@@ -65,64 +61,88 @@ class RowModel(Scorer):
         started = now()
         found, timings = zip(*map(self.rows, task.media))
         if task.segments:
-            return windows_answer(self._table(task, task.segments, found[0]), started, timings[0])
-        return label_answer(task, [self._top(rows, task) for rows in found], started, timings)
+            answer = windows_answer(self._table(task, task.segments, found[0]), started, timings[0])
+        else:
+            answer = label_answer(task, [self._top(rows, task) for rows in found], started, timings)
+        boxes = self.boxes(task.media[0])
+        if boxes:
+            answer.fields["predictions"][0]["boxes"] = boxes
+        return answer
 
-    def _best(self, rows: Sequence[Found]) -> dict[str, Found]:
-        """Returns each class's best row, the highest first, under the suite's name for the class."""
-        ordered = sorted(rows, key=lambda row: (-row.score, row.label.line))
-        labels = list(dict.fromkeys(row.label for row in ordered))
-        names, best = dict(zip(labels, self._suite_names(labels, self.source))), dict[str, Found]()
-        for row in ordered:
-            best.setdefault(names[row.label], row)
+    def _best(self, rows: Rows) -> dict[str, tuple[Label, float]]:
+        """Returns each class's best label and score, the highest first, under the suite's name for the class."""
+        ordered, best = rows.highest(), dict[str, tuple[Label, float]]()
+        for name, pair in zip(self._suite_names([label for label, _ in ordered], self.source), ordered):
+            best.setdefault(name, pair)
         return best
 
-    def _top(self, rows: Sequence[Found], task: Task) -> Top:
+    def _top(self, rows: Rows, task: Task) -> Top:
         options = task.options if len(task.media) == 1 else ()
-        for name, row in self._best(rows).items():
+        for name, (label, score) in self._best(rows).items():
             if name in options or not options:
-                return name, row.score, row.label.line
+                return name, score, label.line
         (nothing,) = self._index.match_all([Label("empty")])
         return nothing.name if nothing and not options else "", None, ""
 
-    def _table(self, task: Task, segments: Segments, rows: Sequence[Found]) -> dict[str, NDArray[Any]]:
-        rows = [row for row in rows if row.score]
-        whole, is_photo = (0, segments.duration_s), self._tasks.modality == "image"
-        spans = np.array([whole if is_photo or row.start_s is None else row[2:] for row in rows], float).reshape(-1, 2)
-        scores = np.array([row.score for row in rows], np.float32)
-        if len(wrong := scores[(scores < 0) | (scores > 1)]):
+    def _table(self, task: Task, segments: Segments, rows: Rows) -> dict[str, NDArray[Any]]:
+        """Returns a recording's answer. Only its scores above zero are kept, in the smallest types that hold them."""
+        is_heard = rows.scores.any(axis=1)
+        spans = self._spans(task, segments, rows.spans[is_heard])
+        windows, classes, scores = rows.flat()
+        kept = scores != 0
+        windows, classes, scores = (is_heard.cumsum() - 1)[windows[kept]], classes[kept], scores[kept]
+        scores = scores.astype(np.float32)
+        wrong = scores[(scores < 0) | (scores > 1)]
+        if len(wrong):
             raise WildlifeError(
                 f"{self.source} gives a score of {wrong[0]:g} for {task.name}, but a cut-off needs scores from 0 to 1. "
                 + self._to_shares
             )
-        if (latest := spans[:, 0].max(initial=0)) > segments.duration_s + _SLACK_S:
+        is_used = np.bincount(classes) > 0
+        lines = np.array([rows.labels[number].line for number in np.flatnonzero(is_used).tolist()], str)
+        return {
+            "spans": spans,
+            "windows": windows.astype(np.min_scalar_type(len(spans))),
+            "classes": (is_used.cumsum() - 1)[classes].astype(np.min_scalar_type(len(lines))),
+            "scores": scores,
+            "labels": lines,
+        }
+
+    def _spans(self, task: Task, segments: Segments, given: Floats) -> Floats:
+        """Fits rows' times to their recording. A row with none, or of a photo, covers all of it."""
+        is_whole = np.isnan(given[:, :1]) | (self._tasks.modality == "image")
+        starts, ends = np.where(is_whole, (0, segments.duration_s), given).T
+        latest = starts.max(initial=0)
+        if latest > segments.duration_s + _SLACK_S:
             raise WildlifeError(
                 f"{self.source} has a row at {latest:g} s for {task.name}, which lasts {segments.duration_s:.1f} s. "
                 "Check that its times are seconds from the start of this very file."
             )
-        spans[:, 1] = np.clip(
-            spans[:, 1], spans[:, 0] + _POINT_S, np.maximum(spans[:, 0] + _POINT_S, segments.duration_s)
-        )
-        lines, classes = np.unique(np.array([row.label.line for row in rows], str), return_inverse=True)
-        return {"spans": spans, "windows": np.arange(len(rows)), "classes": classes, "scores": scores, "labels": lines}
+        return np.column_stack([starts, np.maximum(starts + _POINT_S, np.minimum(ends, segments.duration_s))])
 
     def ranking(self) -> Row:
         """Returns the classes that it reported, for detection, or else the figures that need every score."""
+        labels, best = set[Label](), []
+        is_detection = self._tasks.tasks[0].segments is not None
         with self.session():
-            found = [self.rows(task.media[0])[0] for task in self._tasks.tasks]
-        labels = sorted({row.label for rows in found for row in rows}, key=astuple)
-        names = self._suite_names(labels, self.source)
+            for task in self._tasks.tasks:
+                rows, _ = self.rows(task.media[0])
+                labels.update(rows.reported())
+                if not is_detection:
+                    best.append({name: score for name, (_, score) in self._best(rows).items()})
+        ordered = sorted(labels, key=astuple)
+        names = self._suite_names(ordered, self.source)
         if labels:
             self._refuse_strangers(names, self.source)
-        if self._tasks.tasks[0].segments:
-            silent = [label for name, label in self._tasks.labels.items() if name not in names]
-            table = self._class_table([*names, *(label.name for label in silent)], [*labels, *silent])
-            return {**table, "has_other_classes": True}
-        best = list(map(self._best, found))
-
-        def scores_of(name: str) -> NDArray[np.float64]:
-            return np.array([each[name].score if name in each else -np.inf for each in best])
-
+        if is_detection:
+            return self._open_class_table(names, ordered)
+        in_top_three = [task.truth in list(each)[:3] for task, each in zip(self._tasks.tasks, best)]
         return ranked_figures(
-            self._tasks, scores_of, [task.truth in list(each)[:3] for task, each in zip(self._tasks.tasks, best)]
+            self._tasks, lambda name: np.array([each.get(name, -np.inf) for each in best]), in_top_three
         )
+
+    def _open_class_table(self, names: Sequence[str], labels: Sequence[Label]) -> Row:
+        """Lists the classes that were reported, and then the set's other species, which it may know too."""
+        silent = [label for name, label in self._tasks.labels.items() if name not in names]
+        table = self._class_table([*names, *(label.name for label in silent)], [*labels, *silent])
+        return {**table, "has_other_classes": True}
