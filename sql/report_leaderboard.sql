@@ -7,7 +7,14 @@ with commonest as (
     order by count desc, actual, predicted
 )
 
-select leaderboard.*, mistaken, mistaken_for, mistaken_times
+select
+    leaderboard.*,
+    mistaken,
+    mistaken_for,
+    mistaken_times,
+    -- A verdict of an earlier release has no findings.
+    coalesce(list_contains(verdicts.findings ->> '$[*].kind', 'is_the_baseline'), verdicts.baseline = model, false) as is_baseline
 from leaderboard
+inner join regression_verdicts as verdicts using (suite, model)
 left join commonest using (suite, model)
 order by leaderboard.suite, grading desc nulls last, place nulls last, leaderboard.model

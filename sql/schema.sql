@@ -76,7 +76,8 @@ create or replace table species_changes (
     baseline_average_precision double, average_precision double, baseline_curve varchar, curve varchar,
     can_fall boolean, more_needed bigint, name varchar,
     finding varchar, change_low double, change_high double,
-    baseline_hits bigint, hits bigint, baseline_false_alarms bigint, false_alarms bigint
+    baseline_hits bigint, hits bigint, baseline_false_alarms bigint, false_alarms bigint,
+    baseline_cut_off double, cut_off double
 );
 
 create or replace table slice_changes (
@@ -88,7 +89,12 @@ create or replace table broken_segments (
     suite varchar, model varchar, run_id varchar, species varchar, name varchar, outcome varchar, task_id varchar,
     start_s double, end_s double, modality varchar, media json, boxes json, position bigint, of_species bigint,
     status varchar, truth varchar, baseline_answer varchar, answer varchar, baseline_score double, score double,
-    baseline_run_id varchar
+    baseline_run_id varchar, of_outcome bigint
+);
+
+create or replace table unannotated_segments (
+    suite varchar, model varchar, run_id varchar, species varchar, name varchar, task_id varchar, start_s double,
+    end_s double, modality varchar, media json, boxes json, position bigint, of_species bigint, score double
 );
 
 create or replace table verdict_log (

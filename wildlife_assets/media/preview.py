@@ -1,4 +1,4 @@
-"""This module makes small copies of recordings and photos for report pages, in formats that every browser shows."""
+"""Makes small copies of recordings and photos for report pages, in formats that every browser shows."""
 
 from __future__ import annotations
 
@@ -18,6 +18,9 @@ _FFT = 512
 _COLUMNS = 720
 _RANGE_DB = 70
 _THUMBNAIL_PX = 480
+_PEAK = 0.7
+"""-3 dBFS, which leaves room for the encoder's overshoot."""
+_MOST_GAIN = 300
 
 
 def excerpt(source: audio.Source) -> Samples:
@@ -45,8 +48,11 @@ def excerpts(
 
 
 def mp3(samples: Samples) -> bytes:
+    """Encodes an excerpt at a level that can be heard, since field recordings are often very quiet."""
+    centred = samples - samples.mean() if len(samples) else samples
+    gain = _PEAK / max(float(np.abs(centred).max(initial=0)), _PEAK / _MOST_GAIN)
     encoded = io.BytesIO()
-    soundfile.write(encoded, np.clip(samples, -1, 1), CLIP_RATE, format="MP3")
+    soundfile.write(encoded, centred * gain, CLIP_RATE, format="MP3")
     return encoded.getvalue()
 
 
@@ -60,17 +66,17 @@ def spectrogram(samples: Samples) -> bytes:
     loudest = max(decibels.max(), -140 + _RANGE_DB)
     floor = max(loudest - _RANGE_DB, min(float(np.median(decibels)), loudest - 20))
     brightness = np.clip((loudest - decibels) / (loudest - floor), 0, 1)
-    return _jpeg(Image.fromarray((brightness.T[::-1] * 255).astype(np.uint8)))
+    return _jpeg(Image.fromarray((brightness.T[::-1] * 255).astype(np.uint8)), quality=50)
 
 
 def thumbnail(data: bytes) -> bytes:
     """Returns an upright JPEG with no metadata."""
     with Image.open(io.BytesIO(photo.normalize(data))) as image:
         image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
-        return _jpeg(image)
+        return _jpeg(image, quality=80)
 
 
-def _jpeg(image: Image.Image) -> bytes:
+def _jpeg(image: Image.Image, quality: int) -> bytes:
     encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=80)
+    image.save(encoded, "JPEG", quality=quality, optimize=True)
     return encoded.getvalue()

@@ -1,27 +1,27 @@
-"""This module draws the evidence on a verdict's page: each species' change, what broke, and precision-recall curves."""
+"""Draws the evidence on a verdict's page: each species' change, what broke, and precision-recall curves."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from functools import cache
-from pathlib import Path
-from typing import Callable
-from urllib.parse import unquote
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wildlife_assets.core.files import Row
-from wildlife_assets.media import preview
-from wildlife_assets.reports.previews import Clip, Previews
+from wildlife_assets.reports.cards import Labels, Players
 from wildlife_assets.stats import curves
 from wildlife_assets.stats.comparison import PAST_THRESHOLD
 from wildlife_assets.verdicts.evidence import in_turn
 
-_TOP_HZ = preview.CLIP_RATE / 2
 _MOST_SPECIES = 20
 _MOST_FILES = 100
 """A recording's excerpt runs to a minute, so a page holds fewer of those than of segments."""
+_MARKED_CUT_OFFS = (0.1, 0.5, 0.01, 0.9)
+_LABEL_SIZE = 15.0, 7.0
 
 
 @cache
@@ -31,26 +31,19 @@ def templates() -> Environment:
 
 
 def evidence_html(
-    changes: Sequence[Row], broken: Sequence[Row], previews: Previews | None, link: Callable[[Path], str]
+    changes: Sequence[Row], broken: Sequence[Row], unannotated: Sequence[Row], players: Players
 ) -> dict[str, str]:
-    """Draws rows of `species_changes` and `broken_segments` as the parts `chart`, `broke` and `curves`.
-
-    `link` gives the address of a preview. Without `previews`, media are switched off.
-    """
+    """Draws the rows behind a verdict as the parts `chart`, `broke`, `outside` and `curves`."""
     changes = sorted(changes, key=_largest_loss_first)
-    moved = [row for row in changes if row["f1_change"]]
-    largest = {row["species"] for row in sorted(moved, key=lambda row: -abs(row["f1_change"]))[:_MOST_SPECIES]}
-    charted = [row for row in moved if row["species"] in largest or row["status"] in PAST_THRESHOLD]
-    with_curves = [
-        {**row, "old": _points(row, "baseline_curve"), "new": _points(row, "curve")}
-        for row in changes
-        if row.get("curve")
-    ]
-    parts = templates().get_template("evidence.html.jinja").module
+    parts: Any = templates().get_template("evidence.html.jinja").module
+    of_broken, of_unannotated = _by_outcome(broken), _grouped(unannotated, "position")
+    players.prepare([*of_broken, *of_unannotated])
+    with_curves = [_with_curves(row) for row in changes if row.get("curve")]
     return {
-        "chart": parts.chart(charted, len(moved), len(changes)) if changes else "",  # type: ignore[attr-defined]
-        "broke": parts.broke(_cards(broken, previews, link), bool(previews)) if broken else "",  # type: ignore[attr-defined]
-        "curves": parts.curves(with_curves) if with_curves else "",  # type: ignore[attr-defined]
+        "chart": _chart(changes, parts) if changes else "",
+        "broke": parts.broke(_by_species(of_broken, players), players) if broken else "",
+        "outside": parts.outside(list(map(players.cards, of_unannotated)), players) if unannotated else "",
+        "curves": parts.curves(with_curves) if with_curves else "",
     }
 
 
@@ -60,41 +53,60 @@ def _largest_loss_first(row: Row) -> tuple[bool, int, float, str]:
     return row["status"] != "regressed", counts[0] - counts[1] + counts[2] - counts[3], row["f1_change"], row["species"]
 
 
-def _cards(broken: Sequence[Row], previews: Previews | None, link: Callable[[Path], str]) -> list[list[Row]]:
-    """Returns the cards of each species, the worst first. If there are too many, each species gets its turn."""
-    groups = defaultdict(list)
-    for row in sorted(broken, key=lambda r: (r["position"], r["outcome"] != "miss", r["task_id"], r["start_s"] or 0)):
-        groups[row["position"]].append(row)
-    shown = in_turn(groups.values(), _MOST_FILES if broken[0]["start_s"] is None else None)
-
-    def clip(row: Row, sha256: str) -> Clip:
-        return Clip(sha256, row["modality"], None if row["start_s"] is None else (row["start_s"], row["end_s"]))
-
-    if previews:
-        sources = ((row, sha256, source) for row in shown for sha256, source, _ in row["media"])
-        previews.make((clip(row, sha256), unquote(source, errors="surrogateescape")) for row, sha256, source in sources)
-    cards = defaultdict(list)
-    for row in shown:
-        media = [
-            {"links": list(map(link, previews.of(clip(row, sha256)))) if previews else [], "credit": credit}
-            for sha256, _, credit in row["media"]
-        ]
-        cards[row["position"]].append({"baseline_score": None, **row, "media": media, "boxes": list(_boxes(row))})
-    return list(cards.values())
+def _chart(changes: Sequence[Row], parts: Any) -> Any:
+    moved = [row for row in changes if row["f1_change"]]
+    largest = {row["species"] for row in sorted(moved, key=lambda row: -abs(row["f1_change"]))[:_MOST_SPECIES]}
+    charted = [row for row in moved if row["species"] in largest or row["status"] in PAST_THRESHOLD]
+    return parts.chart(charted, len(moved), len(changes))
 
 
-def _points(row: Row, column: str) -> str:
-    """Returns a curve as the points of an SVG line, with recall across and precision upward, from 0 to 100."""
-    counts = dict.fromkeys(curves.from_line(row[column], row["sample_count"]).values())
-    return " ".join(
-        f"{100 * float(c.recall):.1f},{100 - 100 * float(c.precision):.1f}" for c in counts if c.true_positives
-    )
+def _grouped(rows: Iterable[Row], *columns: str) -> list[list[Row]]:
+    return [list(group) for _, group in groupby(rows, key=itemgetter(*columns))]
 
 
-def _boxes(row: Row) -> Iterator[Row]:
-    """Places each annotation on the segment's spectrogram, in percent. Those of its own species come last, on top."""
-    for name, is_own, begins, ends, low, high in sorted(row["boxes"], key=lambda box: box[1]):
-        start, length = row["start_s"], min(row["end_s"] - row["start_s"], preview.CLIP_S)
-        left, right = (100 * min(max((second - start) / length, 0), 1) for second in (begins, ends))
-        top, bottom = (100 * max(1 - hertz / _TOP_HZ, 0) for hertz in (high or _TOP_HZ, low or 0))
-        yield {"name": name, "own": is_own, "left": left, "width": right - left, "top": top, "height": bottom - top}
+def _by_outcome(broken: Sequence[Row]) -> list[list[Row]]:
+    """Returns each species' misses and then its false alarms. If there are too many, each group gets its turn."""
+    ordered = sorted(broken, key=lambda r: (r["position"], r["outcome"] != "miss", r["task_id"], r["start_s"] or 0))
+    groups = _grouped(ordered, "position", "outcome")
+    # An earlier release did not store the count.
+    counted = [[{**row, "of_outcome": row["of_outcome"] or len(group)} for row in group] for group in groups]
+    are_files = bool(broken) and broken[0]["start_s"] is None
+    return _grouped(in_turn(counted, _MOST_FILES if are_files else None), "position", "outcome")
+
+
+def _by_species(groups: list[list[Row]], players: Players) -> list[list[list[Row]]]:
+    return [list(map(players.cards, own)) for _, own in groupby(groups, key=lambda group: group[0]["position"])]
+
+
+def _with_curves(row: Row) -> Row:
+    old, new = (curves.from_line(row[column], row["sample_count"]) for column in ("baseline_curve", "curve"))
+    return {**row, "old": _line(old), "new": _line(new), "marks": _marks(row, new)}
+
+
+def _point(recall: float | Fraction, precision: float | Fraction) -> tuple[float, float]:
+    """Places a point on a chart from 0 to 100, with recall across and precision upward."""
+    return round(100 * float(recall), 1), round(100 - 100 * float(precision), 1)
+
+
+def _line(curve: curves.Curve) -> str:
+    points = (_point(each.recall, each.precision) for each in dict.fromkeys(curve.values()) if each.true_positives)
+    return " ".join(f"{x},{y}" for x, y in points)
+
+
+def _marks(row: Row, curve: curves.Curve) -> list[Row]:
+    """Returns the cut-offs to mark: both deployed ones, the one that restores F1, and round ones that have room."""
+    wanted = [
+        ("old", row["baseline_cut_off"], _point(row["baseline_recall"], row["baseline_precision"])),
+        ("new", row["cut_off"], _point(row["recall"], row["precision"])),
+    ]
+    others = [("restores", row["restoring_cut_off"]), *(("round", each) for each in _MARKED_CUT_OFFS)]
+    for kind, cut_off in others:
+        if cut_off in curve and curve[cut_off].true_positives:
+            wanted.append((kind, cut_off, _point(curve[cut_off].recall, curve[cut_off].precision)))
+    labels, marks = Labels(*_LABEL_SIZE), []
+    for kind, cut_off, (x, y) in wanted:
+        place = min(max(x, 7), 93), y - 5.5 if kind == "restores" or y > 88 else y + 9
+        if kind != "round" or labels.has_room(*place):
+            label = labels.place(*place, step=(0, 1 if y < 50 else -1))
+            marks.append({"kind": kind, "cut_off": cut_off, "x": x, "y": y, "label": label})
+    return marks

@@ -1,4 +1,4 @@
-"""This module keeps small copies of recordings and photos in the cache, for pages to show. It downloads nothing."""
+"""Keeps small copies of recordings and photos in the cache, for pages to show. It downloads nothing."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from wildlife_assets.media.mixing import Samples
 from wildlife_assets.media.store import MediaStore
 
 MEDIA_VARIABLE = "WILDLIFE_REPORT_MEDIA"
+_REVISION = "2"
+"""Raise it when previews are made differently, so that the cached ones are made again."""
 _SWITCH = {**dict.fromkeys(("", "on", "1", "true", "yes"), True), **dict.fromkeys(("off", "0", "false", "no"), False)}
 
 
@@ -30,7 +32,7 @@ def media_wanted() -> bool:
 
 
 class Clip(NamedTuple):
-    """A clip is a photo, the start of a recording, or the seconds of a recording that `span` gives."""
+    """A photo, the start of a recording, or the seconds of a recording that `span` gives."""
 
     sha256: str
     modality: str
@@ -38,10 +40,10 @@ class Clip(NamedTuple):
 
 
 class Previews:
-    """A clip's previews are a thumbnail, or a spectrogram and an excerpt."""
+    """The cache of previews: a thumbnail for a photo, and a spectrogram and an excerpt for a recording."""
 
     def __init__(self, cache: Path) -> None:
-        self._folder, self._store = cache / "previews", MediaStore(cache / "media")
+        self._folder, self._store = cache / "previews" / _REVISION, MediaStore(cache / "media")
         self.unreadable = False
         """Whether a local file was missing or changed. It may be back by the next build."""
 

@@ -16,14 +16,17 @@ from markupsafe import Markup
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
 from wildlife_assets.gate.matchup import Results
+from wildlife_assets.reports.cards import Players
 from wildlife_assets.reports.evidence import evidence_html, templates
 from wildlife_assets.reports.previews import Previews, media_wanted
 from wildlife_assets.tables.markdown import prose
-from wildlife_assets.verdicts.evidence import broken_segments, species_changes
+from wildlife_assets.verdicts.evidence import broken_segments, species_changes, unannotated_segments
 from wildlife_assets.verdicts.sections import HEADLINES, SUMMARY, Section
 from wildlife_assets.verdicts.verdict import Verdict
 
 STYLES = [Path(__file__).with_name(name) for name in ("tables.css", "verdict.css")]
+_MOST_MEDIA_BYTES = 5_000_000
+"""Keeps the single file under 8 MB, which mail and chat take, although Base64 adds a third."""
 
 
 def body(subject: str, outcome: str, reason: str, sections: Sequence[Section], evidence: Mapping[str, str]) -> Markup:
@@ -46,8 +49,9 @@ def body(subject: str, outcome: str, reason: str, sections: Sequence[Section], e
 
 def stored_sections(row: Row) -> list[Section]:
     """Returns the sections of a verdict in the warehouse. One of an earlier release has only its whole report."""
-    if row["sections"] is not None:
-        return [Section(**each) for each in json.loads(row["sections"])]
+    stored = json.loads(row["sections"] or "null")
+    if stored is not None:
+        return [Section(**each) for each in stored]
     return [Section("report", "The whole report", row["report"] or "", is_urgent=True)]
 
 
@@ -69,10 +73,9 @@ def evidence_of(results: Results, verdict: Verdict, workspace: Workspace) -> dic
         kind = "audio/mpeg" if path.suffix == ".mp3" else "image/jpeg"
         return f"data:{kind};base64,{b64encode(path.read_bytes()).decode()}"
 
-    if not verdict.comparison:
-        return {}
-    previews = Previews(workspace.cache) if media_wanted() else None
-    return evidence_html(species_changes(verdict, results), broken_segments(verdict, results), previews, inline)
+    players = Players(Previews(workspace.cache) if media_wanted() else None, inline, _MOST_MEDIA_BYTES)
+    broken, unannotated = broken_segments(verdict, results), unannotated_segments(results)
+    return evidence_html(species_changes(verdict, results), broken, unannotated, players)
 
 
 def _html(markdown: str) -> Markup:

@@ -15,7 +15,7 @@ from wildlife_assets.gate.matchup import Results
 from wildlife_assets.runs.cap import kept_cap
 from wildlife_assets.runs.tables import VERDICT_TABLES, append_row, stored_rows, table_path, write_table
 from wildlife_assets.verdicts.advice import run_command
-from wildlife_assets.verdicts.evidence import broken_segments, species_changes
+from wildlife_assets.verdicts.evidence import broken_segments, species_changes, unannotated_segments
 from wildlife_assets.verdicts.verdict import Verdict, unreached
 
 VERDICT = "regression_verdicts"
@@ -107,6 +107,7 @@ class VerdictStore:
         behind = {
             "species_changes": species_changes(verdict, results),
             "broken_segments": broken_segments(verdict, results),
+            "unannotated_segments": unannotated_segments(results),
             "slice_changes": verdict.slices,
         }
         stored = [self.report_path, *(table_path(self.folder, table) for table in VERDICT_TABLES)]

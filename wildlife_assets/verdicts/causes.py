@@ -57,6 +57,8 @@ def cause_columns(found: Diagnosis | None, results: Results | None) -> Row:
             restoring_cut_off=found.restoring_cut_off,
             baseline_average_precision=found.before.average_precision,
             average_precision=found.after.average_precision,
+            baseline_cut_off=found.before.cut_off,
+            cut_off=found.after.cut_off,
             baseline_curve=found.before.line,
             curve=found.after.line,
         )

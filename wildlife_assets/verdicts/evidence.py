@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Callable, TypeVar
 from urllib.parse import quote
 
+from wildlife_assets.core.annotations import Annotation
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.gate.judge import Judgement
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.grading.protocol import Flip
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.tables import stored_rows
 from wildlife_assets.stats.comparison import Change
+from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.verdicts.causes import cause_columns
-from wildlife_assets.verdicts.names import namer
+from wildlife_assets.verdicts.names import full_name, namer
 
 _T = TypeVar("_T")
 _MOST_SEGMENTS = 400
+_MOST_UNANNOTATED, _EXAMPLES_OF_EACH = 20, 3
 
 
 def species_changes(verdict: Judgement, results: Results | None) -> list[Row]:
@@ -68,31 +74,81 @@ def broken_segments(verdict: Judgement, results: Results | None) -> list[Row]:
     """
     if not (results and verdict.comparison):
         return []
+    groups = _broken(verdict)
+    if not groups:
+        return []
+    statuses = {change.species: change.status for change in verdict.comparison.changes}
+    display, scores = namer(results, verdict.against), _scores(results, verdict)
+    totals = Counter(name for group in groups.values() for name, _ in group)
+    positions = {name: position for position, name in enumerate(totals)}
+    return [
+        {
+            **_case(flip, results.tasks, name),
+            **scores(flip, name),
+            **dict(zip(("truth", "baseline_answer", "answer"), answers_in_words(flip, results, display))),
+            "name": display(name),
+            "status": statuses.get(name),
+            "baseline_run_id": verdict.against and verdict.against.run_id,
+            "position": positions[name],
+            "of_species": totals[name],
+            "of_outcome": len(groups[name, _outcome(flip, name)]),
+        }
+        for name, flip in in_turn(groups.values(), _MOST_SEGMENTS if results.grading.case == "segment" else None)
+    ]
+
+
+def _broken(verdict: Judgement) -> dict[tuple[str, str], list[tuple[str, Flip]]]:
+    """Groups what broke by species and outcome. The species that fell come first."""
     by_species = verdict.behind()
     listed = {flip for flips in by_species.values() for flip in flips}
     for flip in verdict.flips:
         if flip.broke and flip not in listed:
             by_species.setdefault(flip.truth or flip.after or "", []).append(flip)
-    if not any(by_species.values()):
+    groups = defaultdict(list)
+    for name, flips in by_species.items():
+        for flip in flips:
+            groups[name, _outcome(flip, name)].append((name, flip))
+    return groups
+
+
+def _outcome(flip: Flip, species: str) -> str:
+    return "miss" if flip.truth == species else "false_alarm"
+
+
+def answers_in_words(flip: Flip, results: Results, display: Callable[[str | None], str]) -> list[str]:
+    """Spells out the truth and both answers. In detection each says whether one species is there, among any others."""
+    names = flip.truth, flip.before, flip.after
+    absent = _without(next(filter(None, names)), results.tasks) if results.detects else display(None)
+    return [display(name) if name else absent for name in names]
+
+
+def _without(species: str, tasks: TaskSet) -> str:
+    label = tasks.labels.get(species) or parse_label(species)
+    return f"no {label.common or label.name}"
+
+
+def unannotated_segments(results: Results | None) -> list[Row]:
+    """Returns the rows of `unannotated_segments`: the surest detections of each class that the set never annotates."""
+    if not (results and results.detects and results.grading.outside(results.scores.rows)):
         return []
-    statuses, display = {c.species: c.status for c in verdict.comparison.changes}, namer(results, verdict.against)
-    positions, scores = {name: position for position, name in enumerate(by_species)}, _scores(results, verdict)
-    cases = [[(name, flip) for flip in flips] for name, flips in by_species.items()]
-    return [
-        {
-            **_case(flip, results.tasks, name),
-            **scores(flip, name),
-            "name": display(name),
-            "status": statuses.get(name),
-            "truth": display(flip.truth),
-            "baseline_answer": display(flip.before),
-            "answer": display(flip.after),
-            "baseline_run_id": verdict.against and verdict.against.run_id,
-            "position": positions[name],
-            "of_species": len(by_species[name]),
+    by_species = defaultdict(list)
+    for row in stored_rows(results.grading.run.folder, "detections"):
+        if row["outcome"] == "false_alarm" and not row["in_set"] and row["task_id"] in results.tasks.by_id:
+            by_species[row["species"]].append(row)
+    commonest = sorted(by_species, key=lambda name: (-len(by_species[name]), name))[:_MOST_UNANNOTATED]
+    return [row for entry in enumerate(commonest) for row in _surest(results, *entry, by_species[entry[1]])]
+
+
+def _surest(results: Results, position: int, species: str, detections: list[Row]) -> Iterator[Row]:
+    for row in heapq.nlargest(_EXAMPLES_OF_EACH, detections, key=itemgetter("score")):
+        span = (row["start_s"], row["end_s"]) if results.grading.case == "segment" else None
+        yield {
+            **_case(Flip(row["task_id"], None, None, species, span), results.tasks, species),
+            "name": full_name(results, species),
+            "score": row["score"],
+            "position": position,
+            "of_species": len(detections),
         }
-        for name, flip in in_turn(cases, _MOST_SEGMENTS if results.grading.case == "segment" else None)
-    ]
 
 
 def in_turn(groups: Iterable[Sequence[_T]], most: int | None) -> list[_T]:
@@ -125,18 +181,24 @@ def _case(flip: Flip, tasks: TaskSet, species: str) -> Row:
     task, (start, end) = tasks.by_id[flip.task_id], flip.span or (None, None)
     boxes = [
         [tasks.short(each.label), each.label == species, each.start_s, each.end_s, each.low_hz, each.high_hz]
-        for each in (task.segments.annotations if task.segments else ())
-        if flip.span and each.label and (each.start_s or 0) < flip.span[1] and (each.end_s or 0) > flip.span[0]
+        for each in _annotations_within(task, flip.span)
+        if each.label
     ]
     # Quoted, so that a file whose name is not UTF-8 can still be opened from the warehouse's row.
     media = [[each.sha256, quote(each.source, "/: ", errors="surrogateescape"), each.credit] for each in task.media]
     return {
         "task_id": flip.task_id,
         "species": species,
-        "outcome": "miss" if flip.truth == species else "false_alarm",
+        "outcome": _outcome(flip, species),
         "start_s": start,
         "end_s": end,
         "modality": tasks.modality,
         "media": media,
         "boxes": boxes,
     }
+
+
+def _annotations_within(task: Task, span: tuple[float, float] | None) -> list[Annotation]:
+    if not (span and task.segments):
+        return []
+    return [each for each in task.segments.annotations if (each.start_s or 0) < span[1] and (each.end_s or 0) > span[0]]

@@ -10,7 +10,7 @@ from wildlife_assets.gate.judge import Judgement
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.grading.protocol import Flip
 from wildlife_assets.tables.markdown import escape, table
-from wildlife_assets.verdicts.evidence import broken_segments, in_turn
+from wildlife_assets.verdicts.evidence import answers_in_words, broken_segments, in_turn
 from wildlife_assets.verdicts.names import namer
 from wildlife_assets.verdicts.sections import Section, section
 
@@ -57,7 +57,7 @@ def fixed(results: Results, judgement: Judgement) -> Iterator[Section]:
     if flips := [flip for flip in judgement.flips if flip.fixed]:
         display = namer(results, judgement.against)
         most = _MOST_ROWS if results.grading.case == "segment" else len(flips)
-        rows = ([escape(f.place), *(escape(display(n)) for n in (f.truth, f.before, f.after))] for f in flips[:most])
+        rows = ([escape(f.place), *map(escape, answers_in_words(f, results, display))] for f in flips[:most])
         cut = f"These are the first {most} of {len(flips):,} mistakes that are gone." if flips[most:] else ""
         places = len({flip.place for flip in flips})
         yield section("fixed", f"{_noun(results)} that were fixed ({places})", table(_HEADER, rows), cut)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from assets_tests.support import sounds
@@ -115,3 +116,47 @@ def test_reviews_are_saved_from_the_queue_and_added_to_the_earlier_ones(own_demo
     assert decided == {first: "wrong", second: "accept", last: "accept"}
     assert summary(key)["review_required"] == waiting - 3
     assert read_csv(run_folder(key) / "reviews.csv")[0]["checked_on"] == "Monday"
+
+
+@pytest.fixture
+def cards(workspace, page):
+    """The cards of three suspect labels, in a browser."""
+    sounds.golden()
+    for name in "ab":
+        model(name, adapter="onnx", path=str(sounds.classifier(name, [JAY] * 3 + TRUTHS[3:])))
+    suite("s", dataset={"kind": "golden", "path": "golden"}, models=["a", "b"])
+    evaluate("s/a"), evaluate("s/b")
+    marts.write_report(workspace)
+    page.goto((workspace.reports / "s/mistakes.html").as_uri())
+    return page.locator("#suspects article")
+
+
+def decided(cards):
+    return cards.evaluate_all("(cards) => cards.map((card) => card.dataset.decision ?? '')")
+
+
+def test_a_click_never_takes_a_decision_back_unless_it_is_on_clear(cards, page):
+    cards.first.locator("input").fill("House Wren")
+    cards.first.get_by_role("button", name="Relabel").click()
+    cards.nth(1).get_by_role("button", name="Leave out").dblclick()
+    cards.last.get_by_role("button", name="Label is right").click()
+    cards.last.get_by_role("button", name="Clear").dblclick()
+    rows = read_csv(saved(page, page.locator("[data-save]").click))
+    assert [(row["decision"], row["new_label"]) for row in rows] == [("relabelled", "House Wren"), ("left out", "")]
+
+
+def test_u_takes_back_the_last_decision_and_p_plays_one_recording_at_a_time(cards, page):
+    def after(keys):
+        for key in keys:
+            page.keyboard.press(key)
+        return decided(cards)
+
+    cards.first.focus()
+    assert after("xu") == ["", "", ""]
+    assert after("rxxu") == ["right", "left out", ""]
+    assert after("kkx") == ["left out", "left out", ""]
+    assert after("u") == ["right", "left out", ""]
+    assert after("ju") == ["right", "", ""]
+    page.evaluate("document.querySelectorAll('audio').forEach((audio) => { audio.loop = true })")
+    after("pjp")
+    page.wait_for_function("[...document.querySelectorAll('#suspects audio')].map((a) => +a.paused).join('') == '110'")

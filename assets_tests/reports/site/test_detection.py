@@ -34,7 +34,7 @@ def test_the_verdicts_page_has_both_curves_and_plays_each_segment_with_its_box(o
     for path in (own_demo.reports / "demo-soundscapes/verdict-demo-v4.html", own_demo.root / "report.html"):
         page.goto(path.as_uri())
         assert page.locator(".curves polyline").count() == 2 * fell > 0
-        assert page.locator(".segments audio").count() == page.locator(".segments .box.own").count() == broke
+        assert page.locator("#broke audio").count() == page.locator("#broke .box.own").count() == broke
         played = "(a) => new Promise((done) => { a.onloadedmetadata = () => done(a.duration); a.load() })"
         assert 2.9 < page.locator("audio").first.evaluate(played) < 3.3
 
@@ -55,7 +55,7 @@ def test_detection_on_photos_has_its_pages_with_no_hours_or_segments(workspace, 
     missed = page.locator(".broke").first.locator("figure")
     assert missed.locator("img").count() == 2 and not page.locator("audio").count()
     _, before, after = missed.first.locator("dd").all_inner_texts()
-    assert before.startswith("✓ deer score ") and after == "✗ nothing score 0.000"
+    assert before.startswith("✓ deer score ") and after == "✗ no deer score 0.000"
 
 
 def test_with_media_off_no_segment_is_published(own_demo, monkeypatch):

@@ -13,6 +13,7 @@ from assets_tests.support.files import model, read_csv, suite, write, write_csv
 from assets_tests.support.sounds import CROW, JAY, TRUTHS, WREN
 from assets_tests.support.steps import evaluate, partition
 from wildlife_assets.cli.model_eval import app
+from wildlife_assets.verdicts.verdict import unreached
 from wildlife_assets.warehouse import marts
 
 
@@ -91,9 +92,10 @@ def test_every_blocked_species_gets_evidence_and_a_cut_list_says_so(workspace, p
     assert len(set(re.findall(r"(?m)^\| (audio/\d+\.wav)", report))) == 112
     page.goto((workspace.reports / "s/verdict-new.html").as_uri())
     assert page.locator(".broke > summary").all_inner_texts() == [
-        f"American Crow ({CROW}): the first 98 of 110 ▼ blocks",
-        f"Blue Jay ({JAY}): 2 ▼ blocks",
+        f"American Crow ({CROW}): 110 newly missed ▼ blocks",
+        f"Blue Jay ({JAY}): 2 newly missed ▼ blocks",
     ]
+    assert page.locator(".broke h3").all_inner_texts() == ["Misses: the first 98 of 110"]
     page.goto((workspace.reports / "s/mistakes.html").as_uri())
     assert "These are 48 of 112" in page.inner_text("#regressions") and "audio/111.wav" in page.inner_text(
         "#regressions"
@@ -126,3 +128,19 @@ def test_verdicts_of_an_earlier_release_and_files_whose_names_are_not_utf_8_get_
     for name, cards in (("verdict-worse", "#broke"), ("mistakes", "#regressions")):
         page.goto((workspace.reports / f"s/{name}.html").as_uri())
         assert "16é.wav" in page.inner_text(cards) and page.locator(f"{cards} audio").count() == 3
+
+
+def test_species_opens_on_the_model_of_the_verdict_and_the_home_page_has_each_reason_whole(own_demo, page):
+    for name in ("demo-v1", "demo-v2"):
+        page.goto((own_demo.reports / f"demo/verdict-{name}.html").as_uri())
+        page.get_by_role("link", name="Species", exact=True).click()
+        page.wait_for_url("**/species.html#*")
+        assert page.input_value("#model") == name
+    store = partition("demo/demo-v3")
+    store.store(unreached("A long reason. " * 60 + "Its caveat."))
+    marts.write_report(own_demo)
+    page.goto((own_demo.reports / "index.html").as_uri())
+    assert (
+        "Its caveat." in page.inner_text("#suite-demo")
+        and page.locator("#suite-demo .tag", has_text="baseline").count() == 1
+    )

@@ -1,11 +1,27 @@
 // Runs each queue of cards to decide on: suspect labels, or one run's answers. Decisions stay in the browser until saved.
 // A card's `data-row` holds the cells of its row in the saved file, and its named fields add theirs.
+const isPlainKey = (event) => !(event.ctrlKey || event.metaKey || event.altKey || event.isComposing);
+
+function playOrPause(audio) {
+  if (!audio.paused) return audio.pause();
+  // Starting the next recording stops this one, which is no fault even if it was still loading.
+  return audio.play().catch((error) => error.name === "AbortError" || reportError(error));
+}
+
+addEventListener("play", ({ target }) => {
+  for (const other of document.querySelectorAll("audio")) if (other !== target) other.pause();
+}, true);
+
 for (const queue of document.querySelectorAll("[data-queue]")) {
   const cards = [...queue.querySelectorAll("[data-row]")];
   const save = queue.querySelector("[data-save]");
   const keyOf = (card) => `wildlife-decision ${queue.dataset.queue} ${card.dataset.row}`;
   const fieldsOf = (card) => [...card.querySelectorAll("input[name]")];
+  /** Each change of a decision, as the card and the decision that it had before. */
+  const history = [];
   let isKept = true;
+  /** The card that the last decision or undo left in focus. There `u` goes on undoing, whatever that card says. */
+  let landedOn = null;
 
   /** The cells that the reader has given. A field that belongs to another decision is left empty. */
   function cellsOf(card) {
@@ -16,6 +32,7 @@ for (const queue of document.querySelectorAll("[data-queue]")) {
 
   function show(card) {
     for (const button of card.querySelectorAll("button[value]")) button.setAttribute("aria-pressed", button.value === card.dataset.decision);
+    card.querySelector("[data-clear]").disabled = !card.dataset.decision;
   }
 
   function count() {
@@ -26,6 +43,22 @@ for (const queue of document.querySelectorAll("[data-queue]")) {
   }
 
   function decide(card, decision) {
+    if (decision !== card.dataset.decision) history.push([card, card.dataset.decision]);
+    landedOn = card;
+    store(card, decision);
+  }
+
+  /** Clears a decided card that the reader has gone to. Otherwise it takes back the last decision, and shows that card. */
+  function undo(card) {
+    const clears = card?.dataset.decision && card !== landedOn;
+    const [undone, before] = clears ? [card, undefined] : history.pop() ?? [card];
+    if (!undone) return;
+    if (clears) history.splice(0, Infinity, ...history.filter(([each]) => each !== card));
+    store(undone, before);
+    landedOn = move(undone, 0);
+  }
+
+  function store(card, decision) {
     if (decision) card.dataset.decision = decision;
     else delete card.dataset.decision;
     try {
@@ -53,10 +86,11 @@ for (const queue of document.querySelectorAll("[data-queue]")) {
     const next = cards[cards.indexOf(card) + step] ?? (step > 0 && !save.disabled ? save : card);
     next.focus();
     next.scrollIntoView({ block: "nearest" });
+    return next;
   }
 
   function onKey(card, event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (!isPlainKey(event)) return;
     const key = event.key.toLowerCase();
     const { target } = event;
     const button = [...card.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
@@ -65,15 +99,18 @@ for (const queue of document.querySelectorAll("[data-queue]")) {
       if (key === "escape") card.focus();
       if (key !== "enter") return;
       decide(card, target.dataset.for ?? card.dataset.decision);
-      move(card, 1);
-    } else if (button) {
+      landedOn = move(card, 1);
+    } else if (key === "j" || key === "k") {
+      landedOn = null;
+      move(card, key === "j" ? 1 : -1);
+    } else if (event.repeat) return; // a key that is held down must not decide card after card
+    else if (button) {
       decide(card, button.value);
       const field = fieldsOf(card).find((each) => each.dataset.for === button.value);
       if (field) field.select();
-      else move(card, 1);
-    } else if (key === "j" || key === "k") move(card, key === "j" ? 1 : -1);
-    else if (key === "u") decide(card, null);
-    else if (key === "p" && audio) audio[audio.paused ? "play" : "pause"]();
+      else landedOn = move(card, 1);
+    } else if (key === "u") undo(card);
+    else if (key === "p" && audio) playOrPause(audio);
     else return;
     event.preventDefault();
   }
@@ -82,10 +119,14 @@ for (const queue of document.querySelectorAll("[data-queue]")) {
     restore(card);
     card.addEventListener("keydown", (event) => onKey(card, event));
     card.addEventListener("input", ({ target }) => decide(card, target.dataset.for ?? card.dataset.decision));
-    for (const button of card.querySelectorAll("button[value]")) {
-      button.onclick = () => decide(card, button.value === card.dataset.decision ? null : button.value);
-    }
+    for (const button of card.querySelectorAll("button[value]")) button.onclick = () => decide(card, button.value);
+    card.querySelector("[data-clear]").onclick = () => {
+      decide(card, undefined);
+      card.focus();
+    };
   }
+  // The last card's decision moves the focus here.
+  save.addEventListener("keydown", (event) => isPlainKey(event) && event.key.toLowerCase() === "u" && undo(null));
   count();
   addEventListener("storage", ({ key }) => {
     for (const card of cards.filter((each) => keyOf(each) === key)) {
