@@ -219,7 +219,7 @@ class _Golden:
     ) -> None:
         """Reads the set. With no `task`, it is read for naming if that can express it."""
         self._workspace, self._place, self._names = workspace, place, names
-        dataset = DatasetConfig.model_validate({"kind": "golden", "path": place.manifest or place.folder, **names})
+        dataset = DatasetConfig.model_validate({"kind": "golden", "path": place.given, **names})
         self._suite = SuiteConfig(id="golden", dataset=dataset, task=task or "naming", slices=slices)
         try:
             self._tasks = load_tasks(self._suite, workspace)

@@ -31,11 +31,11 @@ from wildlife_assets.reports.heatmap import Heatmap
 from wildlife_assets.runs.baseline_file import saved_baseline as baseline
 from wildlife_assets.runs.journal import read_rows as journal
 from wildlife_assets.runs.accepted import read_accepted as accepted
-from wildlife_assets.suites.golden.coco import coco_table
-from wildlife_assets.tables.reader import read_table
+from wildlife_assets.formats.entry import InputFile
+from wildlife_assets.suites.golden.sources import read_manifest
 from wildlife_assets.taxonomy.label_files import read_labels as labels
 
-table = lambda path: coco_table(path, path.name, Counter()) or read_table(path, ["path"])
+table = lambda path: read_manifest(InputFile(path))
 head = lambda path: SavedHead(path, None)
 heatmap, confusion = Heatmap.from_file, lambda path: write_confusion(path.parent)
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))

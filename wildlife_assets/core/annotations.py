@@ -38,10 +38,20 @@ class Segments:
     only: frozenset[str]
     """If there are any, the name keys of the only species that are known to be absent."""
     annotations: tuple[Annotation, ...]
+    denied: Mapping[str, frozenset[int]] | None = None
+    """Set where a person verified single species: by name key, the only segments in which one is known to be absent."""
 
     def span(self, index: int) -> tuple[float, float]:
         return round(index * self.step_s, 6), round(min((index + 1) * self.step_s, self.duration_s), 6)
 
-    def rules_out(self, keys: Collection[str]) -> bool:
-        """Tells whether a species with these name keys is known to be absent where it is not annotated."""
-        return self.unjudged.isdisjoint(keys) and not (self.only and self.only.isdisjoint(keys))
+    @property
+    def is_partial(self) -> bool:
+        """Whether it depends on the species if a segment is judged."""
+        return bool(self.unjudged or self.only) or self.denied is not None
+
+    def judged(self, keys: Collection[str], among: frozenset[int]) -> frozenset[int]:
+        """Returns those segments in which a species with these name keys is absent unless it is annotated."""
+        if self.denied is not None:
+            return among & frozenset().union(*(self.denied.get(key, ()) for key in keys))
+        is_known = self.unjudged.isdisjoint(keys) and not (self.only and self.only.isdisjoint(keys))
+        return among if is_known else frozenset()

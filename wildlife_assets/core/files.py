@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import io
 import json
 import os
 import unicodedata
@@ -19,12 +20,14 @@ from filelock import FileLock, Timeout
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import canonical
+from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.core.nesting import TooDeep, parse_json
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.text import as_unicode
 
 Row = dict[str, Any]
+_PIECE_BYTES = 1 << 20
 _ENCODINGS = {"utf_8": 0, "utf_16": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
 """The lowest rank that fits wins. By its own ranking, the library misreads some short UTF-8 files."""
 
@@ -38,10 +41,8 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            data = stream.read(limit + 1 if limit else -1)
+            data = _within(stream, os.fstat(file.fileno()).st_size, limit) if limit else stream.read()
         refuse_pointer(data)
-        if limit and len(data) > limit:
-            raise WildlifeError(f"is larger than the limit of {limit // 10**6} MB. Split it, or drop unused columns.")
         return data
     except FileNotFoundError:
         raise WildlifeError(f"{path} {awaits_dvc(path) or 'does not exist. Check the path.'}") from None
@@ -51,8 +52,19 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
         raise WildlifeError(f"{path} cannot be read ({error}). Check the path, or restore the file.") from None
 
 
-def read_text(path: Path) -> str:
-    return as_text(read_bytes(path), path)
+def _within(stream: io.BufferedIOBase, size: int, limit: int) -> bytes:
+    """Reads a stream unless it is too long. A packed file or a pipe holds more than its `size` says."""
+    pieces, left = [], limit if size <= limit else -1
+    while left >= 0 and (piece := stream.read(min(max(size + 1, _PIECE_BYTES), left + 1))):
+        pieces.append(piece)
+        left -= len(piece)
+    if left < 0:
+        raise WildlifeError(f"is larger than the limit of {limit // 10**6} MB. Split it, or drop unused columns.")
+    return b"".join(pieces)
+
+
+def read_text(path: Path, limit: int = TABLE_BYTES) -> str:
+    return as_text(read_bytes(path, limit), path)
 
 
 def as_text(data: bytes, path: Path) -> str:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import tee
 from pathlib import Path
 from typing import Any, Callable, Generic, Literal, TypeVar
 
-from wildlife_assets.core.errors import some
+from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import as_text, read_bytes
 from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.core.nesting import parse_json
+from wildlife_assets.media.kinds import names_media
 from wildlife_assets.tables.reader import OpenTable, Table, open_table, possible_headers
 
 Content = TypeVar("Content", covariant=True)
@@ -21,6 +24,8 @@ SCORE_COLUMNS = frozenset(
     {"score", "scores", "confidence", "conf", "probability", "prob", "logit", "det_prob", "class_prob", "match_ratio"}
 )
 """A table with one of these holds a model's results, unless a column says that a person checked each row."""
+_MODELS_SCORE = re.compile(r"(pred|top_?1|model|birdnet|bird_net|max)\w*(score|conf|prob)\w*")
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)? ?%?")
 
 
 class InputFile:
@@ -32,6 +37,42 @@ class InputFile:
         data = read_bytes(path, TABLE_BYTES)
         self.text = None if data.startswith(b"PK\x03\x04") else as_text(data, path)
         """None for a workbook."""
+        self.short_name = self.name.rpartition("/")[2]
+        self._headers = possible_headers(path, self.text)
+
+    def headers(self) -> Iterator[dict[str, str]]:
+        """Yields each early row as if it were the header. The rows are parsed once for all formats."""
+        self._headers, own = tee(self._headers)
+        return own
+
+    @cached_property
+    def is_table(self) -> bool:
+        """False for a workbook or JSON that cannot be read as rows."""
+        with suppress(WildlifeError):
+            next(self.headers(), None)
+            return True
+        return False
+
+    @cached_property
+    def scored_header(self) -> Mapping[str, str]:
+        """The header that has a column named like a score. It is empty if there is none."""
+        for header in self.headers() if self.is_table else ():
+            if any(map(_is_score, header)) and not any(map(_is_value, header.values())):
+                return header
+        return {}
+
+    @cached_property
+    def score_heading(self) -> str | None:
+        """The heading of a column of scores. A person's confidence in words, such as `high`, is none."""
+        return next((self.scored_header[each] for each in self.scored_header if self._holds_scores(each)), None)
+
+    def _holds_scores(self, column: str) -> bool:
+        if not _is_score(column):
+            return False
+        with suppress(WildlifeError):  # a broken table with such a column is no truth either
+            for block in open_table(self.path, [column], text=self.text).blocks():
+                return any(_NUMBER.fullmatch(cell.strip()) for cell in block.cells(column))
+        return True
 
     @cached_property
     def json(self) -> dict[str, Any]:
@@ -45,7 +86,7 @@ class InputFile:
 
     def columns_found(self) -> str:
         """Lists the columns of the first row, as a sentence for a refusal."""
-        headings = list(filter(None, next(possible_headers(self.path, self.text), {}).values()))
+        headings = list(filter(None, next(self.headers(), {}).values()))
         return f"Its columns are: {some(headings, 20)}." if headings else "It is empty."
 
 
@@ -73,6 +114,13 @@ class Format(Generic[Content]):
     """A pattern for the start of a tab-separated file with no header. Its cells are in the order of `columns`."""
     only_if: Callable[[Recognised[Any]], bool] | None = None
     """A further test, where the signature alone cannot tell."""
+    is_plain: bool = False
+    """Whether it is a plain table, whose columns have aliases and so are no sure signature."""
+
+    def fits_without_header(self, file: InputFile) -> bool:
+        if self.keys and file.json.keys() >= set(self.keys):
+            return True
+        return bool(self.first_line and file.text is not None and re.match(self.first_line, file.text))
 
     def roles_in(self, header: Collection[str]) -> dict[str, str] | None:
         """Returns the column of each role that a header has, or None if the header lacks the signature."""
@@ -116,7 +164,7 @@ class Recognised(Generic[Content]):
     def account(self, count: int, unit: str) -> InputRead:
         """Says how the file was read, for the report."""
         columns = {role: self.header[column] for role, column in self.roles.items()}
-        return InputRead(self.file.name.rpartition("/")[2], self.format.name, count, unit, columns=columns)
+        return InputRead(self.file.short_name, self.format.name, count, unit, columns=columns)
 
 
 def recognise(file: InputFile, formats: Sequence[Format[Content]]) -> Recognised[Content] | None:
@@ -128,13 +176,22 @@ def recognise(file: InputFile, formats: Sequence[Format[Content]]) -> Recognised
 
 
 def _candidates(file: InputFile, formats: Sequence[Format[Content]]) -> Iterable[Recognised[Content]]:
-    for each in formats:
-        if each.keys and file.json.keys() >= set(each.keys):
-            yield Recognised(each, file)
-        if each.first_line and file.text is not None and re.match(each.first_line, file.text):
-            yield Recognised(each, file)
-    for header in possible_headers(file.path, file.text):
+    yield from (Recognised(each, file) for each in formats if each.fits_without_header(file))
+    for header in file.headers() if any(each.needs for each in formats) else ():
         for each in formats:
             roles = each.roles_in(header)
             if roles is not None:
                 yield Recognised(each, file, header, roles)
+
+
+def own_signatures(formats: Sequence[Format[Content]], file: InputFile) -> list[Format[Content]]:
+    """Returns the formats of other tools that a file could have: no plain table, and no table if it is none."""
+    return [each for each in formats if not each.is_plain and (not each.needs or file.is_table)]
+
+
+def _is_score(column: str) -> bool:
+    return column in SCORE_COLUMNS or bool(_MODELS_SCORE.fullmatch(column))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) or names_media(cell)

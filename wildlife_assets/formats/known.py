@@ -4,16 +4,31 @@ from __future__ import annotations
 
 from typing import Any
 
-from wildlife_assets.formats import annotation_tables, photo_results, plain_results, sound_results, verifications
+from wildlife_assets.formats import (
+    annotation_tables,
+    coco,
+    manifests,
+    photo_results,
+    plain_results,
+    sound_results,
+    verifications,
+)
 from wildlife_assets.formats.annotation_tables import AnnotationTable
 from wildlife_assets.formats.entry import Format
+from wildlife_assets.formats.manifests import Manifest
 from wildlife_assets.formats.results import ResultFile
 
 LABEL_FORMATS: tuple[Format[AnnotationTable], ...] = (
     annotation_tables.RAVEN,
     annotation_tables.BIRDCLEF_2021,
+    annotation_tables.BIRDCLEF_2026,
+    annotation_tables.ZENODO,
     annotation_tables.AUDACITY,
 )
+"""Tables of calls, whose recordings are found by name anywhere in the set's folder."""
+
+MANIFEST_FORMATS: tuple[Format[Manifest], ...] = (coco.COCO, manifests.PLAIN_TABLE, manifests.FLAG_TABLE)
+"""Labels as a row for each file and species, with its exact path. Further columns become groups and slices."""
 
 VERIFICATION_FORMATS = (verifications.VERIFICATIONS, verifications.CHECKED_DETECTIONS)
 
@@ -36,4 +51,4 @@ RESULT_FORMATS: tuple[Format[ResultFile], ...] = (
     plain_results.WIDE,
 )
 
-FORMATS: tuple[Format[Any], ...] = (*VERIFICATION_FORMATS, *LABEL_FORMATS, *RESULT_FORMATS)
+FORMATS: tuple[Format[Any], ...] = (*VERIFICATION_FORMATS, *LABEL_FORMATS, *MANIFEST_FORMATS, *RESULT_FORMATS)

@@ -83,6 +83,7 @@ def _predicted(header: Collection[str]) -> dict[str, list[str]]:
 
 @dataclass(frozen=True, eq=False)
 class _PlainFormat(Format[ResultFile]):
+    is_plain: bool = True
     is_wide: bool = False
 
     def roles_in(self, header: Collection[str]) -> dict[str, str] | None:

@@ -83,6 +83,10 @@ def is_elsewhere(match: Match, roots: Collection[tuple[Parts, Parts]]) -> bool:
     return any((theirs[:-up], ours[:-up]) in roots for up in range(1, min(len(theirs), len(ours)) + 1))
 
 
+def file_name(path: str) -> str:
+    return folded_path(path).rpartition("/")[2]
+
+
 def _split(path: str) -> tuple[Parts, str]:
     """Returns a path's folders and its name, and apart from them an ending such as .wav."""
     folded = folded_path(path)

@@ -16,18 +16,18 @@ from typing import Literal
 
 from wildlife_assets.core.errors import WildlifeError, either
 from wildlife_assets.core.inputs import InputRead
-from wildlife_assets.formats.entry import SCORE_COLUMNS, Format, InputFile, Recognised, recognise
+from wildlife_assets.formats.entry import Format, InputFile, Recognised, recognise
 from wildlife_assets.formats.recordings import Recordings
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES
 from wildlife_assets.tables.numbers import number
-from wildlife_assets.tables.reader import Record
+from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.tables.spreadsheet import as_typed
 
 Present = Literal["yes", "no", "unsure"]
 COLUMNS = ("path", "start", "end", "label", "present")
 REVIEW_FOLDERS = "BirdNET review folders"
-ANSWER_COLUMNS = ("present", "verify", "verification", "validation", "valid", "correct", "is_correct", "true_positive")
-CHECKED_COLUMNS = ("verified", "validated", "confirmed")
+_ANSWER_COLUMNS = ("present", "verify", "verification", "correct", "is_correct", "true_positive")
+_UNCLEAR_COLUMNS = ("verified", "validated", "validation", "valid", "confirmed")
 """Beside a score, these hold the answer too. In a table of labels, a `no` may only mean that nobody has checked."""
 
 _WORDS: dict[Present, str] = {
@@ -38,7 +38,7 @@ _WORDS: dict[Present, str] = {
 _ANSWERS = {word: answer for answer, words in _WORDS.items() for word in words.split()}
 _NOT_CHECKED = ("", "na", "n/a", "nan", "null", "unverified")
 _FOLDERS: dict[str, Present] = {"positive": "yes", "negative": "no"}
-_CLIP_NAME = re.compile(r"\d\.\d+_\d+_(?P<recording>.+)_(?P<start>\d+(\.\d+)?)s_(?P<end>\d+(\.\d+)?)s\.\w+")
+CLIP_NAME = re.compile(r"\d\.\d+_\d+_(?P<recording>.+)_(?P<start>\d+(\.\d+)?)s_(?P<end>\d+(\.\d+)?)s\.\w+")
 """BirdNET-Analyzer names a clip by its score, its number, its recording and its times."""
 
 
@@ -76,7 +76,7 @@ def read_verifications(path: Path) -> Verifications:
     file = InputFile(path) if path.exists() else None
     if file is None or (file.text is not None and not file.text.strip()):
         return Verifications((), InputRead(path.name, VERIFICATIONS.name, 0, "answer"))
-    found = recognise(file, (VERIFICATIONS, CHECKED_DETECTIONS))
+    found = recognise(file, (VERIFICATIONS, replace(CHECKED_DETECTIONS, only_if=None)))
     if found is None:
         raise WildlifeError(
             f"{path} is no table of verifications. {file.columns_found()} It needs {','.join(COLUMNS)}, "
@@ -147,7 +147,7 @@ def _clip_answers(clips: Iterable[Path]) -> Iterable[Verification]:
         review = reviewed(clip.absolute().as_posix())
         if review is None:
             continue
-        name = _CLIP_NAME.fullmatch(clip.name)
+        name = CLIP_NAME.fullmatch(clip.name)
         if name is None:
             raise WildlifeError(
                 f"The name of {clip} does not say its recording and time, as 0.850_1_dawn_3.0s_6.0s.wav does. "
@@ -190,8 +190,24 @@ def _stretch(row: Record) -> tuple[float | None, float | None]:
 
 
 def _is_checked(file: Recognised[Verifications]) -> bool:
-    has_answers = file.roles["present"] in ANSWER_COLUMNS or not file.header.keys().isdisjoint(SCORE_COLUMNS)
-    return has_answers and ("path" in file.roles or "start" in file.roles)
+    """Tells checked detections from results that nobody has checked yet, and from labels with a note beside them."""
+    if not {"path", "start"} & file.roles.keys():
+        return False
+    answers = {answer_meant(cell.strip()) for block in file.opened.blocks() for cell in block.cells("present")}
+    if file.file.score_heading:
+        return bool(answers - {None})
+    return "no" in answers and file.roles["present"] in _ANSWER_COLUMNS
+
+
+def refuse_unclear_checks(table: Table) -> None:
+    """Fails if a table of labels has rows that a person may have rejected."""
+    for column in sorted(set(table.columns).intersection(_UNCLEAR_COLUMNS + _ANSWER_COLUMNS)):
+        for row in table.records:
+            if answer_meant(row[column]) == "no":
+                raise WildlifeError(
+                    f"{row.place}: `{row[column]}` under {column} may mean that the species is not there. If so, save "
+                    f"the table as {','.join(COLUMNS)}. If it means something else, give the column another name."
+                )
 
 
 VERIFICATIONS = Format(
@@ -212,7 +228,7 @@ CHECKED_DETECTIONS = Format(
         "start": ["start", "start_s", "start_time", "start_time_s", "start_sec", "begin_time_s"],
         "end": ["end", "end_s", "end_time", "end_time_s", "end_sec"],
         "label": ["scientific_name", "common_name", "species", "label", "species_code"],
-        "present": [*ANSWER_COLUMNS, *CHECKED_COLUMNS],
+        "present": [*_ANSWER_COLUMNS, *_UNCLEAR_COLUMNS],
     },
     needs=["label", "present"],
     only_if=_is_checked,

@@ -9,11 +9,13 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Callable
 
 from wildlife_assets.core.errors import WildlifeError, plural
 from wildlife_assets.core.files import Row, read_json, read_text, write_atomic
+from wildlife_assets.core.limits import BASELINE_BYTES
 from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.core.ways_out import WayOut
@@ -83,7 +85,7 @@ def saved_baseline(path: Path) -> AnswerSheet:
 
 
 def _read(path: Path) -> AnswerSheet:
-    saved = read_json(path, read_text)
+    saved = read_json(path, partial(read_text, limit=BASELINE_BYTES))
     version = saved.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise WildlifeError(f"{path} was saved by a later release of wildlife-assets. Upgrade to read it.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Callable
 
 from wildlife_assets.config.hosted import HostedConfig
@@ -120,6 +121,7 @@ def open_model(
     if isinstance(config, ResultsConfig):
         from wildlife_assets.models.external.results import ResultFiles
 
+        _refuse_if_labels(workspace.path(config.path), tasks)
         return ResultFiles(config, tasks, workspace)
     if isinstance(config, PythonConfig):
         from wildlife_assets.models.external.function import Function
@@ -136,6 +138,14 @@ def open_model(
         return ChatModel(config, tasks, media)
     path = published_run(config.published, workspace) if config.published else workspace.path(config.path or "")
     return RecordedRun(config.id, path)
+
+
+def _refuse_if_labels(results: Path, tasks: TaskSet) -> None:
+    if results.is_file() and any(source.is_file() and source.samefile(results) for source in tasks.sources):
+        raise WildlifeError(
+            f"{results} is a model's results, but the set's labels were read from it too. Move it out of the set's "
+            "folder, or give the dataset as the path of its own labels."
+        )
 
 
 def _training(config: ClassifierConfig, suite: SuiteConfig, workspace: Workspace) -> TaskSet | None:

@@ -12,6 +12,7 @@ from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.annotations import Annotation
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.hashing import sha256_file
+from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.labels import Label, Synonym, Taxon
 from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.core.tasks import Media, Modality
@@ -34,12 +35,21 @@ class Item:
     country: str = ""
     group: str = ""
     credit: str = ""
+    row: int = 0
+    """Its row or item in the manifest."""
     uri: str = ""
     """Stands in for the path of a file on S3."""
     annotations: tuple[Annotation, ...] | None = None
     """Where given, these are the truth, and `label` only sums them up."""
     not_heard: frozenset[str] = frozenset()
     """Where given, all that is known of the file is that these species are absent."""
+    denied: tuple[Annotation, ...] | None = None
+    """Where given, the file was only verified: a species is known to be absent in these stretches, and in no other."""
+
+    @property
+    def marks(self) -> tuple[Annotation, ...]:
+        """All that is said of it with a time and a species, present or absent."""
+        return (self.annotations or ()) + (self.denied or ())
 
     def media(self) -> Media:
         try:
@@ -72,6 +82,7 @@ class Dataset:
     """What every report on it must say."""
     files: list[Path] = field(default_factory=list)
     """The local tables and folders that it was read from, or would be if they existed."""
+    inputs: list[InputRead] = field(default_factory=list)
     slices: dict[str, dict[str, str]] = field(default_factory=dict)
     """By column, each file's value."""
     grid_s: float | None = None

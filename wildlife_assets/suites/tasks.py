@@ -72,6 +72,7 @@ class Sample:
             taxonomy=dataset.taxonomy,
             synonyms=dataset.synonyms,
             sources=tuple(dataset.files),
+            inputs=tuple(dataset.inputs),
             slices=dataset.slices,
             is_open=is_whole and not dataset.balanced and not any(task.options for task in tasks),
             hashed=hashed,

@@ -282,9 +282,14 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and "\n" not in cells[0] and not any(cells[1:])
 
 
+def column_name(heading: str) -> str:
+    """Spells a heading in lower case with underscores, so that `Begin Time (s)` is `begin_time_s`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _tidy(heading))
+    return re.sub(r"[\W_]+", "_", words.casefold()).strip("_")
+
+
 def _columns(row: list[str], aliases: Aliases) -> list[str]:
-    words = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _tidy(cell)) for cell in row)
-    columns = [re.sub(r"[\W_]+", "_", each.casefold()).strip("_") for each in words]
+    columns = list(map(column_name, row))
     for name, others in aliases.items():
         alias = next((other for other in others if other in columns), None)
         if alias and name not in columns:

@@ -1,4 +1,4 @@
-"""This module writes CSV in which text stays text when a spreadsheet opens it."""
+"""Writes CSV in which text stays text when a spreadsheet opens it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def csv_text(rows: Iterable[Row], columns: Sequence[str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
-    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+    writer.writerows([inert(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
 
 
@@ -35,7 +35,8 @@ def as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and is_formula(cell[1:]) else cell
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
+    """Guards text that a spreadsheet would take for a formula."""
     if not isinstance(value, str):
         return value
     return ("'" if is_formula(value) else "") + value.replace("\0", "")

@@ -1,4 +1,4 @@
-"""This module reads `dataset.taxonomy`: the eBird taxonomy, or any other table of codes and names."""
+"""Reads `dataset.taxonomy`: the eBird taxonomy, or any other table of codes and names."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.hashing import sha256_if_present
+from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.labels import Label
-from wildlife_assets.tables.reader import Table, read_table
+from wildlife_assets.tables.reader import Record, Table, read_table
 from wildlife_assets.taxonomy.ebird import EBird, load_ebird
 from wildlife_assets.taxonomy.keys import keys_of, name_key
 
 _ALIASES = {
     "code": [
         *("true_alpha", "alpha_code", "alpha", "spec", "species_code", "four_letter_code", "4_letter_code"),
-        *("ebird_code", "species_e_bird_code", "abbreviation", "class_name", "primary_label", "label"),
+        *("ebird_code", "species_e_bird_code", "abbreviation", "primary_label", "class_name", "label"),
     ],
     "scientific_name": ["sci_name", "sciname", "scientificname", "latin_name", "scientific"],
     "common_name": ["commonname", "english_name", "com_name", "primary_com_name", "common", "name", "species"],
@@ -33,15 +34,19 @@ class Codes:
             raise WildlifeError(f"{path} has codes but no names. Add a column scientific_name or common_name.")
         self._by_key: dict[str, Label] = {}
         for row in table.records:
-            scientific, common = row["scientific_name"], row["common_name"]
-            label = Label(scientific or common, scientific, common, row["code"])
-            for key in filter(None, (name_key(row[column]) for column in ("code", *_LONGER_CODES) if label.name)):
-                if self._by_key.setdefault(key, label).name != label.name and key == name_key(label.code):
-                    raise WildlifeError(
-                        f"{row.place}: {label.code} also stands for {self._by_key[key].name}. Keep one."
-                    )
+            self._add(row)
+        headings = dict(zip(table.columns, table.headings))
+        columns = {role: headings[role] for role in _ALIASES if role in headings}
+        self.account = InputRead(path.name, "Table of codes", len(table.records), "code", columns=columns)
         labels = list(self._by_key.values())
         self._by_key = {**{key: label for label in labels for key in keys_of(label)}, **self._by_key}
+
+    def _add(self, row: Record) -> None:
+        scientific, common = row["scientific_name"], row["common_name"]
+        label = Label(scientific or common, scientific, common, row["code"])
+        for key in filter(None, (name_key(row[column]) for column in ("code", *_LONGER_CODES) if label.name)):
+            if self._by_key.setdefault(key, label).name != label.name and key == name_key(label.code):
+                raise WildlifeError(f"{row.place}: {label.code} also stands for {self._by_key[key].name}. Keep one.")
 
     def complete(self, label: Label) -> Label | None:
         """Returns the species that one of the label's names or its code stands for."""

@@ -1,4 +1,4 @@
-"""This module resolves bird names offline, by the eBird taxonomy."""
+"""Resolves bird names offline, by the eBird taxonomy."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from wildlife_assets.core.hashing import sha256_file
+from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.labels import Label, Taxon
 from wildlife_assets.tables.reader import read_table
 from wildlife_assets.taxonomy.keys import name_key
@@ -17,10 +18,11 @@ _ALIASES = {"primary_com_name": ["common_name"], "sci_name": ["scientific_name"]
 
 
 class EBird:
-    """This is one eBird table. Ids are the species code, the genus' name and the family's name."""
+    """One eBird table. Ids are the species code, the genus' name and the family's name."""
 
     def __init__(self, path: Path) -> None:
         records = read_table(path, _COLUMNS, _ALIASES).records
+        self.account = InputRead(path.name, "eBird taxonomy", len(records), "row")
         self.species: dict[str, Label] = {}
         self._names: dict[str, Taxon] = {}
         by_code: dict[str, Taxon] = {}

@@ -12,6 +12,10 @@ from wildlife_assets.core.labels import Label
 NO_SPECIES = {"", "nocall", "noise", "other", "background", "silence", "empty", "blank", "none", "nobird"}
 """The name keys of the labels, folders and classes that stand for no species."""
 BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
+_SPECIESNET = re.compile(
+    r"(?i)\s*[0-9a-f]{8}-[0-9a-f-]{27};|[^;]*;\s*(mammalia|aves|reptilia|amphibia|no cv result|)\s*;"
+)
+"""How its labels begin, unlike a list of seven species: with a UUID, or with any id and a class."""
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -45,10 +49,8 @@ def parse_label(text: str) -> Label:
 
     SpeciesNet's `id;class;order;family;genus;species;common name` is split too. Above a species it has only that name.
     """
-    if text.count(";") == 6:
-        *_, genus, epithet, common = map(str.strip, text.split(";"))
-        scientific = f"{genus} {epithet}".capitalize()
-        return Label(scientific, scientific, common) if genus and epithet else Label(common or genus)
+    if text.count(";") == 6 and _SPECIESNET.match(text):
+        return _speciesnet_label(text)
     scientific, _, common = text.partition("_")
     scientific, common = scientific.strip(), common.strip()
     if common and (
@@ -57,6 +59,12 @@ def parse_label(text: str) -> Label:
         scientific = scientific if scientific == common else as_scientific(scientific)
         return Label(scientific, scientific, common)
     return Label(text.strip())
+
+
+def _speciesnet_label(text: str) -> Label:
+    *_, genus, epithet, common = map(str.strip, text.split(";"))
+    scientific = f"{genus} {epithet}".capitalize()
+    return Label(scientific, scientific, common) if genus and epithet else Label(common or genus)
 
 
 def named(scientific: str, common: str, other: str = "", code: str = "") -> Label:

@@ -217,8 +217,8 @@ class Detection(Detects):
                 }
 
     def _false_alarms(self, segments: Segments, name: str, reported: frozenset[int]) -> frozenset[int]:
-        if (segments.unjudged or segments.only) and not segments.rules_out(self.matrix.keys_of(name)):
-            return frozenset()
+        if segments.is_partial:
+            reported = segments.judged(self.matrix.keys_of(name), reported)
         return reported.difference(segments.unsure, segments.present.get(name, ()))
 
     def answered(self, scores: Scores) -> Answered:

@@ -137,9 +137,11 @@ class SegmentScores:
         for task in self._tasks.tasks:
             segments = grid.of(task)
             own = truth[:, self._start[task.task_id] :][:, : segments.count]
+            if segments.is_partial:
+                own[:], every = -1, frozenset(range(segments.count))
+                for name, row in self._row.items():
+                    own[row, list(segments.judged(self.keys_of(name), every))] = 0
             own[:, list(segments.unsure)] = -1
-            if segments.unjudged or segments.only:
-                own[[not segments.rules_out(self.keys_of(name)) for name in self._row]] = -1
             cells = [(self._row[name], index) for name, indices in segments.present.items() for index in indices]
             own[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
         return truth

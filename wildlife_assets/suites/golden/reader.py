@@ -1,25 +1,31 @@
-"""This module reads a user's own recordings or photos, from a manifest or from a folder for each species."""
+"""Reads a user's own recordings or photos with their labels, and accounts for every file of their folder."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import NeedsDetection, WildlifeError, listing, plural
-from wildlife_assets.core.hashing import SHA256_PATTERN
+from wildlife_assets.core.errors import NeedsDetection, WildlifeError
+from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.progress import log
-from wildlife_assets.media.kinds import PHOTO_SUFFIXES
+from wildlife_assets.formats.annotation_tables import AnnotationTable
+from wildlife_assets.formats.manifests import Manifest
+from wildlife_assets.formats.verifications import Verifications
 from wildlife_assets.suites import coughs
 from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of
-from wildlife_assets.suites.golden import annotated
+from wildlife_assets.suites.golden import annotated, folders, listing, pairing
+from wildlife_assets.suites.golden.checks import add_checked
 from wildlife_assets.suites.golden.location import GoldenLocation
-from wildlife_assets.suites.golden.rows import SPECIES_COLUMNS, cell, item_of, names_in, slices_in, unified_labels
+from wildlife_assets.suites.golden.rows import cell, item_of, names_in, slices_in, unified_labels
+from wildlife_assets.suites.golden.sources import find_sources
 from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.taxonomy.classes import class_meant
 from wildlife_assets.taxonomy.ebird import load_ebird
@@ -29,118 +35,206 @@ _TO_DETECT = (
     "To judge every detection at a cut-off, set `task: detection` in a suite, "
     "or give `orpheus-model-eval` `--task detection`."
 )
+_SHORTEST_GRID_S = 1.0
+"""Verified stretches that are shorter are boxes around calls, and no model's windows."""
 
 
 def read(config: SuiteConfig, workspace: Workspace, *, by_segment: bool) -> Dataset:
-    place = GoldenLocation(config.dataset.path or "", workspace)
-    name, left_out = place.manifest or place.folder, Counter[str]()
-    unstated = "the manifest, which does not say who gave them" if place.manifest else "the names of the folders"
-    files = (
-        [] if place.remote else [Path(name), *(Path(place.beside(each)) for each in ("synonyms.csv", ACCEPTED_FILE))]
-    )
-    if by_segment:
-        return annotated.read(config, place, Dataset(name, SPECIES, unstated, files=files))
-    _refuse_if_for_detection(config, place, None)
-    table = place.table(left_out)
-    if not table.records:
-        raise WildlifeError(f"{name} lists no files. Add a row for each, with its path and its label.")
-    try:
-        attribute = attribute_of(config, _offered(table, config), name)
-        sources = ", ".join(sorted({row["label_source"] for row in table.records} - {""}))
-        dataset = (coughs.dataset if attribute in coughs.CLASSES else Dataset)(name, attribute, sources or unstated)
-        dataset.left_out, dataset.files = left_out, files
-        _fill(dataset, table, config, place)
-        dataset.slices = slices_in(table, config, place, name)
-    except WildlifeError as error:
-        _refuse_if_for_detection(config, place, table, f" {error}")
-        raise
-    _refuse_if_for_detection(config, place, table)
-    unused = "start" in table.columns or any(
-        name_key(label) in ("nocall", "noise", "empty", "blank") for label in dataset.labels
-    )
-    if unused and config.task == "naming":
-        log.warning("%s has times or a class for no species, which `naming` does not use as such. %s", name, _TO_DETECT)
-    return dataset
+    return _Reader(config, GoldenLocation(config.dataset.path or "", workspace), by_segment).read()
 
 
-def _refuse_if_for_detection(config: SuiteConfig, place: GoldenLocation, table: Table | None, said: str = "") -> None:
-    if config.attribute == SPECIES and (why := annotated.why_not_naming(place, table)):
-        name = place.manifest or place.folder
-        raise NeedsDetection(f"{name} {why}, which `task: {config.task}` cannot express. {_TO_DETECT}{said}") from None
+class _Reader:
+    """Reads one set for one task, from whichever kind of labels it has."""
+
+    def __init__(self, config: SuiteConfig, place: GoldenLocation, by_segment: bool) -> None:
+        self._config, self._place, self._by_segment = config, place, by_segment
+        self._excluded = set(config.dataset.exclude)
+        self._sources = find_sources(place, self._excluded)
+        self._name = next(iter(self._sources.manifests), place.manifest or place.folder)
+
+    def read(self) -> Dataset:
+        sources = self._sources
+        if sources.manifests:
+            dataset = self._listed(sources.manifests[self._name], "the manifest, which does not say who gave them")
+        elif sources.tables:
+            dataset = self._annotated(sources.tables.values())
+        elif sources.verifications:
+            dataset = self._verified(sources.verifications.values())
+        else:
+            dataset = self._from_folders()
+        self._account_for_the_rest(dataset)
+        return dataset
+
+    def _from_folders(self) -> Dataset:
+        media = listing.media_files(self._place)
+        review = folders.review_folders(self._place, media) if self._config.attribute == SPECIES else None
+        if review:
+            return self._verified([review])
+        manifest = folders.species_folders(self._place, media, self._sources.why_none())
+        names = {row["label"] for row in manifest.table.records}
+        self._needs_detection(annotated.why_folders_are_not_naming(names, media.modality == "image"))
+        return self._listed(manifest, "the names of the folders")
+
+    def _listed(self, manifest: Manifest, unstated: str) -> Dataset:
+        table = manifest.table
+        if not table.records:
+            raise WildlifeError(f"{self._name} lists no files. Add a row for each, with its path and its label.")
+        label_source = ", ".join(sorted({row["label_source"] for row in table.records} - {""})) or unstated
+        with self._unless_for_detection(manifest):
+            dataset = (self._several_a_file if self._by_segment else self._one_a_file)(manifest, label_source)
+            dataset.slices = slices_in(table, self._config, self._place, self._name)
+        dataset.left_out += manifest.left_out
+        return dataset
+
+    def _annotated(self, tables: Collection[AnnotationTable]) -> Dataset:
+        self._needs_detection("has annotation tables")
+        dataset = self._dataset("the annotation tables, which do not say who made them", (t.account for t in tables))
+        dataset.grid_s = next((table.grid_s for table in tables if table.grid_s), None)
+        self._use_own_taxonomy(tables)
+        if not self._place.manifest:
+            listing.media_files(self._place)  # refuses recordings that are lost or cannot be read
+        try:
+            items = pairing.annotated_items(tables, self._place, dataset, self._excluded)
+        except WildlifeError as error:
+            raise WildlifeError(f"{error}\n{self._sources.why_none().strip()}".strip()) from None
+        return self._without_manifest(dataset, items)
+
+    def _verified(self, tables: Collection[Verifications]) -> Dataset:
+        self._needs_detection("has a yes or no for single species")
+        label_source = "verifications, so only the verified species of the verified segments are judged"
+        dataset = self._dataset(label_source, (table.account for table in tables))
+        spans = ((each.start_s, each.end_s) for table in tables for each in table.answers)
+        length = annotated.usual_length((start, end) for start, end in spans if start is not None and end)
+        dataset.grid_s = length if length and length >= _SHORTEST_GRID_S else None
+        return self._without_manifest(dataset, pairing.verified_items(tables, self._place, dataset))
+
+    def _without_manifest(self, dataset: Dataset, items: list[Item]) -> Dataset:
+        slices_in(Table((), []), self._config, self._place, self._name)  # refuses any slice, since there are no columns
+        return self._with_annotated(dataset, items, {})
+
+    def _several_a_file(self, manifest: Manifest, label_source: str) -> Dataset:
+        dataset = self._dataset(label_source, [manifest.account])
+        from_folders = not self._sources.manifests
+        items, labels = annotated.listed_items(manifest, self._config, self._place, dataset, from_folders=from_folders)
+        return self._with_annotated(dataset, items, labels)
+
+    def _with_annotated(self, dataset: Dataset, items: list[Item], labels: dict[str, Label]) -> Dataset:
+        items = annotated.in_suite_names(items, labels, self._config, self._place, dataset)
+        add_checked(dataset, items, self._place, self._excluded)
+        return dataset
+
+    def _one_a_file(self, manifest: Manifest, label_source: str) -> Dataset:
+        table = manifest.table
+        attribute = attribute_of(self._config, _offered(manifest, self._config), self._name)
+        dataset = self._dataset(label_source, [manifest.account], attribute)
+        if attribute in coughs.CLASSES:
+            labels = [_cough(row, attribute) for row in table.records]
+        else:
+            labels = unified_labels(names_in(table, self._name), self._config, self._place, dataset)
+        items = [item_of(row, label.name, self._place) for row, label in zip(table.records, labels)]
+        add_checked(dataset, self._known(items, dataset), self._place, self._excluded)
+        _add_classes(dataset, labels)
+        several = annotated.label_of_several(dataset.labels) if self._sources.manifests else None
+        self._needs_detection(several and f"has the label {several}")
+        return dataset
+
+    def _known(self, items: list[Item], dataset: Dataset) -> list[Item]:
+        """Leaves out the coughs whose class nobody could tell."""
+        unknown = {item.id for item in items if dataset.attribute in coughs.CLASSES and item.label == "unknown"}
+        if unknown:
+            dataset.left_out["label is unknown"] += len(unknown)
+            self._excluded |= unknown
+        return [item for item in items if not (item.id in unknown and item.label == "unknown")]
+
+    def _dataset(self, label_source: str, accounts: Iterable[InputRead], attribute: str = SPECIES) -> Dataset:
+        place = self._place
+        dataset = (coughs.dataset if attribute in coughs.CLASSES else Dataset)(self._name, attribute, label_source)
+        dataset.inputs = _by_format(accounts, place.name)
+        if not place.remote:
+            beside = [place.beside(each) for each in ("synonyms.csv", ACCEPTED_FILE)]
+            dataset.files = list(map(Path, dict.fromkeys([self._name, *beside, *self._sources.places])))
+        return dataset
+
+    def _use_own_taxonomy(self, tables: Iterable[AnnotationTable]) -> None:
+        """Takes the table of codes that a published collection comes with, unless another is given."""
+        stem = next((table.taxonomy for table in tables if table.taxonomy), None)
+        if stem and not self._config.dataset.taxonomy:
+            given = self._config.dataset.model_copy(update={"taxonomy": self._place.find(stem)})
+            self._config = self._config.model_copy(update={"dataset": given})
+
+    def _needs_detection(self, why: str | None, said: str = "") -> None:
+        config = self._config
+        if why and not self._by_segment and config.attribute == SPECIES:
+            raise NeedsDetection(f"{self._name} {why}, which `task: {config.task}` cannot express. {_TO_DETECT}{said}")
+
+    @contextmanager
+    def _unless_for_detection(self, manifest: Manifest) -> Iterator[None]:
+        """Refuses a manifest that only detection can express, and adds whatever else the block finds wrong with it."""
+        why = annotated.why_not_naming(manifest) if self._sources.manifests and not self._by_segment else None
+        try:
+            yield
+        except NeedsDetection:
+            raise
+        except WildlifeError as error:
+            self._needs_detection(why, f" {error}")
+            raise
+        self._needs_detection(why)
+        if self._config.task == "naming" and _is_made_for_detection(manifest.table):
+            warning = "%s has times or a class for no species, which `naming` does not use as such. %s"
+            log.warning(warning, self._name, _TO_DETECT)
+
+    def _account_for_the_rest(self, dataset: Dataset) -> None:
+        """Notes the folder's files that are not judged. A manifest that is given by its path is a whole set."""
+        place = self._place
+        if place.manifest and self._sources.manifests and (place.remote or place.is_one_file):
+            return
+        used = [*(item.uri or item.path for item in dataset.items), *dataset.files, *self._sources.places]
+        known = {os.path.normpath(str(each)) for each in (*used, *map(place.beside, self._excluded))}
+        rest = [name for name, source in place.everything().items() if os.path.normpath(source) not in known]
+        if place.is_one_file:
+            rest = listing.of_modality(rest, dataset.modality)
+        dataset.left_out += listing.left_out(rest, dataset.modality, self._sources.passed_over)
 
 
-def _fill(dataset: Dataset, table: Table, config: SuiteConfig, place: GoldenLocation) -> None:
-    attribute = dataset.attribute
-    if attribute in coughs.CLASSES:
-        labels = [_cough(row, attribute) for row in table.records]
-    else:
-        labels = unified_labels(names_in(table, str(dataset.source)), config, place, dataset)
-    _add_items(dataset, [item_of(row, label.name, place) for row, label in zip(table.records, labels)], config, place)
-    used = {item.label for item in dataset.items}
+def _by_format(accounts: Iterable[InputRead], folder: str) -> list[InputRead]:
+    """Joins the accounts of files that were read alike."""
+    alike = defaultdict(list)
+    for account in accounts:
+        alike[account.format, tuple(account.columns.items())].append(account)
+    return [
+        replace(first, source=folder, count=first.count + sum(each.count for each in more), files=len(more) + 1)
+        if more
+        else first
+        for first, *more in alike.values()
+    ]
+
+
+def _add_classes(dataset: Dataset, labels: Iterable[Label]) -> None:
+    attribute, used = dataset.attribute, {item.label for item in dataset.items}
     dataset.labels = {label.name: label for label in labels if label.name in used}
     if attribute == "worrying" or (attribute == "type" and dataset.labels.keys() <= {"dry", "wet"}):
         dataset.labels = coughs.labels(attribute)
     elif dataset.taxonomy:
-        ebird = load_ebird(dataset.taxonomy)
-        found = {name: ebird.resolve(name) or ebird.resolve(label.common) for name, label in dataset.labels.items()}
-        dataset.lineages = {name: taxon for name, taxon in found.items() if taxon}
+        _add_lineages(dataset, dataset.taxonomy)
 
 
-def _add_items(dataset: Dataset, items: list[Item], config: SuiteConfig, place: GoldenLocation) -> None:
-    problems: list[str] = []
-    by_id: dict[str, Item] = {}
-    for item in items:
-        if problem := _problem(item, dataset.attribute, by_id.get(item.id)):
-            problems.append(f"{item.place}: {problem}")
-        elif dataset.attribute in coughs.CLASSES and item.label == "unknown":
-            dataset.left_out["label is unknown"] += 1
-        else:
-            dataset.items.append(item)
-        by_id.setdefault(item.id, item)
-    excluded = set(config.dataset.exclude)
-    hashes = place.media.remote_hashes([i.uri for i in dataset.items if i.uri and not (i.sha256 or i.id in excluded)])
-    dataset.items = [replace(item, sha256=hashes[item.uri]) if item.uri in hashes else item for item in dataset.items]
-    photos = [item.path.suffix.lower() in PHOTO_SUFFIXES for item in dataset.items]
-    dataset.modality = "image" if sum(photos) * 2 > len(photos) else "audio"
-    files = {item: item.media() for item in dataset.items if item.id not in excluded}
-    by_content: dict[str, Item] = {}
-    clashes = {}
-    for item, media in files.items():
-        if (first := by_content.setdefault(media.sha256 or item.id, item)).label != item.label:
-            clashes[item] = first
-    # Empty files and pointers are alike too, and the media check has the right words for those.
-    problems += [
-        f"{item.place}: {item.id} is labelled {item.label}, but it is the same file as {first.id}, which is "
-        f"labelled {first.label}. Mend a label or delete a row."
-        for item, first in clashes.items()
-        if item.uri or not place.media.problems([files[item]], dataset.modality)
-    ]
-    if problems:
-        problems += place.media.problems([media for media in files.values() if not media.remote], dataset.modality)
-        raise WildlifeError(listing(f"{dataset.source} has {plural(len(problems), 'bad row')}:", problems))
+def _add_lineages(dataset: Dataset, taxonomy: Path) -> None:
+    ebird = load_ebird(taxonomy)
+    found = {name: ebird.resolve(name) or ebird.resolve(label.common) for name, label in dataset.labels.items()}
+    dataset.lineages = {name: taxon for name, taxon in found.items() if taxon}
 
 
-def _offered(table: Table, config: SuiteConfig) -> list[str]:
-    offered = [name for name in coughs.CLASSES if name in table.columns]
-    if "label" in table.columns and config.attribute and config.attribute in coughs.CLASSES:
+def _is_made_for_detection(table: Table) -> bool:
+    names = {row[column] for row in table.records for column in ("label", "species", "scientific_name", "common_name")}
+    return "start" in table.columns or any(name_key(name) in ("nocall", "noise", "empty", "blank") for name in names)
+
+
+def _offered(manifest: Manifest, config: SuiteConfig) -> list[str]:
+    offered = [name for name in coughs.CLASSES if name in manifest.table.columns]
+    if "label" in manifest.table.columns and config.attribute and config.attribute in coughs.CLASSES:
         offered.append(config.attribute)
-    return ([SPECIES] if set(SPECIES_COLUMNS) & set(table.columns) else []) + offered
+    return ([SPECIES] if manifest.names_species else []) + offered
 
 
 def _cough(row: Record, attribute: str) -> Label:
     return Label(class_meant(cell(row, attribute if attribute in row.cells else "label"), attribute))
-
-
-def _problem(item: Item, attribute: str, earlier: Item | None) -> str | None:
-    if not item.id:
-        return "the path is empty. Fill it in or delete the row."
-    if not name_key(item.label):
-        return f"{item.id} has no {attribute} label. Fill it in or delete the row."
-    if attribute == "worrying" and item.label not in ("yes", "no", "unknown"):
-        return f"{item.id} has `{item.label}` for worrying. Write yes or no."
-    if item.sha256 and not re.fullmatch(SHA256_PATTERN, item.sha256):
-        return f"the sha256 of {item.id} is not 64 hexadecimal digits. Mend it or leave it empty."
-    if earlier:
-        labels = f" as {earlier.label}, and here as {item.label}" if earlier.label != item.label else ""
-        return f"{item.id} is already listed in {earlier.place.rpartition(', ')[2]}{labels}. Delete one of the rows."
-    return None

@@ -1,4 +1,4 @@
-"""This module reads the cells of a golden set's rows: the file, and the names of its species."""
+"""Reads the cells of a golden set's rows: the file, and the names of its species."""
 
 from __future__ import annotations
 
@@ -10,33 +10,31 @@ from pathlib import Path
 from wildlife_assets.config.loading import suggestion
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.labels import Label
+from wildlife_assets.formats.manifests import EXACT_COLUMNS, SPECIES_COLUMNS
 from wildlife_assets.media import s3
 from wildlife_assets.suites.dataset import Dataset, Item, credit_line
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.species_labels import label_of, unify
 from wildlife_assets.tables.reader import Record, Table
+from wildlife_assets.tables.spreadsheet import as_typed
 from wildlife_assets.taxonomy.codes import load_names
 from wildlife_assets.taxonomy.ebird import EBird
 from wildlife_assets.taxonomy.keys import name_key
 from wildlife_assets.taxonomy.synonyms import read_synonyms
 
-_EXACT_COLUMNS = ("scientific_name", "common_name", "species_code")
-SPECIES_COLUMNS = ("species", "label", *_EXACT_COLUMNS)
 _NO_VALUE = {"na", "n/a", "#n/a", "nan", "null", "-", "#ref!", "#name?", "#value!"}
 
 
 def cell(row: Record, column: str) -> str:
-    return "" if row[column].casefold() in _NO_VALUE else " ".join(row[column].split())
+    return "" if row[column].casefold() in _NO_VALUE else " ".join(as_typed(row[column]).split())
 
 
 def _name_column(table: Table, name: str) -> str:
     """Picks `species`, else `label`, unless that holds a class's number or a kind of call beside a column of names."""
     column = "species" if any(cell(row, "species") for row in table.records) else "label"
-    spans: dict[str, set[str]] = defaultdict(set)
-    for row in table.records:
-        if exact := next(filter(None, (cell(row, each) for each in _EXACT_COLUMNS)), ""):
-            spans[cell(row, column)].add(name_key(exact))
+    spans = _species_under(table, column)
     shared = sorted(given for given, names in spans.items() if given and len(names) > 1)
     if shared and " " in shared[0] and "scientific_name" not in table.columns:
         raise WildlifeError(
@@ -46,6 +44,16 @@ def _name_column(table: Table, name: str) -> str:
     return "" if shared or any(given.isdecimal() for given in spans) else column
 
 
+def _species_under(table: Table, column: str) -> dict[str, set[str]]:
+    """Returns the species that the exact columns give for each value of another column."""
+    spans: dict[str, set[str]] = defaultdict(set)
+    for row in table.records:
+        exact = next(filter(None, (cell(row, each) for each in EXACT_COLUMNS)), "")
+        if exact:
+            spans[cell(row, column)].add(name_key(exact))
+    return spans
+
+
 def item_of(row: Record, label: str, place: GoldenLocation) -> Item:
     id, source = place.locate(row["path"]) if row["path"] else ("", "")
     return Item(
@@ -53,6 +61,7 @@ def item_of(row: Record, label: str, place: GoldenLocation) -> Item:
         path=Path(source),
         uri=source if s3.is_uri(source) else "",
         place=row.place,
+        row=row.number,
         label=label,
         sha256=cell(row, "sha256").lower(),
         person=cell(row, "person"),
@@ -67,7 +76,7 @@ def names_in(table: Table, name: str) -> list[Label]:
     present = [column for column in SPECIES_COLUMNS if column in table.columns]
     spellings = [tuple(map(row.cells.get, present)) for row in table.records]
     distinct = dict(zip(spellings, table.records))
-    columns = (_name_column(replace(table, records=list(distinct.values())), name), *_EXACT_COLUMNS)
+    columns = (_name_column(replace(table, records=list(distinct.values())), name), *EXACT_COLUMNS)
     labels = {key: label_of(*(cell(row, column) for column in columns)) for key, row in distinct.items()}
     return [labels[key] for key in spellings]
 
@@ -79,10 +88,13 @@ def unified_labels(
     taxonomy, synonyms = config.dataset.taxonomy, config.dataset.synonyms or place.find("synonyms")
     names = None
     if taxonomy:
-        names = load_names(path := place.local(taxonomy))
+        path = place.local(taxonomy)
+        names = load_names(path)
+        dataset.inputs.append(replace(names.account, source=taxonomy.rpartition("/")[2]))
         dataset.complete, dataset.taxonomy = names.complete, path if isinstance(names, EBird) else None
     if synonyms:
         dataset.synonyms = read_synonyms(place.local(synonyms), synonyms)
+        dataset.inputs.append(InputRead(synonyms.rpartition("/")[2], "Synonyms", len(dataset.synonyms), "name"))
     dataset.files += [place.local(each) for each in (taxonomy, synonyms) if each and not s3.is_uri(each)]
     return unify(labels, names, dataset.synonyms)
 

@@ -1,7 +1,8 @@
-"""This module brings the names that a manifest's rows give into one label for each species."""
+"""Brings the names that a manifest's rows give into one label for each species."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,8 +14,26 @@ from wildlife_assets.taxonomy.keys import as_scientific, name_key, parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
 from wildlife_assets.taxonomy.synonyms import Synonyms
 
+_SEVERAL = re.compile(r"""[,;|\[\]"]|(?<=[\[ ,])'|'(?=[\],])""")
+
+
+def split_names(text: str) -> list[str]:
+    """Splits a cell that lists several species, with commas, semicolons or bars, or as Python prints a list."""
+    return list(filter(None, map(str.strip, _SEVERAL.split(text))))
+
+
+def _lists_several(text: str) -> bool:
+    """Tells `Scientific_Common,Scientific_Common` from one such name with a comma, as in `Vulpes vulpes_Fox, red`."""
+    first, *later = split_names(text) or [""]
+    if not (later and parse_label(first).common):
+        return False
+    return bool(re.search(r"[;|\[]|,\S", text)) or any(parse_label(name).common for name in later)
+
 
 def label_of(given: str, scientific: str, common: str, code: str) -> Label:
+    """Makes the label of a row's cells. A list of several species stays whole, as its name."""
+    if _lists_several(scientific or given):
+        return Label(scientific or given)
     parsed, formal = parse_label(given), parse_label(scientific)
     scientific = as_scientific(formal.name) or parsed.scientific
     common = common or formal.common or parsed.common or (parsed.name if scientific else "")
@@ -23,17 +42,22 @@ def label_of(given: str, scientific: str, common: str, code: str) -> Label:
 
 def unify(labels: Sequence[Label], table: EBird | Codes | None, synonyms: Sequence[Synonym]) -> list[Label]:
     """Returns each row's label. Rows that spell one species in different ways get the commonest spelling."""
-    distinct = sorted(set(labels), key=lambda label: (label.name, label.common, label.code))
-    full = {label: (table and table.complete(label)) or label for label in distinct}
-    # A row with a single name takes the others from a row that gives several.
-    index = LabelIndex({label.name: label for label in full.values() if label.scientific}.values())
-    full = {given: label if label.scientific else index.find(label.name) or label for given, label in full.items()}
+    full = _completed(labels, table)
     spellings: dict[str, Counter[Label]] = defaultdict(Counter)
     for label in labels:
         spellings[name_key(full[label].name)][full[label]] += 1
     usual = {key: _usual(seen) for key, seen in spellings.items()}
     lumps = lumped(list(usual.values()), synonyms)
-    return [lumps.get(each := usual[name_key(full[label].name)], each) for label in labels]
+    chosen = [usual[name_key(full[label].name)] for label in labels]
+    return [lumps.get(label, label) for label in chosen]
+
+
+def _completed(labels: Sequence[Label], table: EBird | Codes | None) -> dict[Label, Label]:
+    """Adds to each label the names that it lacks, from the table or else from a row that gives several."""
+    distinct = sorted(set(labels), key=lambda label: (label.name, label.common, label.code))
+    full = {label: (table and table.complete(label)) or label for label in distinct}
+    index = LabelIndex({label.name: label for label in full.values() if label.scientific}.values())
+    return {given: label if label.scientific else index.find(label.name) or label for given, label in full.items()}
 
 
 def _usual(seen: Counter[Label]) -> Label:

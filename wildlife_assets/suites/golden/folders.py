@@ -1,0 +1,57 @@
+"""Reads labels from the names of folders: one for each species, or the two that BirdNET's review leaves in each."""
+
+from __future__ import annotations
+
+import posixpath
+import unicodedata
+from collections.abc import Sequence
+
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.inputs import InputRead
+from wildlife_assets.formats.manifests import Manifest
+from wildlife_assets.formats.verifications import CLIP_NAME, REVIEW_FOLDERS, Verification, Verifications, reviewed
+from wildlife_assets.suites.golden.listing import MediaFiles
+from wildlife_assets.suites.golden.location import GoldenLocation
+from wildlife_assets.tables.reader import Record, Table
+
+SPECIES_FOLDERS = "A folder for each species"
+
+
+def species_folders(place: GoldenLocation, media: MediaFiles, why_no_table: str = "") -> Manifest:
+    """Lists each file with the name of its folder. `why_no_table` ends a refusal."""
+    files = [path.split("/") for path in media.paths]
+    if not files:
+        raise WildlifeError(
+            f"{place.folder} holds no manifest.csv, and no folders of recordings. Check the path.{why_no_table}"
+        )
+    depth = _depth_of_species(files)
+    loose = ["/".join(parts) for parts in files if len(parts) == depth + 1]
+    if loose:
+        raise WildlifeError(
+            f"{place.folder} holds no manifest.csv, and {loose[0]} is in no species' folder. "
+            f"Add a manifest, or move each file into a folder named after its species.{why_no_table}"
+        )
+    rows = [{"path": "/".join(parts), "label": unicodedata.normalize("NFC", parts[depth])} for parts in files]
+    account = InputRead(place.name, SPECIES_FOLDERS, len(rows), "photo" if media.modality == "image" else "recording")
+    return Manifest(Table(("path", "label"), [Record(place.folder, row) for row in rows]), account)
+
+
+def review_folders(place: GoldenLocation, media: MediaFiles) -> Verifications | None:
+    """Reads `Species/Positive` and `Species/Negative` as a yes or no on each whole clip, if the set has them."""
+    reviews = {path: reviewed(f"{place.name}/{path}") for path in media.paths}
+    answers = [
+        Verification(path, None, None, *review, place=place.folder) for path, review in reviews.items() if review
+    ]
+    # Folders named positive and negative may also be the two classes of a set.
+    is_by_birdnet = any(CLIP_NAME.fullmatch(posixpath.basename(answer.path)) for answer in answers)
+    if not (is_by_birdnet or len({answer.label for answer in answers}) > 1):
+        return None
+    return Verifications(answers, InputRead(place.name, REVIEW_FOLDERS, len(answers), "answer"))
+
+
+def _depth_of_species(files: Sequence[list[str]]) -> int:
+    """Counts the folders, such as audio/, that lie around all of the species' folders."""
+    depth = 0
+    while len({parts[depth] for parts in files}) == 1 and min(map(len, files)) > depth + 2:
+        depth += 1
+    return depth

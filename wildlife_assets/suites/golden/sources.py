@@ -1,0 +1,179 @@
+"""Finds what labels a golden set: a manifest, annotation tables, verifications, or the names of its folders."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Union
+
+from wildlife_assets.core.errors import WildlifeError, either, some
+from wildlife_assets.core.files import read_bytes
+from wildlife_assets.core.limits import TABLE_BYTES
+from wildlife_assets.formats.annotation_tables import AnnotationTable, NoLabels
+from wildlife_assets.formats.entry import InputFile, own_signatures, recognise
+from wildlife_assets.formats.known import LABEL_FORMATS, MANIFEST_FORMATS, VERIFICATION_FORMATS
+from wildlife_assets.formats.manifests import PLAIN_EXAMPLE, Manifest, flag_columns, read_plain
+from wildlife_assets.formats.truth import has_a_score_for_each_class, has_own_truth, sign_of_results
+from wildlife_assets.formats.verifications import Verifications, refuse_unclear_checks
+from wildlife_assets.media.kinds import names_media
+from wildlife_assets.suites.golden.location import GoldenLocation
+from wildlife_assets.tables.reader import SUFFIXES
+
+Labels = Union[Manifest, AnnotationTable, Verifications]
+_TEXT_TABLES = (".txt", ".csv", ".tsv", ".xlsx")
+_OWN_FILE = re.compile(r'"tasks_hash"|"accepted"|"overall_accuracy"|^# [A-Z]+: ')
+"""A saved baseline, accepted falls or a report."""
+_RESULTS = "a model's results, which have scores"
+_NO_LABELS = "tables that give no labels"
+
+
+class _IsResults(WildlifeError):
+    """A file holds a model's results."""
+
+
+@dataclass
+class Sources:
+    """The files that label a set, by their place. There is at most one kind; with none, its folders' names do."""
+
+    manifests: dict[str, Manifest] = field(default_factory=dict)
+    tables: dict[str, AnnotationTable] = field(default_factory=dict)
+    verifications: dict[str, Verifications] = field(default_factory=dict)
+    passed_over: dict[str, str] = field(default_factory=dict)
+    """Why each other table is no source, by its path in the folder."""
+    unlabelled: NoLabels | None = None
+    """The fault of a Raven table with no labels. It does no harm where it marks the calls of a folder's species."""
+
+    @property
+    def places(self) -> list[str]:
+        return [*self.manifests, *self.tables, *self.verifications]
+
+    def add(self, place: str, labels: Labels) -> None:
+        if isinstance(labels, Manifest):
+            self.manifests[place] = labels
+        elif isinstance(labels, AnnotationTable):
+            self.tables[place] = labels
+        else:
+            self.verifications[place] = labels
+
+    def why_none(self) -> str:
+        """Names the files that a person may have meant as labels, as the end of a refusal."""
+        results = [name for name, reason in self.passed_over.items() if reason == _RESULTS]
+        scored = f" These have scores, so they are taken for a model's results: {some(results, 5)}." if results else ""
+        return scored + (f" {self.unlabelled}" if self.unlabelled else "")
+
+
+def find_sources(place: GoldenLocation, excluded: Collection[str] = ()) -> Sources:
+    """Reads the table that the set is given or named by, or else looks into every table of its folder."""
+    sources = Sources()
+    if place.manifest:
+        file = InputFile(place.local(place.manifest), place.manifest)
+        sources.add(place.manifest, _recognised(file, is_given=True) or read_manifest(file))
+        return sources
+    for name in place.files():
+        if name in excluded:
+            continue
+        if name.lower().endswith(_TEXT_TABLES if "/" in name else SUFFIXES):
+            _look_into(name, place, sources)
+    _settle(sources, place)
+    return sources
+
+
+def read_manifest(file: InputFile) -> Manifest:
+    found = recognise(file, own_signatures(MANIFEST_FORMATS, file))
+    if found:
+        return found.read()
+    manifest = read_plain(file)
+    if manifest.names_species:
+        refuse_unclear_checks(manifest.table)
+    return manifest
+
+
+def _recognised(file: InputFile, *, is_given: bool) -> Labels | None:
+    """Reads verifications or an annotation table. It refuses results, and returns None for any other file."""
+    checked = file.is_table and recognise(file, VERIFICATION_FORMATS)
+    if checked:
+        return checked.read()
+    sign = sign_of_results(file)
+    if sign and not (is_given and has_own_truth(file)):
+        raise _IsResults(
+            f"{file.name} has {sign}, so it is taken for a model's results and not for labels. If a person checked "
+            "its rows, say yes or no for each in a column `verify`. If a person made them, delete the scores."
+        )
+    table = file.is_table and recognise(file, LABEL_FORMATS)
+    return table.read() if table else None
+
+
+def _look_into(name: str, place: GoldenLocation, sources: Sources) -> None:
+    file = _opened(name, place)
+    if file and _OWN_FILE.search(file.text or ""):
+        return
+    try:
+        labels = file and (_recognised(file, is_given=False) or _as_manifest(file, name))
+    except _IsResults:
+        sources.passed_over[name] = _RESULTS
+        return
+    except NoLabels as error:
+        sources.unlabelled, labels = error, None
+    if labels:
+        sources.add(place.beside(name), labels)
+    else:
+        sources.passed_over[name] = _NO_LABELS if file else "tables that cannot be read"
+
+
+def _opened(name: str, place: GoldenLocation) -> InputFile | None:
+    """Opens a table. An unreadable one that could be the manifest stops the run, or the folders would overrule it."""
+    path = place.local(place.beside(name))
+    try:
+        return InputFile(path, place.beside(name))
+    except WildlifeError as error:
+        if "/" in name or not _could_list_media(name, place):
+            return None
+        raise WildlifeError(f"{error} If it is no manifest, move it out of the folder.") from None
+
+
+def _could_list_media(name: str, place: GoldenLocation) -> bool:
+    try:
+        data = read_bytes(place.local(place.beside(name)), TABLE_BYTES)
+    except WildlifeError:
+        return True
+    return name.lower().endswith(".xlsx") or names_media(data.replace(b"\0", b"").decode("latin-1"))
+
+
+def _as_manifest(file: InputFile, name: str) -> Manifest | None:
+    """Reads a table at the top of the folder, if it lists media."""
+    if "/" in name or (file.text is not None and not names_media(file.text)):
+        return None
+    try:
+        manifest = read_manifest(file)
+    except WildlifeError as error:
+        raise WildlifeError(f"{error} {PLAIN_EXAMPLE} If it is no manifest, move it out of the folder.") from None
+    if has_a_score_for_each_class(manifest.table):
+        raise _IsResults
+    return manifest if any(names_media(row["path"]) for row in manifest.table.records) else None
+
+
+def _settle(sources: Sources, place: GoldenLocation) -> None:
+    """Leaves one kind of source. Where two kinds give labels, it is not for us to choose."""
+    # An empty file is an annotation table only beside others, as Audacity saves a silent recording's.
+    if not any(table.has_rows for table in sources.tables.values()):
+        _pass_over(sources, sources.tables, place)
+    elif sources.unlabelled:
+        raise sources.unlabelled
+    kinds = [next(iter(kind)) for kind in (sources.tables, sources.verifications) if kind]
+    if kinds and not any(map(_gives_labels, sources.manifests.values())):
+        _pass_over(sources, sources.manifests, place)
+    candidates = [*sources.manifests, *kinds]
+    if len(candidates) > 1:
+        raise WildlifeError(
+            f"It is unclear which to use: {either(candidates)}. Give that file's own path, or move the others out."
+        )
+
+
+def _gives_labels(manifest: Manifest) -> bool:
+    return manifest.names_species or bool(flag_columns(manifest.table))
+
+
+def _pass_over(sources: Sources, kind: dict[str, Manifest] | dict[str, AnnotationTable], place: GoldenLocation) -> None:
+    sources.passed_over.update({place.name_of(each): _NO_LABELS for each in kind})
+    kind.clear()
