@@ -1,4 +1,4 @@
-"""This module declares `csi`, Wildlife CSI's command, and its options. JSON goes to standard output."""
+"""Declares `csi`, Wildlife CSI's command, and its options. JSON goes to standard output."""
 
 import gc
 import json

@@ -1,4 +1,4 @@
-"""This module does the work of each `csi` command, with the assets' own stages. Each returns the JSON to print."""
+"""Does the work of each `csi` command, with the assets' own stages. Each returns the JSON to print."""
 
 from __future__ import annotations
 
@@ -139,11 +139,7 @@ def benchmark(
     models: str, tasks: Path, out: Path, registry: Path, extractor_config: Path | None, grading: str, options: Row
 ) -> Row:
     found, extractor = _registry(registry), _extractor(extractor_config)
-    named = [id.strip() for id in models.split(",") if id.strip()]
-    ids = [id for id in found.ids if _takes_images(found, id)] if named == ["all"] else list(dict.fromkeys(named))
-    if not ids:
-        raise WildlifeError("--models names no model. `csi models` lists them.")
-    configs = [load_hosted_config(found.path(id)) for id in ids]
+    configs = [load_hosted_config(found.path(id)) for id in _chosen(models, found)]
     scoring = _scoring(tasks, extractor, grading, options["max_workers"])
     _check_credentials([*map(Hosted, configs), extractor.hosted])
     suite, results = _tasks(tasks), {}
@@ -156,6 +152,14 @@ def benchmark(
         outcome: Row = {"score": _score(target, suite, scoring, True)} if whole else {"score": None, "incomplete": True}
         results[config.id] = {"run": asdict(progress), "predictions": str(target.path), **outcome}
     return {"suite": wildlife_csi.SUITE, "tasks_hash": suite.tasks_hash, "models": results}
+
+
+def _chosen(models: str, found: Registry) -> list[str]:
+    named = [id.strip() for id in models.split(",") if id.strip()]
+    ids = [id for id in found.ids if _takes_images(found, id)] if named == ["all"] else list(dict.fromkeys(named))
+    if not ids:
+        raise WildlifeError("--models names no model. `csi models` lists them.")
+    return ids
 
 
 def _check_credentials(providers: list[Hosted]) -> None:

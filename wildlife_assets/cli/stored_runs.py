@@ -1,4 +1,4 @@
-"""This module does the work of `wildlife status` and `wildlife compare`."""
+"""Does the work of `wildlife status` and `wildlife compare`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module exports a run: in Wildlife CSI's published layout, or as raw JSONL, scored CSV and metrics JSON."""
+"""Exports a run: in Wildlife CSI's published layout, or as raw JSONL, scored CSV and metrics JSON."""
 
 from __future__ import annotations
 
@@ -45,11 +45,12 @@ def export(partition: Path, destination: str, label: str) -> str:
     return f"{destination.rstrip('/')}/{partition.name}"
 
 
-def _tables(run: Run, key: str, summary: Row) -> Files:
+def _scored_answers(run: Run) -> list[Row]:
+    """Joins each task's grade with its reply. A run that detects has no such rows."""
     predictions, resolutions = (
         {r["task_id"]: r for r in stored_rows(run.folder, t)} for t in ("predictions", "resolutions")
     )
-    scored = [
+    return [
         {
             **{name: value for name, value in row.items() if name not in ("own_label", "own_score", "answer")},
             **{name: resolutions[row["task_id"]][name] for name in ("answer", "confidence", "confidence_stated")},
@@ -58,6 +59,10 @@ def _tables(run: Run, key: str, summary: Row) -> Files:
         for row in stored_rows(run.folder, "scores")
         if "level" in row
     ]
+
+
+def _tables(run: Run, key: str, summary: Row) -> Files:
+    scored = _scored_answers(run)
     first = ["task_id", "truth", "predicted", "correct", "level"]
     if not scored:  # the rows of detection are segments
         scored, first = stored_rows(run.folder, "detections"), ["task_id", "start_s", "end_s", "species"]

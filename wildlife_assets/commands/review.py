@@ -1,4 +1,4 @@
-"""This module applies the reviews of answers that the report's page saves."""
+"""Applies the reviews of answers that the report's page saves."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module holds the keys of a hosted model's YAML file, which are Wildlife CSI's with a few more."""
+"""The keys of a hosted model's YAML file, which are Wildlife CSI's with a few more."""
 
 from __future__ import annotations
 

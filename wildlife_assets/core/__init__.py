@@ -1,1 +1,1 @@
-"""This package holds records, errors, hashing and file handling. It imports nothing else of the product."""
+"""Records, errors, hashing and file handling. It imports nothing else of the product."""

@@ -11,7 +11,7 @@ UNIDENTIFIED = "?"
 
 
 class Annotation(NamedTuple):
-    """An annotation says that a species is heard in a recording. One with no times covers all of it."""
+    """A note that a species is heard in a recording. One with no times covers all of it."""
 
     label: str
     """A species, `UNIDENTIFIED`, or empty for a stretch that was heard and holds no species."""
@@ -24,7 +24,7 @@ class Annotation(NamedTuple):
 
 @dataclass(frozen=True)
 class Segments:
-    """The segments of a recording are its grid, and the truth on that grid."""
+    """A recording's grid of segments, and the truth on that grid."""
 
     step_s: float
     duration_s: float

@@ -39,7 +39,7 @@ class HashMismatch(WildlifeError):
 
 
 class NeedsDetection(WildlifeError):
-    """A golden set says more than one species for each recording can express."""
+    """A golden set has times or several species for a recording, which naming cannot express."""
 
 
 def explain(error: Exception) -> str:

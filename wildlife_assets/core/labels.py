@@ -12,7 +12,7 @@ Synonym = tuple[str, str]
 
 @dataclass(frozen=True)
 class Label:
-    """A label is a species or another class, with every name that its source gives."""
+    """A species or another class, with every name that its source gives."""
 
     name: str
     scientific: str = ""
@@ -31,7 +31,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Taxon:
-    """A taxon is a resolved name, in Wildlife CSI's format. The last three ids come from its lineage."""
+    """A resolved name, in Wildlife CSI's format. The last three ids come from its lineage."""
 
     taxon_id: TaxonId
     taxon: str

@@ -1,4 +1,4 @@
-"""This module holds the largest inputs that are taken.
+"""The largest inputs that are taken.
 
 Each lies well above real use; docs/limits.md gives them to users.
 """

@@ -1,4 +1,4 @@
-"""This module parses JSON, and refuses what is nested too deeply for the code that goes on to walk it."""
+"""Parses JSON, and refuses what is nested too deeply for the code that goes on to walk it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from wildlife_assets.core.limits import NESTING
 
 
 class TooDeep(ValueError):
-    """This error's message follows the name of a file or a line."""
+    """JSON is nested too deeply. The caller puts the name of the file or line before the message."""
 
     def __init__(self) -> None:
         super().__init__(f"is nested more than {NESTING} levels deep. Flatten it, or restore the file.")

@@ -1,4 +1,4 @@
-"""This module ties a result to the very files that were hashed for it."""
+"""Ties a result to the very files that were hashed for it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module recognizes files that Git LFS or DVC has yet to pull."""
+"""Recognizes files that Git LFS or DVC has yet to pull."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module holds a thread pool that lets work in flight finish when it is stopped."""
+"""A thread pool that lets work in flight finish when it is stopped."""
 
 from __future__ import annotations
 

@@ -1,21 +1,24 @@
-"""A model's reply to one task, as grading reads it."""
+"""A model's reply to one task, as grading reads it, with its cost and its token counts."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.usage import COST_FIELDS, cost_of, output_tokens, tokens
 
 ANSWERED = "answered"
 FAILED = "transport_error"
 """The published status of a call that brought no reply. Every other status is the model's own answer."""
+COST_FIELDS = ("estimated_cost_usd", "failed_attempts_cost_usd", "unmetered", "reused_from")
+"""The fields of a row that say what its reply and its failed attempts cost, and which run paid."""
+_MOST_TOKENS = 10**9
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """A prediction is what grading needs of a row of predictions.jsonl. The full response stays on disk."""
+    """What grading needs of a row of predictions.jsonl. The full response stays on disk."""
 
     task_id: str
     status: str
@@ -76,3 +79,19 @@ def _reply_and_attachment(row: Row, top: Row) -> tuple[str, str]:
 
 def _billing(row: Row) -> Row | None:
     return {key: row[key] for key in COST_FIELDS if key in row} if row.keys() & COST_FIELDS[1:] else None
+
+
+def cost_of(row: Row) -> float:
+    return float(row.get("estimated_cost_usd") or 0.0) + float(row.get("failed_attempts_cost_usd") or 0.0)
+
+
+def tokens(usage: Any, key: str) -> int | None:
+    """Returns a count from a provider's usage, or None if it is missing or cannot be one."""
+    count: Any = usage.get(key) if isinstance(usage, dict) else None
+    return int(count) if type(count) in (int, float) and 0 <= count < _MOST_TOKENS else None
+
+
+def output_tokens(usage: Any) -> int | None:
+    """Returns the tokens that are billed as output. Gemini and xAI count their thinking only in the total."""
+    sent, stated, total = (tokens(usage, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
+    return max(total - sent, stated or 0) if sent is not None and total is not None else stated

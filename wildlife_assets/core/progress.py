@@ -1,4 +1,4 @@
-"""This module takes the stages' messages and progress. A command or an asset decides how they are shown."""
+"""Takes the stages' messages and progress. A command or an asset decides how they are shown."""
 
 from __future__ import annotations
 

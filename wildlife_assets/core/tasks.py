@@ -19,7 +19,7 @@ LETTERS = "ABCD"
 
 @dataclass(frozen=True)
 class Media:
-    """A media record names one recording or photo, and where it lies."""
+    """One recording or photo, and where it lies."""
 
     name: str
     """As the dataset spells it. Never shown to a model."""
@@ -39,7 +39,7 @@ class Media:
 
 @dataclass(frozen=True)
 class Task:
-    """A task is one question to a model: its media, its prompt and the right answer."""
+    """One question to a model: its media, its prompt and the right answer."""
 
     task_id: str
     media: tuple[Media, ...]
@@ -78,7 +78,7 @@ class Task:
 
 @dataclass(frozen=True)
 class TaskSet:
-    """A task set is a suite's frozen tasks, their hash and what is known of their dataset."""
+    """A suite's frozen tasks, their hash and what is known of their dataset."""
 
     tasks: tuple[Task, ...]
     tasks_hash: str

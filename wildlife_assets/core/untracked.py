@@ -1,4 +1,4 @@
-"""This module keeps what the product writes under data/ out of git, and hides nothing that a user keeps there."""
+"""Keeps what the product writes under data/ out of git, and hides nothing that a user keeps there."""
 
 from __future__ import annotations
 

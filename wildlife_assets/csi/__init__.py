@@ -1,1 +1,1 @@
-"""This package holds all that only the Wildlife CSI benchmark needs: its suite, its grading and its file formats."""
+"""All that only the Wildlife CSI benchmark needs: its suite, its grading and its file formats."""

@@ -1,4 +1,4 @@
-"""This module keeps a run's journals of taxonomy look-ups and extractor calls, in Wildlife CSI's format."""
+"""Keeps a run's journals of taxonomy look-ups and extractor calls, in Wildlife CSI's format."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class CacheMiss(WildlifeError):
 
 
 class _Cache:
-    """A cache's rows are bound to one suite and one predictions file, and follow that file as the run changes it."""
+    """A file of rows that are bound to one suite and one predictions file. They are bound anew when the run grows."""
 
     def __init__(self, path: Path, run: Run, binding: Row) -> None:
         self._journal, self._binding = Journal(path), binding
@@ -61,7 +61,7 @@ class _Cache:
 
 
 class ResolutionCache(_Cache):
-    """This cache keeps the taxon that each answer was resolved to."""
+    """The cache of the taxon that each answer was resolved to."""
 
     def __init__(self, path: Path, run: Run, binding: Row) -> None:
         super().__init__(path, run, binding)
@@ -91,7 +91,7 @@ class ResolutionCache(_Cache):
 
 
 class ExtractionCache(_Cache):
-    """This cache keeps the extractor's paid decision on each reply."""
+    """The cache of the extractor's paid decision on each reply."""
 
     def __init__(self, path: Path, run: Run, binding: Row, extractor: Extractor) -> None:
         super().__init__(path, run, binding)

@@ -1,4 +1,4 @@
-"""This module derives confusion_matrix.json, in Wildlife CSI's format, from a score folder alone."""
+"""Derives confusion_matrix.json, in Wildlife CSI's format, from a score folder alone."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module lays a run out as Wildlife CSI publishes them, with private hosts and headers taken out."""
+"""Lays a run out as Wildlife CSI publishes them, with private hosts and headers taken out."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import gzip
 import json
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import json_text, jsonl_text, read_json
+from wildlife_assets.core.files import Row, json_text, jsonl_text, read_json
 from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
 from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.csi.confusion_file import write_confusion
@@ -33,18 +34,7 @@ class Redactor:
     """Replaces private hosts, and drops the response headers that name an account or a deployment."""
 
     def __init__(self, run: Run) -> None:
-        endpoints = {run.manifest().get("adapter_config", {}).get("endpoint")}
-        endpoints.update(session.get("endpoint") for session in run.manifest().get("sessions", []))
-        for row in [*run.journal.rows(), *(r.get("extraction", {}) for r in Journal(run.folder / _CACHES[1]).rows())]:
-            endpoints.add((row.get("provider") or {}).get("request", {}).get("endpoint"))
-            # Bedrock's host is stored nowhere but in the text of a connection's error.
-            failures = [row, *row.get("attempts_detail", [])]
-            endpoints.update(
-                url for each in failures for url in re.findall(r"https?://[\w.-]+", each.get("error") or "")
-            )
-        if (run.folder / "score/summary.json").exists():
-            endpoints.add((read_json(run.folder / "score/summary.json").get("extractor_config") or {}).get("endpoint"))
-        hosts = {urlsplit(endpoint).hostname or "" for endpoint in endpoints if endpoint}
+        hosts = {urlsplit(endpoint).hostname or "" for endpoint in _endpoints(run) if endpoint}
         private = sorted((host for host in hosts if host and not _PUBLIC_HOST.fullmatch(host)), key=len, reverse=True)
         # A one-word host, such as a container's name, is an ordinary word outside a URL.
         forms = [re.escape(host) if "." in host else rf"(?<=//)\[?{re.escape(host)}\]?" for host in private]
@@ -62,6 +52,21 @@ class Redactor:
                 k: self(v, k) for k, v in value.items() if key != "response_headers" or k.lower() in _PUBLIC_HEADERS
             }
         return [self(item) for item in value] if isinstance(value, list) else value
+
+
+def _endpoints(run: Run) -> Iterator[str | None]:
+    """Yields every address that the run's files name."""
+    manifest, summary = run.manifest(), run.folder / "score/summary.json"
+    for settings in (manifest.get("adapter_config", {}), *manifest.get("sessions", [])):
+        yield settings.get("endpoint")
+    extractions = (row.get("extraction", {}) for row in Journal(run.folder / _CACHES[1]).rows())
+    for call in (*run.journal.rows(), *extractions):
+        yield (call.get("provider") or {}).get("request", {}).get("endpoint")
+        # Bedrock's host is stored nowhere but in the text of a connection's error.
+        for attempt in (call, *call.get("attempts_detail", [])):
+            yield from re.findall(r"https?://[\w.-]+", attempt.get("error") or "")
+    if summary.exists():
+        yield (read_json(summary).get("extractor_config") or {}).get("endpoint")
 
 
 def published_files(run: Run, predictions: bytes, files: Files, redact: Redactor) -> Files:
@@ -82,8 +87,13 @@ def published_files(run: Run, predictions: bytes, files: Files, redact: Redactor
         for name in ("scores.jsonl", "summary.json"):
             Path(scratch, name).write_bytes(files[f"score/{name}"])
         files["score/confusion_matrix.json"] = write_confusion(Path(scratch)).read_bytes()
+    return {**files, "publication.json": json_text(_publication(run, summary, predictions, files)).encode()}
+
+
+def _publication(run: Run, summary: Row, predictions: bytes, files: Files) -> Row:
+    """Says what was changed for publishing, with the hash of each file before and after."""
     sources = ["predictions.jsonl", *files]
-    publication = {
+    return {
         "format_version": 1,
         "model_id": summary["model_id"],
         "tasks_hash": summary["tasks_hash"],
@@ -103,7 +113,6 @@ def published_files(run: Run, predictions: bytes, files: Files, redact: Redactor
             name: sha256_file(run.folder / name) for name in sources if (run.folder / name).exists()
         },
     }
-    return {**files, "publication.json": json_text(publication).encode()}
 
 
 def published_index(existing: bytes | None, files: Files, directory: str, label: str) -> bytes:

@@ -1,4 +1,4 @@
-"""This module has the extractor read a run's unread replies, through the runner and under the run's cap."""
+"""Has the extractor read a run's unread replies, through the runner and under the run's cap."""
 
 from __future__ import annotations
 
@@ -52,18 +52,13 @@ def extract_all(
     as_published: bool,
 ) -> None:
     """Fills the cache with a decision on each reply. The model's own calls took `model_usd` of the cap."""
-    if any(map(cache.lacks, replies)):
-        earlier = dict(_decisions_on_reused_replies(run, extractor))
-        for key, reply in replies.items():
-            if cache.lacks(key) and sha256(reply) in earlier:
-                cache.add(key, reply, earlier[sha256(reply)])
-    if not (todo := [Task(key, (), "", "", reply) for key, reply in replies.items() if cache.lacks(key)]):
+    _reuse_decisions(run, cache, extractor, replies)
+    todo = [Task(key, (), "", "", reply) for key, reply in replies.items() if cache.lacks(key)]
+    if not todo:
         return
     name, ledger, manifest = f"the extractor {extractor.hosted.config.id}", _ledger(run), run.manifest()
-    if cap_usd and not extractor.hosted.config.priced:
-        log.warning("The YAML of %s has no prices, so the spending cap cannot limit it.", name)
     ledger.settle()
-    budget = Budget(cap_usd if extractor.hosted.config.priced or not cap_usd else None, extractor_bill(run), model_usd)
+    budget = Budget(_cap_that_holds(cap_usd, extractor, name), extractor_bill(run), model_usd)
     job = Job(
         name,
         lambda task, stop, meter: extractor.ask(task.prompt, stop, meter),
@@ -83,9 +78,28 @@ def extract_all(
         runner.ask_all(todo, workers)
     if runner.denied:
         write_json(run.manifest_path, {**manifest, "denied_extractions": sorted({*job.suspect, *runner.denied})})
+    _refuse_if_stopped(runner, budget, name, left=len(todo) - runner.written)
+
+
+def _reuse_decisions(run: Run, cache: ExtractionCache, extractor: Extractor, replies: Mapping[str, str]) -> None:
+    lacking = {key: reply for key, reply in replies.items() if cache.lacks(key)}
+    earlier = dict(_decisions_on_reused_replies(run, extractor)) if lacking else {}
+    for key, reply in lacking.items():
+        if sha256(reply) in earlier:
+            cache.add(key, reply, earlier[sha256(reply)])
+
+
+def _cap_that_holds(cap_usd: float | None, extractor: Extractor, name: str) -> float | None:
+    if cap_usd and not extractor.hosted.config.priced:
+        log.warning("The YAML of %s has no prices, so the spending cap cannot limit it.", name)
+        return None
+    return cap_usd
+
+
+def _refuse_if_stopped(runner: Runner, budget: Budget, name: str, left: int) -> None:
     if runner.stop_reason:
         raise WildlifeError(f"The model's replies are saved, but the extractor stopped. {runner.stop_reason}")
-    if budget.exhausted and (left := len(todo) - runner.written):
+    if budget.exhausted and left:
         more = f", which will cost about ${left * budget.bill.mean_usd:.4f}" if budget.bill.replies else ""
         raise WildlifeError(
             f"The spending cap stopped {name} at ${budget.spent_usd:.4f}, the model's calls included, with "

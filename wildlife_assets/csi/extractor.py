@@ -1,4 +1,4 @@
-"""This module holds the text model that quotes the animal's name from a reply that the parser could not resolve."""
+"""The text model that quotes the animal's name from a reply that the parser could not resolve."""
 
 from __future__ import annotations
 
@@ -15,9 +15,8 @@ from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.config.model import load_hosted_config
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import canonical, sha256, sha256_json
-from wildlife_assets.core.predictions import FAILED
+from wildlife_assets.core.predictions import COST_FIELDS, FAILED
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.usage import COST_FIELDS
 from wildlife_assets.csi.parser import is_name
 from wildlife_assets.grading.replies.final_answer import final_answer
 from wildlife_assets.models.base import Answer, Meter
@@ -41,7 +40,7 @@ _LONGEST_SPAN = 120
 
 
 class Extractor:
-    """The extractor is a hosted model with a fixed prompt. Its identity binds each cached decision."""
+    """A hosted model with a fixed prompt. Its identity binds each cached decision."""
 
     def __init__(self, config: HostedConfig) -> None:
         self.hosted = Hosted(config.model_copy(update={"reasoning_style": "flat"}))

@@ -1,4 +1,4 @@
-"""This module grades the naming of photos by Wildlife CSI's protocol, for its own suites and for a user's photos."""
+"""Grades the naming of photos by Wildlife CSI's protocol, for its own suites and for a user's photos."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _SYSTEM_PROMPT = (
 
 
 class CsiNaming(Naming, PaysToGrade):
-    """A reply is one line that names an animal. Besides its tables, a run gets the benchmark's `score/` folder."""
+    """Grades replies of one line that names an animal. A run also gets the benchmark's `score/` folder."""
 
     def __init__(self, tasks: TaskSet, run: Run, scoring: Scoring) -> None:
         super().__init__(tasks, run)

@@ -1,4 +1,4 @@
-"""This module parses replies for `grading: improved`: it is the published parser with its faults mended."""
+"""Parses replies for `grading: improved`: it is the published parser with its faults mended."""
 
 from __future__ import annotations
 
@@ -40,7 +40,8 @@ def _names(outside: str, inside: str) -> tuple[str, ...]:
     if re.search(r"(?i)\b(?:or|either)\b", f"{outside} {inside}") or not is_name(clean(outside)):
         return ()
     given = [clean(outside), clean(inside)]
-    if genera := [_bare(name) for name in given if _GENUS_SP.fullmatch(name)]:
-        return tuple(genera[:1])
+    genus = next(filter(_GENUS_SP.fullmatch, given), None)
+    if genus:
+        return (_bare(genus),)
     binomials = tuple(name for name in given if re.fullmatch(BINOMIAL, name))
     return binomials + tuple(name for name in given if _GENUS.fullmatch(name) and len(binomials) < 2)

@@ -1,4 +1,4 @@
-"""This module resolves names with iNaturalist, by Wildlife CSI's matching rules, pace and cache."""
+"""Resolves names with iNaturalist, by Wildlife CSI's matching rules, pace and cache."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from wildlife_assets.core.labels import Taxon
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.untracked import make_untracked
 from wildlife_assets.models.hosted.proxy import client_for
-from wildlife_assets.models.hosted.retry_after import retry_after_s
+from wildlife_assets.models.hosted.responses import retry_after_s
 from wildlife_assets.taxonomy.keys import fold
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ _OUTAGE_WAITS_S = (0.5, 1.0, 2.0)
 
 
 class INaturalist:
-    """This client looks names up.
+    """A client that looks names up.
 
     The cache's lock is held across a look-up, so processes share one pace and ask for a name once.
     """
@@ -171,12 +171,15 @@ def _choose(name: str, results: list[Row]) -> Row | None:
     """
     for field in ("name", "preferred_common_name", "matched_term"):
         hits = list({hit["id"]: hit for hit in results if fold(hit.get(field) or "") == fold(name)}.values())
-        if len(hits) == 1:
-            return hits[0]
         if hits:
-            species = [hit for hit in hits if hit.get("rank") == "species"]
-            return species[0] if len(species) == 1 and all(_in_line(species[0], hit) for hit in hits) else None
+            return hits[0] if len(hits) == 1 else _species_among(hits)
     return None
+
+
+def _species_among(hits: list[Row]) -> Row | None:
+    """Of several taxa with one name, returns the one species if all the others are its ancestors or subspecies."""
+    species = [hit for hit in hits if hit.get("rank") == "species"]
+    return species[0] if len(species) == 1 and all(_in_line(species[0], hit) for hit in hits) else None
 
 
 def _in_line(one: Row, other: Row) -> bool:

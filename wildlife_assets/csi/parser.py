@@ -1,4 +1,4 @@
-"""This module is Wildlife CSI's published parser, faults included. A change would make grades incomparable."""
+"""Wildlife CSI's published parser, faults included. A change would make grades incomparable."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module holds the places that Wildlife CSI's commands use by default."""
+"""The places that Wildlife CSI's commands use by default."""
 
 from pathlib import Path
 

@@ -1,7 +1,8 @@
-"""This module resolves names by Wildlife CSI's protocol: the parser, iNaturalist, then the extractor."""
+"""Resolves names by Wildlife CSI's protocol: the parser, iNaturalist, then the extractor."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,7 +29,7 @@ _LOG_EVERY = 25
 
 @dataclass(frozen=True)
 class Scoring:
-    """These are the settings with which a run's photos are graded."""
+    """The settings with which a run's photos are graded."""
 
     taxon_cache: Path
     grading: Rules = "published"
@@ -50,7 +51,7 @@ def score_folder(run: Run, grading: Rules) -> Path:
 
 
 class Resolver:
-    """A resolver finds the taxon that each reply of one run names. Offline it reads only the run's caches."""
+    """Finds the taxon that each reply of one run names. Offline it reads only the run's caches."""
 
     def __init__(self, run: Run, tasks: TaskSet, replies: Replies, scoring: Scoring, online: bool) -> None:
         self._run, self._tasks, self._scoring, self._improved = run, tasks, scoring, scoring.improved
@@ -116,13 +117,7 @@ class Resolver:
         if not (extractor := self._scoring.extractor):
             return answers
         cache = ExtractionCache(extractions_path(self._run), self._run, self._binding, extractor)
-        unread = {a.task.task_id: self._answer_in(a.prediction) for a in answers if a.unread and a.prediction}
-        # A recorded run brings no decisions on final answers, and nothing is paid for it.
-        unread = {
-            id: (text, key)
-            for id, (text, key) in unread.items()
-            if text.strip() and not (self._scoring.recorded and key != id and cache.lacks(key))
-        }
+        unread = dict(self._unread(answers, cache))
         if self._may_pay:
             if all(cache.lacks(row["task_id"]) for row in cache.rows):
                 write_atomic(self._run.folder / "extractor.yaml", replay_yaml(extractor.described))
@@ -137,6 +132,16 @@ class Resolver:
                 as_published=self._tasks.frozen_media,
             )
         return [self._assisted(a, cache, *unread[a.task.task_id]) if a.task.task_id in unread else a for a in answers]
+
+    def _unread(self, answers: list[Resolved], cache: ExtractionCache) -> Iterator[tuple[str, tuple[str, str]]]:
+        """Yields the id, and the text and its key, of each reply that the extractor is to read."""
+        for answer in answers:
+            if answer.unread and answer.prediction:
+                text, key = self._answer_in(answer.prediction)
+                # A recorded run brings no decisions on final answers, and nothing is paid for it.
+                is_undecided = self._scoring.recorded and key != answer.task.task_id and cache.lacks(key)
+                if text.strip() and not is_undecided:
+                    yield answer.task.task_id, (text, key)
 
     def _assisted(self, answer: Resolved, cache: ExtractionCache, text: str, key: str) -> Resolved:
         extraction = cache.get(key, text)

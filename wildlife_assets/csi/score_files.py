@@ -1,4 +1,4 @@
-"""This module writes a run's score/ folder, in Wildlife CSI's published format."""
+"""Writes a run's score/ folder, in Wildlife CSI's published format."""
 
 from __future__ import annotations
 
@@ -10,14 +10,13 @@ from typing import Callable
 
 from wildlife_assets.core.files import Row, jsonl_text, write_atomic, write_json
 from wildlife_assets.core.hashing import code_sha256, sha256, sha256_if_present
-from wildlife_assets.core.predictions import ANSWERED
+from wildlife_assets.core.predictions import ANSWERED, tokens
 from wildlife_assets.core.tasks import TaskSet
-from wildlife_assets.core.usage import tokens
 from wildlife_assets.csi import improved_parser
 from wildlife_assets.csi.confusion_file import write_confusion
 from wildlife_assets.csi.extraction import extractions_path
 from wildlife_assets.csi.resolver import Scoring, score_folder
-from wildlife_assets.grading.one_answer.levels import CREDITS, NAMED_LEVELS, Graded
+from wildlife_assets.grading.one_answer.levels import CREDITS, NAMED_LEVELS, Graded, Resolved
 from wildlife_assets.grading.one_answer.repeats import interval
 from wildlife_assets.runs.run import Replies, Run
 
@@ -29,7 +28,7 @@ _CAVEATS = ("unmetered_", "extractor_unmetered_", "reused_")
 
 @dataclass(frozen=True)
 class ScoredRun:
-    """A scored run is all that the files are written from."""
+    """All that the files are written from."""
 
     run: Run
     tasks: TaskSet
@@ -68,11 +67,6 @@ def _row(each: Graded) -> Row:
     resolved, truth = each.resolved, each.truth
     reply = resolved.prediction.reply if resolved.prediction else ""
     extraction = resolved.extraction or {}
-    methods = {
-        "extractor_assisted_taxonomy": resolved.assisted,
-        "canonical_name": resolved.is_class,
-        "taxonomy_id": resolved.taxon,
-    }
     row = {
         "task_id": each.task.task_id,
         "clue_type": _clue(each),
@@ -88,7 +82,7 @@ def _row(each: Graded) -> Row:
         "answer": resolved.reading.name if resolved.is_class else resolved.answer,
         "resolution": resolved.taxon and asdict(resolved.taxon),
         "level": each.level,
-        "match_method": next((method for method, used in methods.items() if used), None),
+        "match_method": _match_method(resolved),
         "extractor_attempted": bool(extraction),
         "extractor_assisted": resolved.assisted,
         "extractor_status": extraction.get("status"),
@@ -99,6 +93,14 @@ def _row(each: Graded) -> Row:
     if each.review:
         row["review"] = {**asdict(each.review), "level_before": each.level_before_review}
     return row
+
+
+def _match_method(resolved: Resolved) -> str | None:
+    if resolved.assisted:
+        return "extractor_assisted_taxonomy"
+    if resolved.is_class:
+        return "canonical_name"
+    return "taxonomy_id" if resolved.taxon else None
 
 
 def _groups(graded: Iterable[Graded], key: Callable[[Graded], str]) -> dict[str, list[Graded]]:
@@ -153,7 +155,6 @@ def _parsing(scores: ScoredRun) -> Row:
 def _extraction(scores: ScoredRun) -> Row:
     extractor, calls = scores.scoring.extractor, [e.resolved.extraction for e in scores.graded if e.resolved.extraction]
     assisted = [each for each in scores.graded if each.resolved.assisted]
-    kinds = ("prompt_tokens", "completion_tokens", "total_tokens") if calls else ()
     return {
         "extractor_config": extractor and extractor.described,
         "extractor_identity": extractor and extractor.identity,
@@ -161,11 +162,16 @@ def _extraction(scores: ScoredRun) -> Row:
         "extractor_assisted": len(assisted),
         "extractor_provider_errors": scores.summary["extractor_errors"],
         "extractor_estimated_cost_usd": scores.summary["extractor_cost_usd"],
-        "extractor_usage": {kind: sum(tokens(call.get("usage"), kind) or 0 for call in calls) for kind in kinds},
+        "extractor_usage": _usage(calls),
         "review_required": scores.summary["review_required"],
         "score_complete": not scores.summary["extractor_errors"],
         "provisional_due_to_extractor": any(each.review_required for each in assisted),
     }
+
+
+def _usage(calls: list[Row]) -> Row:
+    kinds = ("prompt_tokens", "completion_tokens", "total_tokens") if calls else ()
+    return {kind: sum(tokens(call.get("usage"), kind) or 0 for call in calls) for kind in kinds}
 
 
 def _provenance(scores: ScoredRun, folder: Path) -> Row:

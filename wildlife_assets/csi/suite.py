@@ -1,4 +1,4 @@
-"""This module reads suites in Wildlife CSI's format: tasks.jsonl, manifest.json and the files that it hashes."""
+"""Reads suites in Wildlife CSI's format: tasks.jsonl, manifest.json and the files that it hashes."""
 
 from __future__ import annotations
 
@@ -74,11 +74,7 @@ def read(path: Path, images: Path | None = None) -> TaskSet:
     path = path / "tasks.jsonl" if path.is_dir() else path
     rows = read_rows(path)
     manifest = read_json(path.with_name("manifest.json"), read_text)
-    if problems := list(_hash_problems(rows, manifest, path)):
-        heading = f"{path.parent} does not match its manifest.json. Restore it, or delete a downloaded copy to refetch:"
-        raise HashMismatch(listing(heading, problems))
-    if problems := list(_rule_problems(rows, manifest)):
-        raise WildlifeError(listing(f"{path} breaks the Wildlife CSI format (see docs/benchmarks.md):", problems))
+    _check(rows, manifest, path)
     if images is None and not manifest.get("storage"):
         images = path.with_name("images")
     labels = {row["correct_taxon"]: Label(row["correct_taxon"], row["correct_taxon"]) for row in rows}
@@ -96,6 +92,14 @@ def read(path: Path, images: Path | None = None) -> TaskSet:
         description=manifest,
         sources=(path, *(path.with_name(name) for name in FILES)),
     )
+
+
+def _check(rows: list[Row], manifest: Row, path: Path) -> None:
+    if problems := list(_hash_problems(rows, manifest, path)):
+        heading = f"{path.parent} does not match its manifest.json. Restore it, or delete a downloaded copy to refetch:"
+        raise HashMismatch(listing(heading, problems))
+    if problems := list(_rule_problems(rows, manifest)):
+        raise WildlifeError(listing(f"{path} breaks the Wildlife CSI format (see docs/benchmarks.md):", problems))
 
 
 def tasks_hash(rows: list[Row]) -> str:
@@ -134,14 +138,17 @@ def _hash_problems(rows: list[Row], manifest: Row, path: Path) -> Iterator[str]:
             {"task_id": row.get("task_id"), field: row.get(field)} for row in rows
         ]:
             yield f"{name} does not list each task's {field} in task order."
-    if selection := manifest.get("selection"):
-        ledger = path.with_name("selection.jsonl")
-        if sha256(read_bytes(ledger)) != selection.get("ledger_sha256"):
-            yield f"{ledger.name} does not hash to selection.ledger_sha256."
-        elif Counter(r.get("task_id") for r in read_rows(ledger) if r.get("selected")) != Counter(
-            r.get("task_id") for r in rows
-        ):
-            yield f"the selected rows of {ledger.name} are not the tasks."
+    if manifest.get("selection"):
+        yield from _selection_problems(rows, manifest["selection"], path.with_name("selection.jsonl"))
+
+
+def _selection_problems(rows: list[Row], selection: Row, ledger: Path) -> Iterator[str]:
+    if sha256(read_bytes(ledger)) != selection.get("ledger_sha256"):
+        yield f"{ledger.name} does not hash to selection.ledger_sha256."
+        return
+    selected = Counter(row.get("task_id") for row in read_rows(ledger) if row.get("selected"))
+    if selected != Counter(row.get("task_id") for row in rows):
+        yield f"the selected rows of {ledger.name} are not the tasks."
 
 
 def _rule_problems(rows: list[Row], manifest: Row) -> Iterator[str]:
@@ -152,6 +159,10 @@ def _rule_problems(rows: list[Row], manifest: Row) -> Iterator[str]:
         yield "the manifest's storage.kind must be s3."
     if not rows:
         yield "there are no tasks."
+    yield from _task_problems(rows, storage)
+
+
+def _task_problems(rows: list[Row], storage: Row | None) -> Iterator[str]:
     seen: set[tuple[str, str]] = set()
     for number, row in enumerate(rows, start=1):
         try:

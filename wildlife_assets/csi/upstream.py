@@ -1,4 +1,4 @@
-"""This module fetches files of the public Wildlife CSI repository, on first use and at a fixed commit."""
+"""Fetches files of the public Wildlife CSI repository, on first use and at a fixed commit."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""This package fetches, verifies and decodes recordings and photos."""
+"""Fetches, verifies and decodes recordings and photos."""

@@ -1,4 +1,4 @@
-"""This module decodes recordings, cuts them into windows, and encodes them for chat models.
+"""Decodes recordings, cuts them into windows, and encodes them for chat models.
 
 Recordings pass through in blocks of a few seconds, so memory does not grow with their length.
 """
@@ -114,21 +114,38 @@ def stream(
     """Yields a recording's mono blocks at `rate`. Files that were put end to end may each have their own."""
     left_s, given, kept = max_seconds, 0.0, 0.0
     for native, blocks in groupby(decode(source, faults), key=lambda block: block[1]):
-        resampler = None if native == rate else soxr.ResampleStream(native, rate, 1, quality="HQ")
         wanted = None if left_s is None else max(1, round(left_s * native))
-        for samples, _ in blocks:
-            yield (heard := resampler.resample_chunk(samples[:wanted]) if resampler else samples[:wanted])
+        for samples, heard in _resampled(_first(blocks, wanted), native, rate):
+            yield heard
+            wanted = None if wanted is None else wanted - len(samples)
             if native > rate:
-                given, kept = given + _energy(samples[:wanted], native), kept + _energy(heard, rate)
-            if wanted is not None and (wanted := wanted - len(samples)) <= 0:
-                break
-        if resampler:
-            yield (heard := resampler.resample_chunk(np.zeros(0, np.float32), last=True))
-            kept += _energy(heard, rate)
-        if wanted is not None and (left_s := wanted / native) <= 0:
+                given, kept = given + _energy(samples, native), kept + _energy(heard, rate)
+        left_s = None if wanted is None else wanted / native
+        if wanted == 0:
             break
     if faults is not None and kept < given * _SILENCED:
         faults.add(Fault.TOO_HIGH)
+
+
+def _first(blocks: Iterable[Block], count: int | None) -> Iterator[Samples]:
+    """Yields the first `count` samples, or all of them, and decodes no further."""
+    for samples, _ in blocks:
+        yield samples[:count]
+        if count is not None:
+            count -= len(samples)
+            if count <= 0:
+                return
+
+
+def _resampled(blocks: Iterable[Samples], native: int, rate: int) -> Iterator[tuple[Samples, Samples]]:
+    """Yields each block together with what the resampler makes of it."""
+    if native == rate:
+        yield from ((samples, samples) for samples in blocks)
+        return
+    resampler, nothing = soxr.ResampleStream(native, rate, 1, quality="HQ"), np.zeros(0, np.float32)
+    for samples in blocks:
+        yield samples, resampler.resample_chunk(samples)
+    yield nothing, resampler.resample_chunk(nothing, last=True)
 
 
 def _energy(samples: Samples, rate: int) -> float:

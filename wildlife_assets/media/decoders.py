@@ -1,4 +1,4 @@
-"""This module decodes one part of a recording to blocks of a few seconds, with libsndfile or else FFmpeg."""
+"""Decodes one part of a recording to blocks of a few seconds, with libsndfile or else FFmpeg."""
 
 from __future__ import annotations
 
@@ -40,6 +40,11 @@ def blocks(file: BinaryIO, part: Part) -> Iterator[tuple[Samples, int]]:
             if given >= (part.frames or 0):
                 return
     # libsndfile can give up halfway through a streamed file.
+    yield from _rest_with_ffmpeg(file, part, given)
+
+
+def _rest_with_ffmpeg(file: BinaryIO, part: Part, given: int) -> Iterator[tuple[Samples, int]]:
+    """Yields what follows the first `given` frames, and fails if the part is not whole."""
     reached, has_failed = 0, False
     try:
         for block, rate in _gathered(_with_ffmpeg(part.open(file))):

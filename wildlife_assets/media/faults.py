@@ -1,4 +1,4 @@
-"""This module names what can be odd about a recording that is still heard, and words that for reports."""
+"""Names what can be odd about a recording that is still heard, and words that for reports."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _MOST_NAMED, _LONGEST_NAME = 10, 100
 
 
 class Fault(str, Enum):
-    """A fault is stored by its value."""
+    """One way in which a recording can be odd. The values are stored, so they must not change."""
 
     UNDERSTATED = "understated"
     OVERSTATED = "overstated"

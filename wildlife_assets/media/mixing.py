@@ -1,4 +1,4 @@
-"""This module mixes a recording's channels down to one, without letting them cancel each other."""
+"""Mixes a recording's channels down to one, without letting them cancel each other."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _CANCELLED = 0.1
 
 
 class Mixer:
-    """A mixer averages the channels of each block. Where the average cancels, it takes one channel instead."""
+    """Averages the channels of each block. Where the average cancels, it takes one channel instead."""
 
     def __init__(self) -> None:
         self.has_cancelled = False

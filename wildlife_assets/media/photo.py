@@ -1,4 +1,4 @@
-"""This module decodes photos, and makes a user's own fit to send: upright, small, and without metadata."""
+"""Decodes photos, and makes a user's own fit to send: upright, small, and without metadata."""
 
 from __future__ import annotations
 

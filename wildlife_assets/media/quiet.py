@@ -1,4 +1,4 @@
-"""This module keeps the remarks that decoders and runtimes print from C off the terminal."""
+"""Keeps the remarks that decoders and runtimes print from C off the terminal."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module reads and writes objects on S3. Only a golden set that has no manifest is ever listed."""
+"""Reads and writes objects on S3. Only a golden set that has no manifest is ever listed."""
 
 from __future__ import annotations
 

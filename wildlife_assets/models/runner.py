@@ -142,7 +142,7 @@ class Runner:
     def _record(self, task: Task, answer: Answer, started: int) -> list[Task]:
         """Writes an answer or holds it back, and returns the tasks whose rows were written."""
         job, fields, cleared = self._job, answer.fields, []
-        # Denied before, in a run that has answers: the task is the cause, or it would wedge the run for good.
+        # A second denial while other tasks succeed is about this task. It is recorded, so that the run can finish.
         denied_before = task.task_id in job.suspect or task.task_id in job.failed
         if answer.denial and not (denied_before and (self._replies or job.has_answers)):
             self._held.append(_Held(task, fields, answer.denial, next(self._ticks)))

@@ -1,1 +1,1 @@
-"""This package draws what people look at: the HTML site, the page of a verdict and heat maps."""
+"""Draws what people look at: the HTML site, the page of a verdict and heat maps."""

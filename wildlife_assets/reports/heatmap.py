@@ -1,4 +1,4 @@
-"""This module draws the confusion heat map of the most frequent species, as SVG."""
+"""Draws the confusion heat map of the most frequent species, as SVG."""
 
 from __future__ import annotations
 
@@ -72,13 +72,8 @@ class Heatmap:
         """Makes a heat map from Wildlife CSI's confusion_matrix.json."""
         matrix = read_json(path)
         try:
-            if matrix["format_version"] != 1 or matrix["orientation"] != "rows=actual, columns=predicted":
-                raise ValueError("its format_version or orientation is unknown")
-            rows = matrix["overall"]["counts"]
-            cells = {(truth, answer): count for truth, row in rows.items() for answer, count in row.items() if count}
-            if not cells or not all(type(count) is int and count > 0 for count in cells.values()):
-                raise ValueError("it holds no counts, or some that are not whole and positive")
-            names = {key: str(matrix["labels"][key]["name"] or key) for key in rows}
+            cells = _cells_of(matrix)
+            names = {key: str(matrix["labels"][key]["name"] or key) for key in matrix["overall"]["counts"]}
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise WildlifeError(
@@ -156,3 +151,13 @@ def shorten(text: str, length: int) -> str:
 def _text(text: str) -> str:
     """Escapes text for XML, which has no way to write a control character."""
     return escape(re.sub("[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", text))
+
+
+def _cells_of(matrix: Row) -> dict[tuple[str, str], int]:
+    if matrix["format_version"] != 1 or matrix["orientation"] != "rows=actual, columns=predicted":
+        raise ValueError("its format_version or orientation is unknown")
+    rows = matrix["overall"]["counts"]
+    cells = {(truth, answer): count for truth, row in rows.items() for answer, count in row.items() if count}
+    if not cells or not all(type(count) is int and count > 0 for count in cells.values()):
+        raise ValueError("it holds no counts, or some that are not whole and positive")
+    return cells

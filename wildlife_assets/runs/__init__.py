@@ -1,1 +1,1 @@
-"""This package holds what is stored of a run: its folder, journals and stage tables, and baseline files."""
+"""What is stored of a run: its folder, journals and stage tables, and baseline files."""

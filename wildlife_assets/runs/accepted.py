@@ -28,7 +28,7 @@ class Fall(BaseModel):
 
 
 class Acceptance(BaseModel):
-    """An acceptance holds only for the weights, settings and baseline that it names, and for falls no larger."""
+    """Falls that a person accepted. It holds only for these weights, settings and baseline, and for no larger fall."""
 
     reason: str = Field(min_length=1)
     model: str

@@ -1,4 +1,4 @@
-"""This module writes and reads .npz archives of arrays."""
+"""Writes and reads .npz archives of arrays."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module adds up what paid calls cost, including those whose cost the provider never reported."""
+"""Adds up what paid calls cost, including those whose cost the provider never reported."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.usage import cost_of
+from wildlife_assets.core.predictions import cost_of
 
 
 @dataclass(frozen=True)
 class Charge:
-    """A charge is the cost of one or more attempts at a call, as far as it is known when they end."""
+    """The cost of one or more attempts at a call, as far as it is known when they end."""
 
     usd: float = 0.0
     unmetered: int = 0
@@ -38,7 +38,7 @@ class Charge:
 
 
 class Bill:
-    """A bill is the sum of the charges in some rows.
+    """The sum of the charges in some rows.
 
     An unmetered call counts as the mean reply, and one that timed out as the dearest, since it ran for longer than
     any of them. So the estimate improves as replies arrive.

@@ -1,4 +1,4 @@
-"""This module keeps JSON Lines files that are appended to as results arrive, and that survive `kill -9`."""
+"""Keeps JSON Lines files that are appended to as results arrive, and that survive `kill -9`."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _parse(line: bytes) -> Row | None:
 
 
 class Journal:
-    """A journal is a file of rows that threads can append to. The caller's lock keeps other processes out."""
+    """A file of rows that threads can append to. The caller's lock keeps other processes out."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -1,4 +1,4 @@
-"""This module notes each paid call before it is sent, so that not even `kill -9` hides what it may have cost."""
+"""Notes each paid call before it is sent, so that not even `kill -9` hides what it may have cost."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from wildlife_assets.runs.journal import Journal
 
 
 class Ledger:
-    """A ledger holds the charges that no row of a reply accounts for. The caller's lock keeps other processes out.
+    """The charges that no row of a reply accounts for. The caller's lock keeps other processes out.
 
     While calls are under way, a hidden file has a line for each change in what a task has cost so far. Whatever
     is still owed there when the calls end, or when the run is next opened, moves to the journal `closed`.

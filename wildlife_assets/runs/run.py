@@ -1,4 +1,4 @@
-"""This module keeps a run's folder, which is the record: the journal of replies, and a manifest of what was asked."""
+"""Keeps a run's folder, which is the record: the journal of replies, and a manifest of what was asked."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def row_heading(task: Task, tasks: TaskSet, model_id: str) -> Row:
 
 @dataclass(frozen=True)
 class Replies:
-    """The replies are a run's predictions so far, by task."""
+    """A run's predictions so far, by task."""
 
     sha256: str
     """Of the uncompressed predictions file."""
@@ -72,7 +72,7 @@ class Replies:
 
 
 class Run:
-    """A run is the folder of one model's answers to one set of tasks, under one set of settings."""
+    """The folder of one model's answers to one set of tasks, under one set of settings."""
 
     def __init__(self, predictions: Path) -> None:
         self.path = predictions
@@ -106,7 +106,7 @@ class Run:
         return manifest
 
     def may_have_misread(self) -> bool:
-        """Tells whether a release began the run that trusted a recording's header and let its channels cancel."""
+        """Tells whether the run was begun by an earlier release, which trusted headers and let channels cancel."""
         return READER_KEY not in self.manifest()
 
     def ranking(self) -> Row:
@@ -174,25 +174,14 @@ class Run:
         if not self.path.exists():
             return Replies(sha256(b""), "", {})
         digest, rows = _read(self.path, sha256_file(self.path))
-        by_task: dict[str, Prediction] = {}
-        problems = []
-        for prediction, heading in rows:
-            task = tasks.by_id.get(prediction.task_id)
-            expected = row_heading(task, tasks, rows[0][1].get("model_id") or "a model id") if task else None
-            if expected is None:
-                problems.append(f"{prediction.task_id} is no task of this suite")
-            elif prediction.task_id in by_task:
-                problems.append(f"{prediction.task_id} has more than one row")
-            elif wrong := [key for key in expected if key != "capture_schema" and heading.get(key) != expected[key]]:
-                problems.append(f"{prediction.task_id} has another {' and '.join(wrong)}")
-            by_task[prediction.task_id] = prediction
-        if problems:
+        model_id = rows[0][1].get("model_id") or "a model id" if rows else ""
+        if problems := list(_misfits(rows, tasks, model_id)):
             heading_text = f"{self.path} is not one model's run of these tasks. Use the suite that it was made with:"
             raise WildlifeError(listing(heading_text, problems))
-        return Replies(digest, rows[0][1]["model_id"] if rows else "", by_task)
+        return Replies(digest, model_id, {prediction.task_id: prediction for prediction, _ in rows})
 
     def own(self, replies: Replies) -> None:
-        """Notes the file's hash before it changes, so that score caches made for it stay this run's."""
+        """Records the predictions file's hash before it changes, so that caches bound to that hash stay valid."""
         manifest = self.manifest()
         earlier = manifest.setdefault("earlier_predictions_sha256", [])
         if replies.by_task and replies.sha256 not in earlier:
@@ -248,6 +237,22 @@ class Run:
                 self.archive.append(row)
         write_atomic(self.path, jsonl_text(newer.get(row["task_id"], row) for row in rows))
         self.retries.path.unlink()
+
+
+def _misfits(rows: list[tuple[Prediction, Row]], tasks: TaskSet, model_id: str) -> Iterator[str]:
+    """Names each row that is not this model's one reply to one of these tasks."""
+    seen = set()
+    for prediction, heading in rows:
+        task = tasks.by_id.get(prediction.task_id)
+        if task is None:
+            yield f"{prediction.task_id} is no task of this suite"
+        elif task.task_id in seen:
+            yield f"{task.task_id} has more than one row"
+        else:
+            expected = row_heading(task, tasks, model_id)
+            if wrong := [key for key in expected if key != "capture_schema" and heading.get(key) != expected[key]]:
+                yield f"{task.task_id} has another {' and '.join(wrong)}"
+        seen.add(prediction.task_id)
 
 
 _HEADING = ("task_id", "model_id", "tasks_hash", "image_sha256", "audio_sha256")

@@ -1,4 +1,4 @@
-"""This module holds the rows that each stage leaves under data/runs, from which the warehouse is loaded.
+"""The rows that each stage leaves under data/runs, from which the warehouse is loaded.
 
 <suite>/_tables/<table>.jsonl                  task_manifest, cached_media
 <suite>/<model>/current.json                   which run is the current one

@@ -1,4 +1,4 @@
-"""This module tells a run's report what was odd about its recordings, and finds answers that rest on a misreading."""
+"""Tells a run's report what was odd about its recordings, and finds answers that rest on a misreading."""
 
 from __future__ import annotations
 
@@ -22,11 +22,17 @@ def media_facts(tasks: TaskSet, settings: Row, store: MediaStore) -> Row:
         found = _faults_heard(facts, settings.get("sample_rate", CHAT_RATE), store)
         misread = [media for media, faults in found.items() if was_misread(faults)]
     else:
-        on_grid = (task.media[0] for task in tasks.tasks if task.segments)
-        found = {media: facts[media].container_faults for media in on_grid}
+        found = {task.media[0]: facts[task.media[0]].container_faults for task in tasks.tasks if task.segments}
         misread = [media for media in facts if facts[media].was_misread]
-    mended = sorted({media.sha256[:_DIGITS] for media in misread})
-    return {key: value for key, value in (("media_warnings", notes(found)), ("mended", mended)) if value}
+    return _unless_empty(media_warnings=notes(found), mended=_short_hashes(misread))
+
+
+def _short_hashes(files: list[Media]) -> list[str]:
+    return sorted({media.sha256[:_DIGITS] for media in files})
+
+
+def _unless_empty(**lists: list[str]) -> Row:
+    return {name: values for name, values in lists.items() if values}
 
 
 def _faults_heard(facts: dict[Media, Facts], rate: int, store: MediaStore) -> dict[Media, Faults]:

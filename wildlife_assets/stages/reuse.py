@@ -19,7 +19,7 @@ from wildlife_assets.core.predictions import FAILED
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.models.hosted.endings import status_of
+from wildlife_assets.models.hosted.responses import status_of
 from wildlife_assets.runs.run import Replies, Run, identity_of, row_heading
 
 TRIALS = "trials"

@@ -1,1 +1,1 @@
-"""This package holds the uses of DuckDB, dbt and Great Expectations. All of it derives from the run folders."""
+"""The uses of DuckDB, dbt and Great Expectations. All of it derives from the run folders."""

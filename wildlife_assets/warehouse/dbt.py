@@ -1,4 +1,4 @@
-"""This module runs dbt on a warehouse file, and reads its tests."""
+"""Runs dbt on a warehouse file, and reads its tests."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _PROJECT = BUNDLED / "dbt_reports"
 
 
 class BuildFailed(WildlifeError):
-    """This error holds dbt's own words. The caller knows the way out."""
+    """dbt failed. The message is dbt's own, and the caller adds the way out."""
 
 
 def has_views(db: store.Connection) -> bool:

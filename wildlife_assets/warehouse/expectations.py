@@ -1,4 +1,4 @@
-"""This module checks the shape of the task table with Great Expectations."""
+"""Checks the shape of the task table with Great Expectations."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module holds the dbt marts, and the report that is drawn from them."""
+"""The dbt marts, and the report that is drawn from them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module queries the warehouse, and repeats no query whose tables are as they were."""
+"""Queries the warehouse, and repeats no query whose tables are as they were."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from wildlife_assets.warehouse import store
 
 
 class Reader:
-    """A reader remembers each answer under the stamps of the files that the query's tables were loaded from.
+    """Runs queries, and remembers each answer until a file that its tables were loaded from changes.
 
     The caller holds the warehouse's lock.
     """

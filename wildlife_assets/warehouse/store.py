@@ -1,4 +1,4 @@
-"""This module keeps warehouse.duckdb equal to the files under data/runs.
+"""Keeps warehouse.duckdb equal to the files under data/runs.
 
 Changes are made in a copy that then replaces the file. So a killed writer loses nothing, and a notebook that
 holds the file open blocks no one.
@@ -77,7 +77,7 @@ def editing(workspace: Workspace, *, from_scratch: bool = False) -> Iterator[Pat
 
 
 class Reading:
-    """A reading is of the up-to-date warehouse, under its lock. The file is opened only once `db` is used."""
+    """Access to the up-to-date warehouse, under its lock. The file is opened only once `db` is used."""
 
     def __init__(
         self,
@@ -137,18 +137,11 @@ def _next_version(workspace: Workspace, files: _Files, *, from_scratch: bool) ->
             copy.unlink(missing_ok=True)
             _wal(copy).unlink(missing_ok=True)
             _load(copy, files)
-        # Answers that were drawn from a file that someone else wrote to must not outlast it, nor hide its rows.
+        # The remembered queries do not hold for a rebuilt warehouse, or for one that another program has edited.
         if not carried_over or not _read_state(workspace).startswith(_own_stamp(live)):
             Memo(workspace).clear()
         yield copy
-        # Closing a connection does not report a checkpoint that failed, and the swap would leave its log behind.
-        if _wal(copy).exists():
-            with connect(copy) as db:
-                db.execute("checkpoint")
-        _drop_foreign_log(live)
-        if last.exists() and not carried_over:
-            os.replace(last, live.with_name("warehouse.previous.duckdb"))
-        os.replace(copy, live)
+        _swap_in(copy, live, set_aside=None if carried_over else last)
         outdated.unlink(missing_ok=True)
         with suppress(OSError):
             write_atomic(_state_path(workspace), _state(live, files), durable=False)
@@ -160,6 +153,18 @@ def _next_version(workspace: Workspace, files: _Files, *, from_scratch: bool) ->
         raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _swap_in(copy: Path, live: Path, set_aside: Path | None) -> None:
+    """Makes the copy the warehouse. A file that it does not continue is kept as warehouse.previous.duckdb."""
+    # Closing a connection does not report a checkpoint that failed, and the swap would leave its log behind.
+    if _wal(copy).exists():
+        with connect(copy) as db:
+            db.execute("checkpoint")
+    _drop_foreign_log(live)
+    if set_aside and set_aside.exists():
+        os.replace(set_aside, live.with_name("warehouse.previous.duckdb"))
+    os.replace(copy, live)
 
 
 def _update_copy(source: Path, copy: Path, files: _Files) -> bool:

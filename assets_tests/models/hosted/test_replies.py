@@ -16,7 +16,7 @@ from assets_tests.support.providers import HANG_UP, USAGE, Reply, chat, converse
 from assets_tests.support.steps import evaluate, partition, run_folder, summary, table
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.grading.replies.final_answer import final_answer
-from wildlife_assets.models.hosted import reply_json
+from wildlife_assets.models.hosted.responses import parse_body
 
 SPARROW = {"level": "exact", "predicted": "Passer domesticus", "calls": 1}
 COYOTE = {"level": "exact", "predicted": "Canis latrans", "calls": 1}
@@ -246,7 +246,7 @@ def test_no_odd_value_loses_a_paid_reply(providers, adapter, odd):
 
 @given(st.recursive(st.text('[]{}"\\a') | st.integers(-9, 9), lambda inner: st.lists(inner, max_size=3), max_leaves=9))
 def test_brackets_in_strings_are_not_taken_for_nesting(value):
-    assert reply_json.parse(json.dumps([["[" * 40], value])) == [["[" * 40], value]
+    assert parse_body(json.dumps([["[" * 40], value])) == [["[" * 40], value]
 
 
 @pytest.mark.parametrize(

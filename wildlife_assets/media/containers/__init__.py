@@ -1,4 +1,4 @@
-"""This package finds where the sound really lies in a file, whatever length its header states. It decodes nothing."""
+"""Finds where the sound really lies in a file, whatever length its header states. It decodes nothing."""
 
 from __future__ import annotations
 

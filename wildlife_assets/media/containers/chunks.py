@@ -1,4 +1,4 @@
-"""This module finds the sound in the containers that are lists of chunks: WAV, RF64, Wave64, AIFF and CAF."""
+"""Finds the sound in the containers that are lists of chunks: WAV, RF64, Wave64, AIFF and CAF."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _METADATA_BYTES = 1 << 22
 
 @dataclass(frozen=True)
 class _Dialect:
-    """A dialect is how one container writes its chunks."""
+    """How one container writes its chunks."""
 
     order: Literal["little", "big"]
     first: int = 12
@@ -73,7 +73,7 @@ def layout(content: Content, start: int) -> Layout:
 
 
 class _File:
-    """This is one file of chunks, which another may follow."""
+    """One file of chunks, which another may follow."""
 
     def __init__(self, content: Content, start: int) -> None:
         self._content, self._start, self._kind = content, start, content.at(start, 4)
@@ -88,16 +88,28 @@ class _File:
         if not (data := next((chunk for chunk in chunks if chunk.name in (b"data", b"SSND")), None)):
             return as_it_is
         size = int.from_bytes(content.at(start + 28, 8), "little") if self._has_ds64 else data.size
-        there, length = content.size - data.body, content.size - start
-        if size > there:
-            # Some recorders count the header in.
-            if size not in (length, length - 8) and not any(size in sizes for sizes in _UNKNOWN_SIZES):
-                raise cut_off(f"it holds {there:,} of the {size:,} bytes of sound that its header states")
-            if (end := self._end_of_sound(data.body)) < content.size:
-                return Layout([Part(self._mended(data, end))], {Fault.INTERRUPTED}), content.size
-            return (Layout([Part(self._mended(data, end))]), end) if self._dialect.size_bytes == 8 else as_it_is
-        stated_end = data.body + max(size, 0)
-        if (following := self._after_metadata(stated_end, size)) is None:
+        if size > content.size - data.body:
+            return self._shorter_than_stated(data, size) or as_it_is
+        return self._at_least_as_stated(data, size)
+
+    def _shorter_than_stated(self, data: _Chunk, size: int) -> tuple[Layout, int] | None:
+        """Lays out sound whose stated size reaches past the file's end. It returns None if that needs no mending."""
+        content, length = self._content, self._content.size - self._start
+        # Some recorders count the header in.
+        if size not in (length, length - 8) and not any(size in sizes for sizes in _UNKNOWN_SIZES):
+            raise cut_off(
+                f"it holds {content.size - data.body:,} of the {size:,} bytes of sound that its header states"
+            )
+        end = self._end_of_sound(data.body)
+        if end < content.size:
+            return Layout([Part(self._mended(data, end))], {Fault.INTERRUPTED}), content.size
+        return (Layout([Part(self._mended(data, end))]), end) if self._dialect.size_bytes == 8 else None
+
+    def _at_least_as_stated(self, data: _Chunk, size: int) -> tuple[Layout, int]:
+        """Lays out sound that may be followed by metadata, by more sound than is stated, or by another file."""
+        content, start, stated_end = self._content, self._start, data.body + max(size, 0)
+        following = self._after_metadata(stated_end, size)
+        if following is None:
             end = self._end_of_sound(stated_end)
             if end - stated_end > min(size, _SLACK):
                 return Layout([Part(self._mended(data, end))], {Fault.UNDERSTATED}), content.size
@@ -128,7 +140,8 @@ class _File:
     def _after_metadata(self, position: int, size: int, *, is_known_end: bool = True) -> int | None:
         """Returns where the file ends, if only metadata or filler lies between a chunk's end and there.
 
-        At the end that the header states, one well-known name is proof enough, and so is a chunk that it counts in.
+        `is_known_end` says that the header puts the end of the sound here. Then all that follows is taken for metadata
+        once one chunk has a well-known name, or lies within the file's stated size.
         """
         content, is_proven = self._content, False
         end = before_tags(content, position, content.size)
@@ -137,13 +150,24 @@ class _File:
                 return position
             if (after := after_tags(content, position)) >= end:
                 break
-            is_proven |= is_known_end and (after > position + 128 or bool(_METADATA.match(content.at(position, 5))))
-            chunk = self._chunk(position)
-            if not (chunk and _NAME.match(chunk.name) and 0 <= chunk.size <= content.size - chunk.body):
+            is_proven |= is_known_end and self._is_well_known(position, after)
+            chunk = self._plausible_chunk(position)
+            if chunk is None:
                 return content.size if is_proven or content.before_filler(position, end) == position else None
             is_proven |= is_known_end and self._is_counted_in(chunk)
             position, size = chunk.body + chunk.size, chunk.size
         return content.size
+
+    def _plausible_chunk(self, position: int) -> _Chunk | None:
+        """Returns the chunk here if it has a printable name and fits in the file."""
+        chunk = self._chunk(position)
+        return (
+            chunk if chunk and _NAME.match(chunk.name) and 0 <= chunk.size <= self._content.size - chunk.body else None
+        )
+
+    def _is_well_known(self, position: int, end_of_tags: int) -> bool:
+        """Tells whether a long tag, or a chunk with a usual name, begins here."""
+        return end_of_tags > position + 128 or bool(_METADATA.match(self._content.at(position, 5)))
 
     def _is_counted_in(self, chunk: _Chunk) -> bool:
         """Tells whether a small chunk lies within the size that the header states for the whole file."""

@@ -1,4 +1,4 @@
-"""This module checks the length that a FLAC states against the number that its last frame carries."""
+"""Checks the length that a FLAC states against the number that its last frame carries."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _START = b"fLaC"
 _STREAM_INFO = (b"\0\0\0\x22", b"\x80\0\0\x22")
 _SYNC = re.compile(rb"\xff[\xf8\xf9]")
 _LONGEST_HEADER = 16
+_BLOCK_SAMPLES = {1: 192, **{code: 144 << code for code in range(2, 6)}, **{code: 1 << code for code in range(8, 16)}}
+"""By the code in a frame's header. Under codes 6 and 7 the number itself follows."""
 
 
 class _Frame(NamedTuple):
@@ -36,24 +38,16 @@ def _layout(content: Content, start: int, end: int) -> Layout:
     pieces, info = stretch(content, start, end), content.at(start + 8, 18).ljust(18, b"\0")
     block, packed = int.from_bytes(info[2:4], "big"), int.from_bytes(info[10:], "big")
     rate, channels, bits, stated = packed >> 44, (packed >> 41 & 7) + 1, (packed >> 36 & 31) + 1, packed % 2**36
-    sound, is_last = start + 4, False
-    while not is_last:
-        if sound + 4 > end:
-            raise cut_off("it ends before its sound begins")
-        header = content.at(sound, 4)
-        sound, is_last = sound + 4 + int.from_bytes(header[1:], "big"), header[0] >= 0x80
-    if not rate or not (first := _frame(content.at(sound, _LONGEST_HEADER), sound, block)):
+    sound = _after_metadata(content, start, end)
+    first = _frame(content.at(sound, _LONGEST_HEADER), sound, block)
+    if not (rate and first):
         return Layout([Part(pieces)])
 
     end = before_tags(content, sound, end)
     written = content.before_filler(sound, end)
     tail = max(sound, written - 3 * (block * channels * (bits + 1) // 8 + 64))
     data = content.at(tail, min(end, written + _LONGEST_HEADER) - tail)
-    headers = ((each.start(), data[each.start() : each.start() + _LONGEST_HEADER]) for each in _SYNC.finditer(data))
-    frames = [frame for at, header in headers if (frame := _frame(header, tail + at, block))]
-    # Sound can look like a header, but hardly like one that follows on from another.
-    ends = {frame.after for frame in frames}
-    last = next((frame for frame in reversed(frames) if frame.first in ends or frame == first), None)
+    last = _last_frame(data, tail, block, first)
     if last is None or last.after - first.first == stated:
         return Layout([Part(pieces, frames=stated or None)])
 
@@ -66,8 +60,33 @@ def _layout(content: Content, start: int, end: int) -> Layout:
         return Layout([Part(pieces)], {Fault.OVERSTATED})
     # The checksum's two bytes may look like filler. Any more of that, and FFmpeg 7 drops the frame.
     whole = range(start, last.position if is_torn else min(end, written + 2))
-    part = Part([whole], frames=there, seconds=there / rate or None, needs_ffmpeg=True)
-    return Layout([part], {Fault.UNDERSTATED if stated else Fault.UNSTATED, *[Fault.UNFINISHED] * is_torn})
+    return _longer_than_stated(whole, there, rate, stated, is_torn)
+
+
+def _longer_than_stated(whole: range, samples: int, rate: int, stated: int, is_torn: bool) -> Layout:
+    faults = {Fault.UNDERSTATED if stated else Fault.UNSTATED}
+    if is_torn:
+        faults.add(Fault.UNFINISHED)
+    return Layout([Part([whole], frames=samples, seconds=samples / rate or None, needs_ffmpeg=True)], faults)
+
+
+def _after_metadata(content: Content, start: int, end: int) -> int:
+    position, is_last = start + 4, False
+    while not is_last:
+        if position + 4 > end:
+            raise cut_off("it ends before its sound begins")
+        header = content.at(position, 4)
+        position, is_last = position + 4 + int.from_bytes(header[1:], "big"), header[0] >= 0x80
+    return position
+
+
+def _last_frame(data: bytes, position: int, block: int, first: _Frame) -> _Frame | None:
+    """Finds the last frame in a file's tail, which begins at `position`."""
+    starts = (found.start() for found in _SYNC.finditer(data))
+    frames = list(filter(None, (_frame(data[at : at + _LONGEST_HEADER], position + at, block) for at in starts)))
+    # Sound can look like a header, but hardly like one that follows on from another.
+    ends = {frame.after for frame in frames}
+    return next((frame for frame in reversed(frames) if frame.first in ends or frame == first), None)
 
 
 def _frame(header: bytes, position: int, block: int) -> _Frame | None:
@@ -81,7 +100,7 @@ def _frame(header: bytes, position: int, block: int) -> _Frame | None:
     if code in (6, 7):
         samples, at = int.from_bytes(header[at : at + code - 5], "big") + 1, at + code - 5
     else:
-        samples = 192 if code == 1 else 144 << code if code < 6 else 1 << code
+        samples = _BLOCK_SAMPLES[code]
     at += {12: 1, 13: 2, 14: 2}.get(header[2] & 15, 0)
     if at >= len(header) or _crc(header[: at + 1], 0x07, 8):
         return None

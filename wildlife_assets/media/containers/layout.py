@@ -1,4 +1,4 @@
-"""This module holds what every container is read with, and what is found in it."""
+"""The types that all containers share: a file's content, and the parts of it that hold sound."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ STEP = 1 << 18
 
 
 class Content:
-    """The content is a file's bytes, read by position."""
+    """A file's bytes, read by position."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file, self.size = file, file.seek(0, io.SEEK_END)
@@ -49,7 +49,7 @@ class Content:
 
 @dataclass(frozen=True)
 class Part:
-    """A part is one stream that a decoder can read to its end."""
+    """One stream that a decoder can read to its end."""
 
     pieces: Sequence[Piece] = ()
     """There are none if it is the file as it is."""
@@ -69,7 +69,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Layout:
-    """A layout is a file's parts, in the order in which they are heard, and its faults."""
+    """A file's parts, in the order in which they are heard, and its faults."""
 
     parts: Sequence[Part] = (Part(),)
     faults: Faults = field(default_factory=set)
@@ -101,7 +101,7 @@ def cut_off(evidence: str) -> WildlifeError:
 
 
 class _Spliced(io.RawIOBase):
-    """This is a file made of pieces, so that a header can be mended without a copy and without a write."""
+    """A file made of pieces, so that a header can be mended without a copy and without a write."""
 
     def __init__(self, file: BinaryIO, pieces: Sequence[Piece]) -> None:
         self._file, self._pieces, self._position = file, pieces, 0

@@ -1,4 +1,4 @@
-"""This module counts the frames of an MP3, whose Xing header may be absent, stale or that of only its first part."""
+"""Counts the frames of an MP3, whose Xing header may be absent, stale or that of only its first part."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from wildlife_assets.media.containers.layout import STEP, Content, Layout, Part, Piece, cut_off, joined, patched
 from wildlife_assets.media.containers.tags import after_tags, before_tags
-from wildlife_assets.media.faults import Fault
+from wildlife_assets.media.faults import Fault, Faults
 from wildlife_assets.media.quiet import quiet
 
 _KBPS: dict[tuple[bool, int], Sequence[int]] = {
@@ -34,7 +34,7 @@ _AT_ONCE = (128, 8, 1)
 
 
 class _Format(NamedTuple):
-    """A format is what all the frames of a stream share."""
+    """What all the frames of a stream share."""
 
     version: int
     layer: int
@@ -52,7 +52,7 @@ class _Format(NamedTuple):
 
 @dataclass
 class _Stream:
-    """A stream is the frames of one encoding, in runs with tags or stray bytes between them."""
+    """The frames of one encoding, in runs with tags or stray bytes between them."""
 
     format: _Format
     runs: list[range] = field(default_factory=list)
@@ -80,59 +80,79 @@ def adds_up(content: Content, start: int) -> bool:
 def layout(content: Content, start: int) -> Layout:
     """Returns the layout of an MP3. Any other file is left as it is."""
     end = before_tags(content, start, content.size)
-    first = start + len(head := content.at(start, 1 << 14)) - len(head.lstrip(b"\0"))
-    if not (_is_run(content, first, end) or (start and _next_run(content, first, min(end, first + STEP)) is not None)):
-        return Layout()
-    if not (streams := list(_streams(content, first, end))):
+    streams = _all_streams(content, start, end)
+    if not streams:
         return Layout()
     last = streams[-1].runs[-1].stop
     is_torn = bool(_frame(content.at(last, 4))) or 0 < end - last < 4
     is_padded = not is_torn and after_tags(content, last) < end
-    stated = _stated(content, streams[-1]) or _stated_by_vbri(content, streams[-1])
-    if stated and streams[-1].count + _SPARE_FRAMES < stated and (is_torn or is_padded):
-        each_s = streams[-1].format.samples / streams[-1].format.rate
-        raise cut_off(
-            f"it holds {streams[-1].count * each_s:.1f} of the {stated * each_s:.1f} s that its header states"
-        )
-    is_plain = not (streams[1:] or is_padded or streams[0].has_strays)
+    if is_torn or is_padded:
+        _refuse_if_short(content, streams[-1])
+    is_plain = not any([streams[1:], is_padded, streams[0].has_strays])
     found = joined([_layout(content, stream, is_plain) for stream in streams])
     return replace(found, faults=found.faults | {Fault.PADDED}) if is_padded else found
+
+
+def _all_streams(content: Content, start: int, end: int) -> list[_Stream]:
+    """Lists the streams, or none if the file does not begin as an MP3. Only after a tag may stray bytes come first."""
+    head = content.at(start, 1 << 14)
+    first = start + len(head) - len(head.lstrip(b"\0"))
+    if _is_run(content, first, end) or (start and _next_run(content, first, min(end, first + STEP)) is not None):
+        return list(_streams(content, first, end))
+    return []
+
+
+def _refuse_if_short(content: Content, stream: _Stream) -> None:
+    stated = _stated(content, stream) or _stated_by_vbri(content, stream)
+    if stated and stream.count + _SPARE_FRAMES < stated:
+        each_s = stream.format.samples / stream.format.rate
+        raise cut_off(f"it holds {stream.count * each_s:.1f} of the {stated * each_s:.1f} s that its header states")
 
 
 def _layout(content: Content, stream: _Stream, is_plain: bool) -> Layout:
     """Lays out one stream. If it `is_plain`, the file holds nothing else but tags."""
     faults = {Fault.INTERRUPTED} if stream.has_strays else set()
-    first, *others = stream.runs
     pieces: list[Piece] = [] if is_plain else [*stream.runs]
-    stated, format = _stated(content, stream), stream.format
-    if stated and stream.count - _SPARE_FRAMES > stated:
-        at = first.start + format.xing_at + 7
-        has_bytes = content.at(at, 1)[0] & 2
-        true = struct.pack(">II", stream.count - 1, sum(map(len, stream.runs)))[: 8 if has_bytes else 4]
-        part = Part([*patched(first.start, first.stop, {at + 1: true}), *others], is_whole=True)
-        return Layout([part], faults | {Fault.UNDERSTATED})
-    if stated:
-        is_short = stream.count + _SPARE_FRAMES < stated
-        part = Part(pieces, is_whole=stream.count > stated)
-        return Layout([part], faults | {Fault.OVERSTATED} if is_short else faults)
-
-    # With no count to go by, libsndfile guesses the length from the first frame's size, and stops there.
-    by_vbri = _stated_by_vbri(content, stream)
-    if by_vbri and stream.count + _SPARE_FRAMES < by_vbri:
+    stated = _stated(content, stream)
+    if not stated:
+        return _without_a_count(content, stream, pieces, faults)
+    if stream.count - _SPARE_FRAMES > stated:
+        return Layout([_with_true_count(content, stream)], faults | {Fault.UNDERSTATED})
+    if stream.count + _SPARE_FRAMES < stated:
         faults.add(Fault.OVERSTATED)
-    is_header = stated is not None or by_vbri is not None
-    frames, guessed = (stream.count - is_header) * format.samples, _guessed(content, Part())
+    return Layout([Part(pieces, is_whole=stream.count > stated)], faults)
+
+
+def _with_true_count(content: Content, stream: _Stream) -> Part:
+    first, *others = stream.runs
+    at = first.start + stream.format.xing_at + 7
+    has_bytes = content.at(at, 1)[0] & 2
+    true = struct.pack(">II", stream.count - 1, sum(map(len, stream.runs)))[: 8 if has_bytes else 4]
+    return Part([*patched(first.start, first.stop, {at + 1: true}), *others], is_whole=True)
+
+
+def _without_a_count(content: Content, stream: _Stream, pieces: list[Piece], faults: Faults) -> Layout:
+    """Lays out a stream whose length libsndfile guesses from the first frame's size, and where it then stops."""
+    by_vbri, rate = _stated_by_vbri(content, stream), stream.format.rate
+    if stream.count + _SPARE_FRAMES < (by_vbri or 0):
+        faults.add(Fault.OVERSTATED)
+    has_header = (_stated(content, stream), by_vbri) != (None, None)
+    frames, guessed = (stream.count - has_header) * stream.format.samples, _guessed(content, Part())
     if guessed is None:
-        if is_plain:
-            return Layout()
-    elif guessed < frames - min(_SPARE_S * format.rate, frames / 100):
+        return Layout([_for_ffmpeg(content, stream, frames, has_header)], faults) if pieces else Layout()
+    if guessed < frames - min(_SPARE_S * rate, frames / 100):
         faults.add(Fault.UNDERSTATED)
-    elif is_plain or (_guessed(content, Part(pieces)) or 0) >= frames:
-        heard = min(guessed, frames) if is_plain else frames
-        return Layout([Part(pieces, seconds=None if is_header else heard / format.rate)], faults)
-    if is_header and (frame := _frame(content.at(first.start, 4))):
+    elif not pieces or (_guessed(content, Part(pieces)) or 0) >= frames:
+        heard = frames if pieces else min(guessed, frames)
+        return Layout([Part(pieces, seconds=None if has_header else heard / rate)], faults)
+    return Layout([_for_ffmpeg(content, stream, frames, has_header)], faults)
+
+
+def _for_ffmpeg(content: Content, stream: _Stream, frames: int, has_header: bool) -> Part:
+    first, *others = stream.runs
+    if has_header and (frame := _frame(content.at(first.start, 4))):
         first = first[frame[1] :]
-    return Layout([Part([first, *others], seconds=frames / format.rate, needs_ffmpeg=True)], faults)
+    return Part([first, *others], seconds=frames / stream.format.rate, needs_ffmpeg=True)
 
 
 def _guessed(content: Content, part: Part) -> int | None:

@@ -1,4 +1,4 @@
-"""This module checks that the boxes of an M4A or MP4 file are whole, and finds files that were put end to end."""
+"""Checks that the boxes of an M4A or MP4 file are whole, and finds files that were put end to end."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module finds the streams that are chained in an Ogg file, and checks that the last one is finished."""
+"""Finds the streams that are chained in an Ogg file, and checks that the last one is finished."""
 
 from __future__ import annotations
 
@@ -48,9 +48,13 @@ def _layout(content: Content, start: int, end: int) -> Layout:
         return Layout([Part(stretch(content, start, end))], {Fault.UNFINISHED})
     last = whole[-1]
     # libsndfile takes the length from the last page.
-    if any(page.serial == last.serial and page.granule > last.granule >= 0 for page in whole):
+    if _lags_behind(last, whole):
         return Layout([Part([range(start, last.end)], needs_ffmpeg=True)], {Fault.UNDERSTATED})
     return Layout([Part(stretch(content, start, last.end))])
+
+
+def _lags_behind(last: _Page, pages: list[_Page]) -> bool:
+    return any(page.serial == last.serial and page.granule > last.granule >= 0 for page in pages)
 
 
 def _last_pages(content: Content, start: int, end: int) -> Iterator[_Page]:

@@ -1,6 +1,8 @@
-"""This module steps over the ID3, APE and Lyrics3 tags that taggers put around the sound of any container."""
+"""Steps over the ID3, APE and Lyrics3 tags that taggers put around the sound of any container."""
 
 from __future__ import annotations
+
+import re
 
 from wildlife_assets.media.containers.layout import Content
 
@@ -9,17 +11,19 @@ _ID3V1, _APE = 128, 32
 
 def after_tags(content: Content, position: int) -> int:
     """Returns where the tags that begin at a position end."""
-    while True:
-        head = content.at(position, _APE)
-        if head[:3] == b"ID3" and len(head) >= 10 and head[3] in (2, 3, 4) and max(head[6:10]) < 0x80:
-            size = sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1]))
-            position += size + (20 if head[5] & 0x10 else 10)
-        elif head[:8] == b"APETAGEX" and len(head) == _APE:
-            position += _APE + (int.from_bytes(head[12:16], "little") if head[23] & 0x20 else 0)
-        elif head[:3] == b"TAG":
-            position += _ID3V1
-        else:
-            return min(position, content.size)
+    while size := _size_of_tag(content.at(position, _APE)):
+        position += size
+    return min(position, content.size)
+
+
+def _size_of_tag(head: bytes) -> int:
+    """Returns the size of the tag that begins with these bytes, or 0 if none does."""
+    if re.match(rb"(?s)ID3[\2\3\4]..[\0-\x7f]{4}", head):
+        size = sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1]))
+        return size + (20 if head[5] & 0x10 else 10)
+    if head[:8] == b"APETAGEX" and len(head) == _APE:
+        return _APE + (int.from_bytes(head[12:16], "little") if head[23] & 0x20 else 0)
+    return _ID3V1 if head[:3] == b"TAG" else 0
 
 
 def before_tags(content: Content, start: int, end: int) -> int:

@@ -1,4 +1,4 @@
-"""This module checks the size that a WebM or Matroska file states, and finds files that were put end to end."""
+"""Checks the size that a WebM or Matroska file states, and finds files that were put end to end."""
 
 from __future__ import annotations
 

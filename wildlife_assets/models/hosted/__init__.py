@@ -1,1 +1,1 @@
-"""This package calls hosted chat models, and records what each call cost."""
+"""Calls hosted chat models, and records what each call cost."""

@@ -1,4 +1,4 @@
-"""This module calls Bedrock Converse over boto3, with the SDK's retries off."""
+"""Calls Bedrock Converse over boto3, with the SDK's retries off."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.limits import REPLY_BYTES
-from wildlife_assets.core.usage import tokens
+from wildlife_assets.core.predictions import tokens
 from wildlife_assets.models.hosted.credentials import read_key
 from wildlife_assets.models.hosted.proxy import Proxy, proxy_for
 from wildlife_assets.models.hosted.wire import Exchange, Prompt, member

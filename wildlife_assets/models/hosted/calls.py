@@ -1,4 +1,4 @@
-"""This module makes a paid call, with its retries, timing and cost, whatever the protocol."""
+"""Makes a paid call, with its retries, timing and cost, whatever the protocol."""
 
 from __future__ import annotations
 
@@ -12,14 +12,13 @@ from dataclasses import replace
 
 from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.files import Row, now
-from wildlife_assets.core.predictions import FAILED
+from wildlife_assets.core.predictions import FAILED, tokens
 from wildlife_assets.core.progress import log
-from wildlife_assets.core.usage import tokens
 from wildlife_assets.models.base import Answer, Meter, Stopped
 from wildlife_assets.models.hosted import pricing
 from wildlife_assets.models.hosted.bedrock import Bedrock
 from wildlife_assets.models.hosted.credentials import scrub
-from wildlife_assets.models.hosted.endings import status_of
+from wildlife_assets.models.hosted.responses import status_of
 from wildlife_assets.models.hosted.wire import Exchange, Prompt, Wire
 from wildlife_assets.runs.bill import Charge
 
@@ -30,7 +29,7 @@ _LONGEST_ERROR = 500
 
 
 class Hosted:
-    """This is one hosted model's connection, which every thread of a run shares."""
+    """One hosted model's connection, which every thread of a run shares."""
 
     def __init__(self, config: HostedConfig) -> None:
         from wildlife_assets.models.hosted.openai_chat import (

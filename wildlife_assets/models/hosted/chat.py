@@ -1,4 +1,4 @@
-"""This module asks a hosted chat model a task. It sends the prompt and the media, never a file's name or label."""
+"""Asks a hosted chat model a task. It sends the prompt and the media, never a file's name or label."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module reads keys, and keeps them out of everything that is stored or shown."""
+"""Reads keys, and keeps them out of everything that is stored or shown."""
 
 from __future__ import annotations
 

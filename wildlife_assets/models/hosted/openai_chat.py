@@ -1,4 +1,4 @@
-"""This module calls OpenAI-compatible chat completions over httpx."""
+"""Calls OpenAI-compatible chat completions over httpx."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.limits import REPLY_BYTES
 from wildlife_assets.models.hosted.credentials import read_key
-from wildlife_assets.models.hosted.endings import is_filter
 from wildlife_assets.models.hosted.proxy import Proxy, client_for, proxy_for
+from wildlife_assets.models.hosted.responses import is_filter
 from wildlife_assets.models.hosted.wire import Exchange, Prompt, member
 
 _PATH = "/chat/completions"

@@ -1,4 +1,4 @@
-"""This module turns the usage that a provider reports into a charge, and guesses at one before any is reported."""
+"""Turns the usage that a provider reports into a charge, and guesses at one before any is reported."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from wildlife_assets.config.hosted import HostedConfig
 from wildlife_assets.core.files import Row
-from wildlife_assets.core.usage import output_tokens, tokens
+from wildlife_assets.core.predictions import output_tokens, tokens
 from wildlife_assets.models.hosted.wire import member
 
 MEDIA_TOKENS = 1000

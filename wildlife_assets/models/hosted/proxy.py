@@ -1,4 +1,4 @@
-"""This module finds the proxy that the environment sets for a URL, so that its faults are not laid on a model."""
+"""Finds the proxy that the environment sets for a URL, so that its faults are not laid on a model."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Proxy:
-    """A proxy is known by its variable alone, since its URL may hold a password."""
+    """A proxy that the environment sets. Only its variable's name is kept, since its URL may hold a password."""
 
     variable: str
     is_socks: bool

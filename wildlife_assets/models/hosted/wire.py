@@ -1,4 +1,4 @@
-"""This module describes one exchange with a provider in terms that both protocols share, and what failures mean."""
+"""Describes one exchange with a provider in terms that both protocols share, and what failures mean."""
 
 from __future__ import annotations
 
@@ -10,10 +10,8 @@ from typing import Any, Literal, Protocol
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.limits import REPLY_BYTES
 from wildlife_assets.core.predictions import FAILED
-from wildlife_assets.models.hosted import reply_json
-from wildlife_assets.models.hosted.endings import status_of
 from wildlife_assets.models.hosted.proxy import Proxy
-from wildlife_assets.models.hosted.retry_after import retry_after_s
+from wildlife_assets.models.hosted.responses import parse_body, retry_after_s, status_of
 
 Remedy = Literal["retry", "final", "refused", "denied", "stop"]
 """`refused` is a filter's verdict on the input. `denied` may concern one task or the account; `stop`, the account."""
@@ -45,7 +43,7 @@ class Prompt:
 
 @dataclass
 class Exchange:
-    """An exchange is one request and what came of it."""
+    """One request and what came of it."""
 
     provider: Row
     """The request and the whole response, as predictions.jsonl keeps them."""
@@ -79,7 +77,7 @@ class Exchange:
 
     def receive(self, status: int, headers: Mapping[str, str], text: str) -> Any:
         """Keeps the response, and returns its JSON if it has any."""
-        body = reply_json.parse(text)
+        body = parse_body(text)
         self.provider.update(
             http_status=status,
             response_headers={k.lower(): v for k, v in headers.items() if not _PRIVATE_HEADER.search(k.lower())},
@@ -135,7 +133,7 @@ class Exchange:
 
 
 class Wire(Protocol):
-    """A wire speaks one provider's protocol."""
+    """A client for one provider's protocol."""
 
     endpoint: str
     """Without a query or credentials."""

@@ -1,4 +1,4 @@
-"""This module says which pages the site has, and which tables each is drawn from."""
+"""Says which pages the site has, and which tables each is drawn from."""
 
 from __future__ import annotations
 
@@ -27,43 +27,61 @@ def exists(workspace: Workspace) -> bool:
 
 def write(workspace: Workspace, warehouse: Warehouse) -> Path:
     """Draws the pages whose rows have changed. The caller keeps other writers out."""
-    with_media, folder = media_wanted(), Folder(workspace.reports)
-    runs, judged = (grouped(warehouse.query(name), "suite") for name in ("contents", "verdict_contents"))
-    suites = [
-        Suite(id, rows, warehouse, workspace) for id, rows in grouped(warehouse.query("leaderboard"), "suite").items()
-    ]
-    verified = [row for rows in runs.values() for row in rows if row["source"] == "cached_media"]
-
-    def keep_with_media(
-        suite: Suite, page: str, inputs: object, draw: Callable[[Suite, Previews | None], Files]
-    ) -> None:
-        previews, group = Previews(workspace.cache) if with_media else None, f"{suite.id}/{page}"
-        folder.keep(group, [inputs, verified if with_media else None], partial(draw, suite, previews))
-        if previews and previews.unreadable:
-            folder.distrust(group)
-
-    folder.keep("_site", [_code(), version("plotly")], _static_files)
+    build = _Build(workspace, warehouse)
     # The verdicts first, since previews can take a while.
-    folder.keep("index", [_code(), runs, judged, [suite.synthetic for suite in suites]], partial(overview.home, suites))
-    # What a suite's pages show apart from its verdicts. A rerun that changes no answer leaves it as it is.
-    base = {
-        suite.id: sha256_json([_code(), runs[suite.id], suite.synthetic, suite.models, suite.notes]) for suite in suites
-    }
-    for suite in suites:
-        folder.keep(f"{suite.id}/index", [base[suite.id], judged[suite.id]], partial(overview.files, suite))
-        own = grouped(judged[suite.id], "model")
-        for model in (row["model"] for row in suite.board):
-            keep_with_media(suite, f"verdict-{model}", [base[suite.id], own[model]], partial(verdicts.files, model))
-    for suite in (suite for suite in suites if suite.ranked):
-        inputs = base[suite.id]
-        changes = {row["model"]: row["checksum"] for row in judged[suite.id] if row["source"] == "species_changes"}
-        folder.keep(f"{suite.id}/species", [inputs, changes], partial(species.files, suite, inputs, changes))
-        if suite.detects:  # the other pages are about single answers
-            continue
-        folder.keep(f"{suite.id}/explorer", [inputs, sorted(suite.blocked)], partial(explorer.files, suite))
-        keep_with_media(suite, "mistakes", [inputs, suite.broken, suite.checked, suite.has_manifest], mistakes.files)
-    folder.finish()
+    build.home()
+    for suite in build.suites:
+        build.verdicts(suite)
+    for suite in build.suites:
+        if suite.ranked:
+            build.details(suite)
+    build.folder.finish()
     return workspace.reports / "index.html"
+
+
+class _Build:
+    """One build of the site. Each group of pages is given the checksums of the rows that it is drawn from."""
+
+    def __init__(self, workspace: Workspace, warehouse: Warehouse) -> None:
+        self._with_media, self.folder = media_wanted(), Folder(workspace.reports)
+        self._runs = grouped(warehouse.query("contents"), "suite")
+        self._judged = grouped(warehouse.query("verdict_contents"), "suite")
+        boards = grouped(warehouse.query("leaderboard"), "suite")
+        self.suites = [Suite(id, rows, warehouse, workspace) for id, rows in boards.items()]
+        self._verified = [row for rows in self._runs.values() for row in rows if row["source"] == "cached_media"]
+
+    def _basis(self, suite: Suite) -> str:
+        """Hashes what a suite's pages show apart from its verdicts. A rerun with the same answers keeps it."""
+        return sha256_json([_code(), self._runs[suite.id], suite.synthetic, suite.models, suite.notes])
+
+    def home(self) -> None:
+        self.folder.keep("_site", [_code(), version("plotly")], _static_files)
+        inputs = [_code(), self._runs, self._judged, [suite.synthetic for suite in self.suites]]
+        self.folder.keep("index", inputs, partial(overview.home, self.suites))
+
+    def verdicts(self, suite: Suite) -> None:
+        basis, judged = self._basis(suite), self._judged[suite.id]
+        self.folder.keep(f"{suite.id}/index", [basis, judged], partial(overview.files, suite))
+        by_model = grouped(judged, "model")
+        for model in (row["model"] for row in suite.board):
+            self._with_previews(suite, f"verdict-{model}", [basis, by_model[model]], partial(verdicts.files, model))
+
+    def details(self, suite: Suite) -> None:
+        basis, judged = self._basis(suite), self._judged[suite.id]
+        changes = {row["model"]: row["checksum"] for row in judged if row["source"] == "species_changes"}
+        self.folder.keep(f"{suite.id}/species", [basis, changes], partial(species.files, suite, basis, changes))
+        if not suite.detects:  # the other pages are about single answers
+            self.folder.keep(f"{suite.id}/explorer", [basis, sorted(suite.blocked)], partial(explorer.files, suite))
+            inputs = [basis, suite.broken, suite.checked, suite.has_manifest]
+            self._with_previews(suite, "mistakes", inputs, mistakes.files)
+
+    def _with_previews(
+        self, suite: Suite, page: str, inputs: object, draw: Callable[[Suite, Previews | None], Files]
+    ) -> None:
+        previews, group = Previews(suite.workspace.cache) if self._with_media else None, f"{suite.id}/{page}"
+        self.folder.keep(group, [inputs, self._verified if previews else None], partial(draw, suite, previews))
+        if previews and previews.unreadable:
+            self.folder.distrust(group)
 
 
 def withdraw(workspace: Workspace, reason: str) -> None:

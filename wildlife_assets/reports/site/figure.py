@@ -1,4 +1,4 @@
-"""This module holds Plotly figures as plain JSON.
+"""Plotly figures as plain JSON.
 
 A colour such as `var(--passed)` is filled in by charts.js, for the present theme.
 """
@@ -95,6 +95,10 @@ def grid(rows: Sequence[str], columns: Sequence[str], cells: Sequence[Sequence[t
         ygap=2,
         showscale=False,
     )
+    return _with_headings(heat, rows, columns)
+
+
+def _with_headings(heat: Row, rows: Sequence[str], columns: Sequence[str]) -> Row:
     headings = [wrap(shorten(column, _LONGEST_TICK), max(11, _HEADINGS_LETTERS // len(columns))) for column in columns]
     across = labelled(columns, side="top", tickangle=0, ticktext=list(map(_lines, headings)))
     drawn = in_rows([heat], rows, xaxis=across, margin={"l": 2, "r": 2, "t": 8, "b": 8})

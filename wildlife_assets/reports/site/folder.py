@@ -1,4 +1,4 @@
-"""This module holds the report's files on disk, and a ledger of what each group of them was drawn from."""
+"""The report's files on disk, and a ledger of what each group of them was drawn from."""
 
 from __future__ import annotations
 
@@ -55,9 +55,12 @@ def remove_drawn(root: Path, but: set[str]) -> None:
     """Deletes drawn files by what is on disk, since the ledger may be lost. Gate reports and a user's files stay."""
     folders = [folder for pattern in _OWN_FOLDERS for folder in root.glob(pattern)]
     for path in [*root.glob("*/*.html"), *(path for folder in folders for path in folder.glob("*"))]:
-        unwanted = path.relative_to(root).as_posix() not in but and path.is_file()
-        if unwanted and (path.parent in folders or _SIGNATURE in path.read_bytes()):
+        if path.relative_to(root).as_posix() not in but and _was_drawn(path, folders):
             path.unlink(missing_ok=True)
     for folder in folders:
         with suppress(OSError):  # it is not empty
             folder.rmdir()
+
+
+def _was_drawn(path: Path, own_folders: list[Path]) -> bool:
+    return path.is_file() and (path.parent in own_folders or _SIGNATURE in path.read_bytes())

@@ -1,4 +1,4 @@
-"""This module remembers what is slow to derive for the report, together with what it was derived from."""
+"""Remembers what is slow to derive for the report, together with what it was derived from."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Memo:
-    """A memo keeps the latest value under each name, as JSON. A value that is lost or damaged is made again."""
+    """Keeps the latest value under each name, as JSON. A value that is lost or damaged is made again."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._folder = workspace.cache / "report"

@@ -1,18 +1,24 @@
-"""This module draws the page of mistakes: those behind a regression, suspect labels, the review queue and examples."""
+"""Draws the page of mistakes: those behind a regression, suspect labels, the review queue and examples."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain, zip_longest
+from pathlib import Path
 
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.labels import Label
+from wildlife_assets.core.tasks import Media
 from wildlife_assets.grading.one_answer.reviews import DECISIONS
-from wildlife_assets.reports.previews import Previews
+from wildlife_assets.media import s3
+from wildlife_assets.reports.previews import Clip, Previews
 from wildlife_assets.reports.site.folder import Files
-from wildlife_assets.reports.site.media import previews_of
 from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, grouped
+from wildlife_assets.stages.catalog import load_tasks
 from wildlife_assets.taxonomy.keys import name_key
 from wildlife_assets.taxonomy.names import likely_matches
 from wildlife_assets.verdicts.evidence import in_turn
@@ -23,8 +29,7 @@ _MOST_ROWS = 200
 
 
 def files(suite: Suite, previews: Previews | None) -> Files:
-    by_species = [[row["task_id"] for row in rows] for rows in grouped(suite.broken, "species").values()]
-    regressed = list(dict.fromkeys(in_turn([list(dict.fromkeys(ids)) for ids in by_species], _MOST_REGRESSED)))
+    regressed = _behind_regressions(suite)
     suspects, checked = _suspects(suite)
     unsolved = sorted(suite.mart("unsolved_tasks"), key=lambda row: sha256(row["task_id"]))
     queues = grouped(suite.mart("review_queue"), "model")
@@ -33,7 +38,7 @@ def files(suite: Suite, previews: Previews | None) -> Files:
     examples = _examples(suite, [row["task_id"] for row in unsolved], elsewhere)
     shown = sorted({*elsewhere, *queued, *examples})
     tasks = {row["task_id"]: row for row in suite.query("examples", task_ids=shown)} if shown else {}
-    media = previews_of(list(tasks.values()), suite, previews) if previews else {}
+    media = _previews_of(list(tasks.values()), suite, previews) if previews else {}
     page = render(
         "mistakes",
         suite=suite,
@@ -52,8 +57,16 @@ def files(suite: Suite, previews: Previews | None) -> Files:
         unsolved=sorted(unsolved, key=lambda row: (row["truth"], row["task_id"])),
         most_rows=_MOST_ROWS,
     )
-    copies = {f"{suite.id}/_media/{path.name}": path.read_bytes() for paths in media.values() for path in paths}
+    copies = {f"{suite.id}/_media/{path.name}": path.read_bytes() for path in chain.from_iterable(media.values())}
     return {**copies, f"{suite.id}/mistakes.html": page}
+
+
+def _behind_regressions(suite: Suite) -> list[str]:
+    """Lists the tasks to show, taken from each blocking species in turn."""
+    by_species = [
+        list(dict.fromkeys(row["task_id"] for row in rows)) for rows in grouped(suite.broken, "species").values()
+    ]
+    return list(dict.fromkeys(in_turn(by_species, _MOST_REGRESSED)))
 
 
 def _suspects(suite: Suite) -> tuple[list[Row], int]:
@@ -86,3 +99,29 @@ def _examples(suite: Suite, unsolved: list[str], elsewhere: set[str]) -> list[st
     """Takes a task in turn from the unsolved ones and from each model's misses, so that none crowds out the others."""
     turns = chain.from_iterable(zip_longest(unsolved, *(row["task_ids"] for row in suite.query("misses"))))
     return [task_id for task_id in dict.fromkeys(filter(None, turns)) if task_id not in elsewhere][:_EXAMPLES]
+
+
+def _previews_of(tasks: list[Row], suite: Suite, previews: Previews) -> dict[str, list[Path]]:
+    """Returns the previews of the tasks' files by SHA-256, which is all that the tasks' rows say of them."""
+    clips = {sha: Clip(sha, task["modality"]) for task in tasks for sha in filter(None, task["media_sha256"])}
+    lacking = {sha: clip for sha, clip in clips.items() if not previews.of(clip)}
+    if lacking:
+        _make_previews(lacking, suite, previews)
+    return {sha: paths for sha, clip in clips.items() if (paths := previews.of(clip))}
+
+
+def _make_previews(clips: dict[str, Clip], suite: Suite, previews: Previews) -> None:
+    verified = suite.warehouse.query("media", hashes=list(clips))
+    previews.make((clips[row["sha256"]], row["source"]) for row in verified)
+    # Recorded runs verify no media, and the warehouse respells a name that is not UTF-8. The dataset has the paths.
+    remote = {row["sha256"] for row in verified if s3.is_uri(row["source"])}
+    if unknown := {sha for sha, clip in clips.items() if not (sha in remote or previews.of(clip))}:
+        previews.make((clips[media.sha256], media.source) for media in _local_media(suite) if media.sha256 in unknown)
+
+
+def _local_media(suite: Suite) -> Sequence[Media]:
+    with suppress(WildlifeError):
+        config = suite.workspace.suite(suite.id)
+        if config.dataset.path and not s3.is_uri(config.dataset.path):
+            return load_tasks(config, suite.workspace).media
+    return []

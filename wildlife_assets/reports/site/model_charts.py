@@ -1,4 +1,4 @@
-"""This module draws the charts that compare a suite's models. Each is None where the runs hold nothing for it."""
+"""Draws the charts that compare a suite's models. Each is None where the runs hold nothing for it."""
 
 from __future__ import annotations
 
@@ -103,17 +103,21 @@ def cost(suite: Suite) -> Row | None:
     ]
     if not points:
         return None
-    low, high = (math.log10(end(point["x"][0] for point in points)) for end in (min, max))
+    across = _price_axis([point["x"][0] for point in points])
+    return figure(points, 380, xaxis=across, yaxis=share_axis("Accuracy", range=None, rangemode="tozero"))
+
+
+def _price_axis(prices: list[float]) -> Row:
+    low, high = math.log10(min(prices)), math.log10(max(prices))
     steps = (1, 2, 5) if high - low < 1.5 else (1,)
     ticks = [step * 10.0**power for power in range(math.floor(low) - 1, math.ceil(high) + 1) for step in steps]
-    prices_axis = {
+    return {
         "title": {"text": "Cost of 1,000 tasks (log scale)"},
         "type": "log",
         "range": [low - 0.35, high + 0.35],
         "tickvals": ticks,
         "ticktext": [f"${value:g}" for value in ticks],
     }
-    return figure(points, 380, xaxis=prices_axis, yaxis=share_axis("Accuracy", range=None, rangemode="tozero"))
 
 
 def _plainly(name: str) -> str:
@@ -193,6 +197,7 @@ def calibration(suite: Suite) -> Row | None:
 
 
 def verdicts(history: list[Row], models: list[str]) -> Row | None:
+    by_verdict = grouped(history, "verdict")
     points = [
         trace(
             "scatter",
@@ -204,7 +209,7 @@ def verdicts(history: list[Row], models: list[str]) -> Row | None:
             marker={"color": colour(verdict), "symbol": symbol, "size": 11},
         )
         for verdict, symbol in _VERDICT_SYMBOLS.items()
-        if (rows := [row for row in history if row["verdict"] == verdict])
+        if (rows := by_verdict[verdict])
     ]
     if not points:
         return None

@@ -1,4 +1,4 @@
-"""This module draws the list of suites, and each suite's overview."""
+"""Draws the list of suites, and each suite's overview."""
 
 from __future__ import annotations
 
@@ -29,10 +29,7 @@ def home(suites: list[Suite]) -> Files:
 
 def files(suite: Suite) -> Files:
     models = [row["model"] for row in suite.board]
-    history = [row for row in suite.mart("verdict_history") if row["model"] in models]
-    history = sorted(history, key=lambda row: row["judged_at"], reverse=True)[:_MOST_VERDICTS]
-    states = {(row["model"], row["run_id"], row["verdict"]) for row in history}
-    history = history if len(states) > len({model for model, _, _ in states}) else []
+    history = _history(suite, models)
     prompts = suite.query("prompts") if suite.has_chat_model else []
     unannotated = sorted(suite.mart("never_annotated"), key=lambda row: -row["false_alarms"]) if suite.detects else []
     page = render(
@@ -54,6 +51,14 @@ def files(suite: Suite) -> Files:
     )
     # The mark tells a browser the encoding of a file that no server describes.
     return {f"{suite.id}/index.html": page, **({f"{suite.id}/_files/prompts.txt": "\ufeff" + listed} if listed else {})}
+
+
+def _history(suite: Suite, models: list[str]) -> list[Row]:
+    """Returns the latest verdicts, or none if no model's run or verdict has ever changed."""
+    history = [row for row in suite.mart("verdict_history") if row["model"] in models]
+    history = sorted(history, key=lambda row: row["judged_at"], reverse=True)[:_MOST_VERDICTS]
+    states = {(row["model"], row["run_id"], row["verdict"]) for row in history}
+    return history if len(states) > len({model for model, _, _ in states}) else []
 
 
 def _by_column(suite: Suite) -> dict[str, list[Row]]:

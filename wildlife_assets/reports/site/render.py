@@ -1,16 +1,13 @@
-"""This module fills the templates. Everything that is not marked as markup is escaped."""
+"""Fills the templates. Everything that is not marked as markup is escaped."""
 
 from __future__ import annotations
 
 from functools import cache
 from typing import Any
 
-import jinja2
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wildlife_assets.core.errors import plural
-from wildlife_assets.core.hashing import sha256_file, sha256_json
-from wildlife_assets.reports.site.bytecode import bytecode_cache
 
 
 def shown(value: float | None, form: str) -> str:
@@ -47,7 +44,6 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        bytecode_cache=bytecode_cache(sha256_json([sha256_file(__file__), jinja2.__version__])[:12]),
     )
     environment.filters.update({each.__name__: each for each in (shown, dollars, seconds, p_value, moment, plural)})
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -1,4 +1,4 @@
-"""This module draws the page of each species' results, and the heat maps that it offers for download."""
+"""Draws the page of each species' results, and the heat maps that it offers for download."""
 
 from __future__ import annotations
 
@@ -24,8 +24,7 @@ def files(suite: Suite, basis: str, changes: Mapping[str, int]) -> Files:
     `basis` is a hash of all that the page shows apart from verdicts, and `changes` has a checksum of each verdict.
     """
     memo = Memo(suite.workspace)
-    let_through = any(row["status"] != "regressed" and row["model"] in suite.models for row in suite.flagged)
-    legend = f"▼ regressed, {'▽ fell past the threshold but was let through, ' * let_through}▲ improved."
+    legend = _legend(suite)
     panels = [
         memo.get(["panel", suite.id, model], [basis, changes.get(model), legend], partial(_panel, suite, model, legend))
         for model in suite.models
@@ -46,6 +45,11 @@ def files(suite: Suite, basis: str, changes: Mapping[str, int]) -> Files:
     return {f"{suite.id}/species.html": page, **drawings}
 
 
+def _legend(suite: Suite) -> str:
+    let_through = any(row["status"] != "regressed" and row["model"] in suite.models for row in suite.flagged)
+    return f"▼ regressed, {'▽ fell past the threshold but was let through, ' * let_through}▲ improved."
+
+
 def _panel(suite: Suite, model: str, legend: str) -> Row:
     """Draws one model's part of the page, and returns it with what the rest of the page needs to know."""
     rows = [{**row, "name": suite.name(row["species"])} for row in suite.mart("species_scorecard", model)]
@@ -53,17 +57,14 @@ def _panel(suite: Suite, model: str, legend: str) -> Row:
     cells = suite.mart("confusion_matrices", model)
     marked = f"{suite.id}/{model}{' (synthetic data)' if suite.synthetic else ''}"
     heatmap = Heatmap.from_rows(marked, cells, suite.names) if cells else None
-    facts = {
-        "model": model,
-        "compared": any(row["status"] for row in rows),
-        "regressed": any(row["status"] == "regressed" for row in rows),
-    }
+    statuses = {row["status"] for row in rows}
+    facts = {"model": model, "compared": any(statuses), "regressed": "regressed" in statuses}
     shown = {
         "rows": rows,
         "heatmap": heatmap and Markup(heatmap.svg(PAGE)),
         "confused": _confused(cells),
         "changes": species_charts.against_baseline(rows),
-        "ranked": any(row["average_precision"] is not None or row["auroc"] is not None for row in rows),
+        "ranked": any(map(_is_ranked, rows)),
     }
     html = render(
         "species_panel",
@@ -80,6 +81,10 @@ def _panel(suite: Suite, model: str, legend: str) -> Row:
         "drawings": heatmap.files(f"{suite.id}/_files/{model}") if heatmap else {},
         "charted": [{column: row[column] for column in _CHARTED} for row in rows],
     }
+
+
+def _is_ranked(row: Row) -> bool:
+    return row["average_precision"] is not None or row["auroc"] is not None
 
 
 def _confused(cells: list[Row]) -> list[Row]:

@@ -1,4 +1,4 @@
-"""This module draws the charts about a suite's species or classes. Each is None where the runs hold nothing for it."""
+"""Draws the charts about a suite's species or classes. Each is None where the runs hold nothing for it."""
 
 from __future__ import annotations
 
@@ -64,7 +64,10 @@ def against_baseline(scorecard: list[Row]) -> Row | None:
     moved = sorted(moved, key=lambda row: (row["status"] != "regressed", -abs(row["f1_change"])))[:MOST_SPECIES]
     if not moved:
         return None
-    moved.sort(key=lambda row: (row["f1_change"], row["species"]))
+    return _dumbbells(sorted(moved, key=lambda row: (row["f1_change"], row["species"])))
+
+
+def _dumbbells(moved: list[Row]) -> Row:
     tips = [
         f"{text(row['name'])}: {row['baseline_f1']:.3f} to {row['f1']:.3f}<br>{text(noise_note(row))}" for row in moved
     ]
@@ -87,41 +90,41 @@ def against_baseline(scorecard: list[Row]) -> Row | None:
 
 
 def over_time(suite: Suite, gated: bool) -> Row | None:
-    """Charts the latest runs of the present tasks in order. Without a gate, one model does not follow another."""
-    rows = [row for row in suite.mart("species_f1_history") if row["tasks_hash"] == suite.ranked[0]["tasks_hash"]]
-    rerun = {row["model"] for row in rows if not row["is_current"]}
-    rows = [row for row in rows if gated or row["model"] in rerun]
-    runs = sorted({(row["created_at"] or "", row["model"], row["run_id"]) for row in rows})[-_RUNS:]
+    """Charts the latest runs of the present tasks in order. Without a gate, only models that ran again are shown."""
+    rows = _history(suite, gated)
+    runs = sorted(set(map(_run_of, rows)))[-_RUNS:]
     if len(runs) < 2:
         return None
-    places = {(model, run_id): place for place, (_, model, run_id) in enumerate(runs)}
-    rows = [{**row, "place": places[key]} for row in rows if (key := (row["model"], row["run_id"])) in places]
-
-    def movement(points: list[Row]) -> tuple[float, str]:
-        # Weighted by tasks, or species with one task would fill the chart with jumps between 0 and 1.
-        values = [point["f1"] for point in points]
-        return (min(values) - max(values)) * points[0]["sample_count"], points[0]["species"]
-
-    lines = []
-    ordered = sorted(grouped(rows, "species").values(), key=movement)[:_LINES]
-    for number, points in enumerate([points for points in ordered if movement(points)[0]] or ordered):
-        points.sort(key=lambda point: point["place"])
-        tips = [
-            f"{text(p['name'])}: {p['f1']:.3f}<br>{text(p['model'])}, {moment(p['created_at'])} UTC" for p in points
-        ]
-        where = {"x": [point["place"] for point in points], "y": [point["f1"] for point in points]}
-        lines.append(
-            trace(
-                "scatter",
-                tips,
-                name=tick(suite.name(points[0]["species"])),
-                mode="lines+markers",
-                **where,
-                **series(number),
-            )
-        )
+    placed = [{**row, "place": runs.index(_run_of(row))} for row in rows if _run_of(row) in runs]
+    ordered = sorted(grouped(placed, "species").values(), key=_movement)[:_LINES]
+    moved = [points for points in ordered if _movement(points)[0]]
+    lines = [_line(suite, points, number) for number, points in enumerate(moved or ordered)]
     across = labelled([model for _, model, _ in runs])
     dated = [f"{tick(model)}<br>{text(made[:10])}" for made, model, _ in runs]
     drawn = figure(lines, 400, showlegend=True, xaxis={**across, "ticktext": dated}, yaxis=_F1_AXIS)
     upright = {"xaxis": {**across, "tickangle": -90}, "height": 480}
     return {**drawn, "narrow": {"below": _RUN_PX * len(runs), "layout": upright}}
+
+
+def _history(suite: Suite, gated: bool) -> list[Row]:
+    rows = [row for row in suite.mart("species_f1_history") if row["tasks_hash"] == suite.ranked[0]["tasks_hash"]]
+    rerun = {row["model"] for row in rows if not row["is_current"]}
+    return [row for row in rows if gated or row["model"] in rerun]
+
+
+def _run_of(row: Row) -> tuple[str, str, str]:
+    return row["created_at"] or "", row["model"], row["run_id"]
+
+
+def _movement(points: list[Row]) -> tuple[float, str]:
+    # Weighted by tasks, or species with one task would fill the chart with jumps between 0 and 1.
+    values = [point["f1"] for point in points]
+    return (min(values) - max(values)) * points[0]["sample_count"], points[0]["species"]
+
+
+def _line(suite: Suite, points: list[Row], number: int) -> Row:
+    points = sorted(points, key=lambda point: point["place"])
+    tips = [f"{text(p['name'])}: {p['f1']:.3f}<br>{text(p['model'])}, {moment(p['created_at'])} UTC" for p in points]
+    where = {"x": [point["place"] for point in points], "y": [point["f1"] for point in points]}
+    name = tick(suite.name(points[0]["species"]))
+    return trace("scatter", tips, name=name, mode="lines+markers", **where, **series(number))

@@ -1,4 +1,4 @@
-"""This module holds what the pages know of a suite. Each query is made once, and only if a page is drawn."""
+"""What the pages know of a suite. Each query is made once, and only if a page is drawn."""
 
 from __future__ import annotations
 
