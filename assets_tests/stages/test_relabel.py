@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import threading
 from pathlib import Path
 
 import openpyxl
@@ -10,6 +11,7 @@ import pytest
 from assets_tests.support import sounds
 from assets_tests.support.files import suite, write
 from assets_tests.support.steps import tasks_of
+from wildlife_assets.commands import relabel as command
 from wildlife_assets.commands.relabel import checked_labels, relabel
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
@@ -152,3 +154,39 @@ def test_a_rewrite_that_would_do_harm_is_refused(damage, new_label, cause):
 def test_a_file_to_leave_out_that_is_no_task_is_named():
     write("golden/manifest.csv", BEFORE)
     assert "check the paths: 00.wav" in apply("path,decision\n00.wav,left out\n")
+
+
+def test_notes_typed_among_the_checked_labels_stay():
+    write("golden/manifest.csv", BEFORE)
+    typed = "label;path;sha256;note\n# ask about this one\nRook;9.wav;abc;faint"
+    checked = write("checked-labels/s.csv", typed)
+    apply()
+    assert checked.read_text().startswith(typed + "\nBlue Jay;0.wav;")
+    assert len(checked_labels(Workspace.open(), "s")) == 3
+
+
+def test_two_commands_at_once_both_count(monkeypatch):
+    manifest = write("golden/manifest.csv", "path,label\n0.wav,Rook\n1.wav,Rook\n2.wav,Blue Jay\n")
+    second = write("second.csv", "path,decision\n1.wav,left out\n")
+    other = threading.Thread(target=relabel, args=(Workspace.open(), "s", second), kwargs={"in_place": True})
+    corrected = command.corrected
+
+    def overtaken(*arguments):
+        content = corrected(*arguments)
+        if other.ident is None:
+            other.start()
+            other.join(0.3)
+        return content
+
+    monkeypatch.setattr(command, "corrected", overtaken)
+    apply("path,decision,new_label\n0.wav,relabelled,Blue Jay\n")
+    other.join()
+    assert manifest.read_text() == "path,label\n0.wav,Blue Jay\n2.wav,Blue Jay\n"
+
+
+def test_a_folder_that_is_named_like_a_formula_survives_its_new_manifest():
+    for number, folder in enumerate(["+Rook", "Jay", "Jay"]):
+        write(f"golden/{folder}/{number}.wav", Path(f"golden/{number}.wav").read_bytes())
+        Path(f"golden/{number}.wav").unlink()
+    apply("path,decision\nJay/2.wav,left out\n")
+    assert {task.task_id: task.truth for task in tasks_of("s").tasks} == {"+Rook/0.wav": "+Rook", "Jay/1.wav": "Jay"}

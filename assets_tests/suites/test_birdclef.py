@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from assets_tests.support import datasets
-from assets_tests.support.files import read_csv, write_csv
+from assets_tests.support import datasets, sounds
+from assets_tests.support.files import read_csv, write, write_csv
 from assets_tests.support.steps import evaluate, load
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.taxonomy.ebird import load_ebird
@@ -95,3 +95,12 @@ def test_missing_audio_is_named_or_skipped_on_request():
 def test_a_small_limit_still_gives_pairs_and_coverage_counts_only_what_is_heard():
     tasks = load(datasets.birdclef(), task="pairs", limit=6)
     assert (len(tasks.tasks), len(tasks.labels), tasks.classes_available) == (6, 3, 6)
+
+
+def test_the_layout_of_2025_as_a_benchmark_and_as_a_golden_set():
+    write("clef/taxonomy.csv", "primary_label,scientific_name,common_name,class_name\n22961,Boana a,Frog,Amphibia\n")
+    write("clef/train.csv", "primary_label,secondary_labels,filename\n22961,[''],22961/iNat1.ogg\n")
+    write("clef/train_audio/22961/iNat1.ogg", sounds.level(0))
+    for dataset in ({"kind": "birdclef"}, {"kind": "golden", "taxonomy": "clef/taxonomy.csv"}):
+        (task,) = load({**dataset, "path": "clef"}).tasks
+        assert (task.truth, bool(task.content)) == ("Boana a", True)

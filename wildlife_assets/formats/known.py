@@ -27,7 +27,12 @@ LABEL_FORMATS: tuple[Format[AnnotationTable], ...] = (
 )
 """Tables of calls, whose recordings are found by name anywhere in the set's folder."""
 
-MANIFEST_FORMATS: tuple[Format[Manifest], ...] = (coco.COCO, manifests.PLAIN_TABLE, manifests.FLAG_TABLE)
+MANIFEST_FORMATS: tuple[Format[Manifest], ...] = (
+    coco.COCO,
+    manifests.BIRDCLEF_CLIPS,
+    manifests.PLAIN_TABLE,
+    manifests.FLAG_TABLE,
+)
 """Labels as a row for each file and species, with its exact path. Further columns become groups and slices."""
 
 VERIFICATION_FORMATS = (verifications.VERIFICATIONS, verifications.CHECKED_DETECTIONS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.inputs import InputRead
@@ -37,6 +37,7 @@ ALIASES = {
     "person": ["person_id", "subject", "subject_id", "participant"],
 }
 PLAIN_EXAMPLE = "The plain table is `path,label`, with `start,end` in seconds for calls."
+_CLIPS = "train_audio"
 _TRUTH = ("path", "start", "end", *SPECIES_COLUMNS)
 _NO_CLASSES = {"path", "start", "end", "group", "sha256", "credit", "licence", "source", "label_source", ""}
 
@@ -98,6 +99,27 @@ def _read(file: Recognised[Manifest]) -> Manifest:
     return read_plain(file.file)
 
 
+def _birdclef_clips(file: Recognised[Manifest]) -> Manifest:
+    """Reads the plain table that it is, but for paths that start at train_audio/ and a label that is only a code."""
+    plain, folder = read_plain(file.file), file.file.path.parent
+    table, account = plain.table, replace(plain.account, format=file.format.name)
+    if not any((folder / _CLIPS / row["path"]).is_file() for row in table.records):
+        return replace(plain, account=account)
+    rows = [
+        replace(row, cells={"species_code": row["label"], **row.cells, "path": f"{_CLIPS}/{row['path']}"})
+        for row in table.records
+    ]
+    columns = tuple(dict.fromkeys((*table.columns, "species_code")))
+    return Manifest(replace(table, columns=columns, records=rows, headings=()), account)
+
+
+BIRDCLEF_CLIPS = Format(
+    "BirdCLEF training clips",
+    "labels",
+    _birdclef_clips,
+    sample="birdclef-train.csv",
+    needs=["primary_label", "secondary_labels", "filename"],
+)
 _PATH = {"path": ["path", *ALIASES["path"]]}
 PLAIN_TABLE = Format(
     "Plain table of labels",

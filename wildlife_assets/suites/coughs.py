@@ -1,4 +1,4 @@
-"""This module holds what the cough datasets share: their classes, their sampling and the rule for `worrying`."""
+"""What the cough datasets share: their classes, their sampling and the rule for `worrying`."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def dataset(source: Path | str, attribute: str, label_source: str, **sampling: i
 
 @dataclass(frozen=True)
 class Worrying:
-    """This rule says which of a dataset's values mean a worrying cough, and which do not."""
+    """Says which of a dataset's values mean a worrying cough, and which do not."""
 
     yes: frozenset[str]
     no: frozenset[str]
@@ -37,22 +37,23 @@ class Worrying:
     @classmethod
     def of(cls, rule: LabelRule, yes: Collection[str], no: Collection[str], neither: Collection[str] = ()) -> Worrying:
         """Lays the user's rule over a dataset's default. A value that the user places leaves its default side."""
-        known = {value.casefold() for value in (*yes, *no, *neither)}
-        given_yes, given_no = (
-            {value.casefold() for value in side or ()} for side in (rule.worrying, rule.not_worrying)
-        )
+        known, given_yes, given_no = map(_folded, ((*yes, *no, *neither), rule.worrying or (), rule.not_worrying or ()))
         if unknown := sorted((given_yes | given_no) - known):
             raise WildlifeError(f"`dataset.rule` names {some(unknown)}. Use these values: {some(sorted(known))}.")
         if both := sorted(given_yes & given_no):
             raise WildlifeError(f"`dataset.rule` has {', '.join(both)} as worrying and as not worrying. Choose one.")
         return cls(
-            frozenset({value.casefold() for value in yes} - given_no if rule.worrying is None else given_yes),
-            frozenset({value.casefold() for value in no} - given_yes if rule.not_worrying is None else given_no),
+            _folded(yes) - given_no if rule.worrying is None else given_yes,
+            _folded(no) - given_yes if rule.not_worrying is None else given_no,
         )
 
     def vote(self, values: Iterable[str]) -> str | None:
-        given = {value.casefold() for value in values}
+        given = _folded(values)
         return "yes" if given & self.yes else "no" if given & self.no else None
 
     def __str__(self) -> str:
         return f"worrying: {', '.join(sorted(self.yes))}; not worrying: {', '.join(sorted(self.no))}"
+
+
+def _folded(values: Iterable[str]) -> frozenset[str]:
+    return frozenset(value.casefold() for value in values)

@@ -1,10 +1,11 @@
-"""This module holds what a dataset reader returns: labelled files, before any sampling."""
+"""What a dataset reader returns: labelled files, before any sampling."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Callable
 
@@ -115,8 +116,8 @@ def find_file(folder: Path, patterns: Iterable[str], what: str) -> Path:
         cause = awaits_dvc(folder) or f"does not exist. Set `dataset.path` to the folder of {what}."
         raise WildlifeError(f"{folder} {cause}")
     patterns = list(patterns)
-    for pattern in (f"{depth}{name}{packed}" for depth in ("", "*/") for name in patterns for packed in ("", ".gz")):
-        matches = sorted(path for path in folder.glob(pattern) if path.is_file())
+    for depth, name, packed in product(("", "*/"), patterns, ("", ".gz")):
+        matches = sorted(filter(Path.is_file, folder.glob(depth + name + packed)))
         if len(matches) > 1:
             names = some([str(path.relative_to(folder)) for path in matches])
             raise WildlifeError(f"{folder} holds more than one candidate ({names}). Give the path of the file to use.")

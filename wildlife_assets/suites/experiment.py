@@ -1,4 +1,4 @@
-"""This module gives a suite's tasks its own prompts and its repeats. Both enter the tasks hash."""
+"""Gives a suite's tasks its own prompts and its repeats. Both enter the tasks hash."""
 
 from __future__ import annotations
 
@@ -18,26 +18,36 @@ def as_configured(tasks: TaskSet, config: SuiteConfig) -> TaskSet:
     """Applies `prompt`, `system_prompt` and `repeats`. Tasks that these do not change keep their hash."""
     if not config.is_varied:
         return tasks
-    if tasks.kind == "choice" and config.prompt and "{options}" not in config.prompt + (config.system_prompt or ""):
-        raise WildlifeError(
-            f"The `prompt` of the suite {config.id} would not show a model its four options. Add {{options}} to it."
-        )
+    _refuse_hidden_options(tasks, config)
     worded = tuple(_worded(task, tasks, config) for task in tasks.tasks)
     if worded == tasks.tasks and config.repeats == 1:
         return tasks
-    # Round by round, so that a capped run has asked every question before it repeats one.
-    again = [
-        replace(task, task_id=f"{task.task_id}#{repeat}", repeat=repeat, repeat_of=task.task_id)
-        for repeat in range(2, config.repeats + 1)
-        for task in worded
-    ]
-    if taken := [task.task_id for task in again if task.task_id in tasks.by_id]:
-        raise WildlifeError(f"The repeats of {config.id} need the ids {some(taken, 3)}. Rename those tasks' files.")
+    again = _repeats(worded, tasks, config)
     asked = sorted((task.task_id, task.system_prompt, task.prompt) for task in worded)
     changed = with_tasks(tasks, (*worded, *again), [asked, config.repeats])
     is_unlike_the_published = tasks.frozen_media and worded != tasks.tasks
     note = ("Asked with the suite's own prompt: not comparable with the published Wildlife CSI results.",)
     return replace(changed, repeats=config.repeats, notes=tasks.notes + note * is_unlike_the_published)
+
+
+def _refuse_hidden_options(tasks: TaskSet, config: SuiteConfig) -> None:
+    if tasks.kind == "choice" and config.prompt and "{options}" not in config.prompt + (config.system_prompt or ""):
+        raise WildlifeError(
+            f"The `prompt` of the suite {config.id} would not show a model its four options. Add {{options}} to it."
+        )
+
+
+def _repeats(worded: tuple[Task, ...], tasks: TaskSet, config: SuiteConfig) -> list[Task]:
+    """Makes the later askings round by round, so that a capped run has asked every question before it repeats one."""
+    again = [
+        replace(task, task_id=f"{task.task_id}#{repeat}", repeat=repeat, repeat_of=task.task_id)
+        for repeat in range(2, config.repeats + 1)
+        for task in worded
+    ]
+    taken = [task.task_id for task in again if task.task_id in tasks.by_id]
+    if taken:
+        raise WildlifeError(f"The repeats of {config.id} need the ids {some(taken, 3)}. Rename those tasks' files.")
+    return again
 
 
 def with_tasks(tasks: TaskSet, others: tuple[Task, ...], difference: object) -> TaskSet:

@@ -1,4 +1,4 @@
-"""This module holds what chat models are asked.
+"""What chat models are asked.
 
 The text is part of the tasks hash: a change voids runs and saved baselines.
 """

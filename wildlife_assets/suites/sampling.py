@@ -1,4 +1,4 @@
-"""This module makes seeded choices that are the same on any machine, in any Python and for any order of rows.
+"""Makes seeded choices that are the same on any machine, in any Python and for any order of rows.
 
 They rank by SHA-256, because `random` promises none of that.
 """

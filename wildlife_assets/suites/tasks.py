@@ -1,4 +1,4 @@
-"""This module samples a dataset's files, and freezes the tasks that a way of grading makes of them."""
+"""Samples a dataset's files, and freezes the tasks that a way of grading makes of them."""
 
 from __future__ import annotations
 
@@ -44,26 +44,15 @@ class Sample:
     ) -> TaskSet:
         """Hashes the tasks, and joins them with what reports say of their dataset."""
         dataset, used = self._dataset, {media.name for task in tasks for media in task.media}
-        hashed = {
-            t.task_id: [
-                t.task_id,
-                [media.sha256 for media in t.media],
-                hashed_truth(t),
-                t.system_prompt,
-                t.prompt,
-                t.options,
-            ]
-            for t in tasks
-        }
-        is_whole = not self._settings and self._config.repeats == 1
+        hashed = {task.task_id: _as_hashed(task, hashed_truth(task)) for task in tasks}
+        names = classes or {item.label for item in self.items if item.id in used}
+        is_whole = not any((self._settings, self._config.repeats > 1, dataset.balanced))
         usual = TaskSet(
             tasks=tuple(tasks),
             tasks_hash=_hash(self._kind, self._settings, hashed),
             kind=self._kind,
             modality=dataset.modality,
-            labels={
-                name: dataset.labels[name] for name in sorted(classes or {i.label for i in self.items if i.id in used})
-            },
+            labels={name: dataset.labels[name] for name in sorted(names)},
             chance=chance,
             classes_available=len(dataset.labels),
             label_source=dataset.label_source,
@@ -74,10 +63,14 @@ class Sample:
             sources=tuple(dataset.files),
             inputs=tuple(dataset.inputs),
             slices=dataset.slices,
-            is_open=is_whole and not dataset.balanced and not any(task.options for task in tasks),
+            is_open=is_whole and not any(task.options for task in tasks),
             hashed=hashed,
         )
         return as_configured(usual, self._config)
+
+
+def _as_hashed(task: Task, truth: object) -> object:
+    return [task.task_id, [media.sha256 for media in task.media], truth, task.system_prompt, task.prompt, task.options]
 
 
 def _hash(kind: str, settings: Mapping[str, int], hashed: Mapping[str, object]) -> str:
@@ -108,23 +101,34 @@ def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int], at_on
     seed, limit, per_class = settings.get("seed", _SEED), settings.get("limit"), settings.get("per_species")
     if "per_person" in settings:
         items = sampling.at_most_per_person(items, settings["per_person"], seed)
-    sizes = Counter(item.label for item in items)
-    left_out = "".join(f" Left out, {reason}: {count:,}." for reason, count in sorted(dataset.left_out.items()))
     if dataset.balanced:
-        if empty := [name for name in dataset.labels if not sizes[name]]:
-            raise WildlifeError(
-                f"{dataset.source} has no usable recording whose {dataset.attribute} label is {either(empty)}, "
-                f"and a sample with an empty class cannot be balanced.{left_out} "
-                "Add recordings or loosen `dataset.rule`."
-            )
-        if len(sizes) < 2:
-            raise WildlifeError(f"{dataset.source} has only one {dataset.attribute} class. Add recordings of another.")
-        if limit and limit < len(sizes):
-            raise WildlifeError(f"`limit: {limit}` leaves a class empty. Raise it to {len(sizes)} or more.")
-        per_class = min(*sizes.values(), (limit or len(items)) // len(sizes), per_class or len(items))
+        per_class = min(_largest_balanced(dataset, items, limit), per_class or len(items))
     if not items:
-        raise WildlifeError(f"{dataset.source} has no usable rows.{left_out} Add some, or restore the missing files.")
+        raise WildlifeError(
+            f"{dataset.source} has no usable rows.{_left_out(dataset)} Add some, or restore the missing files."
+        )
     return sampling.stratified(items, seed, limit, per_class, at_once) if limit or per_class else items
+
+
+def _largest_balanced(dataset: Dataset, items: list[Item], limit: int | None) -> int:
+    """Returns how many files each class can give to a sample that has equally many of each."""
+    sizes = Counter(item.label for item in items)
+    empty = [name for name in dataset.labels if not sizes[name]]
+    if empty:
+        raise WildlifeError(
+            f"{dataset.source} has no usable recording whose {dataset.attribute} label is {either(empty)}, "
+            f"and a sample with an empty class cannot be balanced.{_left_out(dataset)} "
+            "Add recordings or loosen `dataset.rule`."
+        )
+    if len(sizes) < 2:
+        raise WildlifeError(f"{dataset.source} has only one {dataset.attribute} class. Add recordings of another.")
+    if limit and limit < len(sizes):
+        raise WildlifeError(f"`limit: {limit}` leaves a class empty. Raise it to {len(sizes)} or more.")
+    return min(*sizes.values(), (limit or len(items)) // len(sizes))
+
+
+def _left_out(dataset: Dataset) -> str:
+    return "".join(f" Left out, {reason}: {count:,}." for reason, count in sorted(dataset.left_out.items()))
 
 
 def hashed_name(species: str) -> str:

@@ -1,4 +1,4 @@
-"""This module writes Markdown in which labels, file names and answers stay text."""
+"""Writes Markdown in which labels, file names and answers stay text."""
 
 from __future__ import annotations
 

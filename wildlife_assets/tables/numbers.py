@@ -1,4 +1,4 @@
-"""This module reads numbers from a table's cells, as people and spreadsheets write them."""
+"""Reads numbers from a table's cells, as people and spreadsheets write them."""
 
 from __future__ import annotations
 

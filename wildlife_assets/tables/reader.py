@@ -297,31 +297,45 @@ def _columns(row: list[str], aliases: Aliases) -> list[str]:
     return columns
 
 
+def _obvious_header(
+    readings: list[_Reading], required: Sequence[str], aliases: Aliases
+) -> tuple[_Reading, int, list[str]] | None:
+    for reading in (each for each in readings if each.delimiter):
+        columns = _columns(next(_early_rows(reading), []), aliases)
+        if {*required} <= {*columns} and len({*required, *aliases} & {*columns}) >= _SURELY_A_HEADER:
+            return reading, 1, columns
+    return None
+
+
+def _no_header(name: str, readings: list[_Reading], required: Sequence[str]) -> WildlifeError:
+    rows = (row for reading in readings for row in _early_rows(reading))
+    lines = (",".join(row).strip(", ").split("\n")[0][:200].removesuffix(_END) for row in rows)
+    first = next(filter(None, lines), "")
+    try:
+        for reading in () if first else readings:
+            list(islice(reading.rows(), _HEADER_WITHIN))
+    except csv.Error as error:
+        return WildlifeError(f"{name}, {error}")
+    seen = f"Its first line is: {first}" if first else "It is empty."
+    return WildlifeError(f"{name} needs a header row with the columns {', '.join(required)}. {seen}")
+
+
 def _find_header(
     name: str, readings: list[_Reading], required: Sequence[str], aliases: Aliases
 ) -> tuple[_Reading, int, list[str]]:
     """Returns the early row that names the most known columns, so a title above the header does no harm."""
-    found, first, known = [], "", {*required, *aliases}
-    for reading in (each for each in readings if each.delimiter):
-        with suppress(csv.Error):
-            columns = _columns(next(iter(reading.rows())), aliases)
-            if {*required} <= {*columns} and len(known & {*columns}) >= _SURELY_A_HEADER:
-                return reading, 1, columns
-    faults = []
-    for reading in readings:
-        try:
-            for number, row in enumerate(islice(reading.rows(), _HEADER_WITHIN), start=1):
-                first = first or ",".join(row).strip(", ").split("\n")[0][:200].removesuffix(_END)
-                if set(required) <= set(columns := _columns(row, aliases)):
-                    rank = len(known & {*columns}), len(known & {*_columns(row, {})}), sum(map(bool, columns))
-                    found.append((rank, (reading, number, columns)))
-        except csv.Error as error:
-            faults.append(error)
-    if faults and not first:
-        raise WildlifeError(f"{name}, {faults[0]}")
+    known = {*required, *aliases}
+    obvious = _obvious_header(readings, required, aliases)
+    if obvious:
+        return obvious
+    found = [
+        ((len(known & {*columns}), len(known & {*_columns(row, {})}), sum(map(bool, columns))), (reading, at, columns))
+        for reading in readings
+        for at, row in enumerate(_early_rows(reading), start=1)
+        if {*required} <= {*(columns := _columns(row, aliases))}
+    ]
     if not found:
-        seen = f"Its first line is: {first}" if first else "It is empty."
-        raise WildlifeError(f"{name} needs a header row with the columns {', '.join(required)}. {seen}")
+        raise _no_header(name, readings, required)
     best, header = max(found, key=lambda each: each[0])
     sheets = dict.fromkeys(reading.sheet for rank, (reading, _, _) in found if rank[0] >= min(best[0], 2))
     if len(sheets) > 1:

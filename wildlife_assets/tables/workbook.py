@@ -1,4 +1,4 @@
-"""This module turns the sheets of an .xlsx workbook into rows of text, for the table reader."""
+"""Turns the sheets of an .xlsx workbook into rows of text, for the table reader."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module holds the words that mean the same class of a closed task, in a manifest or in a reply."""
+"""The words that mean the same class of a closed task, in a manifest or in a reply."""
 
 from __future__ import annotations
 

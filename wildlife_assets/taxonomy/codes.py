@@ -33,6 +33,8 @@ class Codes:
         if not {"scientific_name", "common_name"} & set(table.columns):
             raise WildlifeError(f"{path} has codes but no names. Add a column scientific_name or common_name.")
         self._by_key: dict[str, Label] = {}
+        self.species: dict[str, Label] = {}
+        """By the code as the table spells it."""
         for row in table.records:
             self._add(row)
         headings = dict(zip(table.columns, table.headings))
@@ -44,6 +46,8 @@ class Codes:
     def _add(self, row: Record) -> None:
         scientific, common = row["scientific_name"], row["common_name"]
         label = Label(scientific or common, scientific, common, row["code"])
+        if label.name:
+            self.species[label.code] = label
         for key in filter(None, (name_key(row[column]) for column in ("code", *_LONGER_CODES) if label.name)):
             if self._by_key.setdefault(key, label).name != label.name and key == name_key(label.code):
                 raise WildlifeError(f"{row.place}: {label.code} also stands for {self._by_key[key].name}. Keep one.")

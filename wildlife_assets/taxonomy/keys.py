@@ -1,4 +1,4 @@
-"""This module holds the forms in which names are compared."""
+"""The forms in which names are compared."""
 
 from __future__ import annotations
 

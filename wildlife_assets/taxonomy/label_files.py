@@ -1,4 +1,4 @@
-"""This module reads a list of a model's classes: one a line, a table, or JSON."""
+"""Reads a list of a model's classes: one a line, a table, or JSON."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import read_text
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.nesting import parse_json
-from wildlife_assets.tables.reader import Table, read_table
+from wildlife_assets.tables.reader import Record, Table, read_table
 from wildlife_assets.taxonomy.keys import named, parse_label
 
 _COLUMNS = {
@@ -49,8 +50,7 @@ def read_label_file(path: Path) -> LabelFile:
     if re.match(r'\s*[\[{]\s*"', text):
         return LabelFile(list(map(parse_label, _from_json(text, path))))
     lines = [line for line in text.split("\n") if line.strip()]
-    first, *later = [_words(line) for line in lines[:_HEADER_WITHIN]] or [()]
-    header = next((words for words in later if len(_NAMES.intersection(words)) > 1), first)
+    header = _header(lines)
     if len(header) == 1 and (header[0] in _NAMES or _PERCH_HEADER.fullmatch(header[0])):
         return LabelFile([parse_label(line.strip().strip('"')) for line in lines[1:]], header)
     if header == ("", "0"):  # as pandas saves a bare list
@@ -60,18 +60,25 @@ def read_label_file(path: Path) -> LabelFile:
     return LabelFile(_from_table(read_table(path, [], _COLUMNS)), header)
 
 
+def _header(lines: list[str]) -> tuple[str, ...]:
+    """Returns the words of the first line, or of an early one below a title that names several columns."""
+    first, *later = [_words(line) for line in lines[:_HEADER_WITHIN]] or [()]
+    return next((words for words in later if len(_NAMES.intersection(words)) > 1), first)
+
+
 def _from_table(table: Table) -> list[Label]:
     """Reads a row for each class. A column that numbers the rows from 0 or from 1 gives their order, and no name."""
-    rows, numbers = (
-        table.records,
-        [name for name in table.columns if all(row[name].isdecimal() for row in table.records)],
-    )
-    for column in numbers:
-        if sorted(int(row[column]) for row in rows) in (list(range(len(rows))), list(range(1, len(rows) + 1))):
-            rows = sorted(rows, key=lambda row: int(row[column]))
-            break
+    numbers = [name for name in table.columns if all(row[name].isdecimal() for row in table.records)]
+    rows = _in_order(table.records, numbers)
     other = next((name for name in ("label", *_COLUMNS["label"]) if name in table.columns and name not in numbers), "?")
     return [named(row["scientific_name"], row["common_name"], row[other], row["species_code"]) for row in rows]
+
+
+def _in_order(rows: list[Record], numbers: list[str]) -> list[Record]:
+    for column in numbers:
+        if sorted(int(row[column]) for row in rows) in (list(range(len(rows))), list(range(1, len(rows) + 1))):
+            return sorted(rows, key=lambda row: int(row[column]))
+    return rows
 
 
 def _words(line: str) -> tuple[str, ...]:
@@ -86,11 +93,16 @@ def _from_json(text: str, path: Path) -> list[str]:
     """Reads a list of names, names by number as in a Hugging Face config's `id2label`, or numbers by name."""
     with suppress(ValueError):
         given = parse_json(text)
-        names = given.get("id2label", given) if isinstance(given, dict) else given
-        if isinstance(names, dict) and all(isinstance(number, int) for number in names.values()):
-            names = {number: name for name, number in names.items()}
-        names = [names[key] for key in sorted(names, key=int)] if isinstance(names, dict) else list(names)
+        names = _by_number(given.get("id2label", given)) if isinstance(given, dict) else list(given)
         names = [each[-1] if each and isinstance(each, list) else each for each in names]
         if all(isinstance(name, str) for name in names):
             return names
     raise WildlifeError(f"{path} is no list of labels. Save one name a line, in the order of the model's outputs.")
+
+
+def _by_number(names: Any) -> list[Any]:
+    if not isinstance(names, dict):
+        return list(names)
+    if all(isinstance(number, int) for number in names.values()):
+        names = {number: name for name, number in names.items()}
+    return [names[key] for key in sorted(names, key=int)]

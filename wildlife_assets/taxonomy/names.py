@@ -1,4 +1,4 @@
-"""This module matches a model's classes and answers to a suite's species."""
+"""Matches a model's classes and answers to a suite's species."""
 
 from __future__ import annotations
 
@@ -87,9 +87,8 @@ class LabelIndex:
 
 def likely_matches(label: Label, classes: Sequence[Label]) -> list[str]:
     """Lists classes that may be this species under another name, the likeliest first. They are only ever shown."""
-    by_name = {name.casefold(): each for each in classes for name in (each.common, each.name) if name}
     names = [name.casefold() for name in (label.name, label.common) if name]
-    close = [by_name[found] for name in names for found in difflib.get_close_matches(name, by_name, _SUGGESTIONS, 0.8)]
+    close = _spelled_alike(names, classes)
     moved = [each for each in classes if " " in each.scientific and _epithet(each.scientific) == _epithet(label.name)]
 
     def likeness(each: Label) -> float:
@@ -99,6 +98,11 @@ def likely_matches(label: Label, classes: Sequence[Label]) -> list[str]:
 
     ranked = sorted({*close, *moved}, key=lambda each: (-likeness(each), each.name))
     return [each.display for each in ranked[:_SUGGESTIONS]]
+
+
+def _spelled_alike(names: Sequence[str], classes: Sequence[Label]) -> list[Label]:
+    by_name = {name.casefold(): each for each in classes for name in (each.common, each.name) if name}
+    return [by_name[found] for name in names for found in difflib.get_close_matches(name, by_name, _SUGGESTIONS, 0.8)]
 
 
 def _epithet(scientific: str) -> str:

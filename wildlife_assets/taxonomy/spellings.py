@@ -1,4 +1,4 @@
-"""This module finds the species in the labels that people give their own classes, such as `Ovenbird_song_2`."""
+"""Finds the species in the labels that people give their own classes, such as `Ovenbird_song_2`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module reads a user's list of renames, splits and lumps. Each row leads from an old name to a new one."""
+"""Reads a user's list of renames, splits and lumps. Each row leads from an old name to a new one."""
 
 from __future__ import annotations
 

@@ -189,3 +189,83 @@ def test_a_doubted_label_is_an_unidentified_call():
     write("set/a.txt", "5e-1\t1\tRook\n4\t5\tJay?\n"), write("set/b.txt", "")
     segments = load(SET, task="detection").by_id["a.wav"].segments
     assert (segments.present, segments.unsure) == ({"Rook": {0}}, {1})
+
+
+MANY = "Selection\tView\tBegin Time (s)\tEnd Time (s)\tBegin File\tEnd File\tFile Offset (s)\tSpecies\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "in_b"),
+    [
+        ("1\tS\t7\t11\ta.wav\tb.wav\t7\tRook\n", {"Rook": {0}}),
+        ("1\tS\t7\t11\ta.wav\t\t7\tRook\n2\tS\t16\t17\tb.wav\t\t7\tJay\n", {"Rook": {0}, "Jay": {2}}),
+    ],
+    ids=["by its last file", "by where the next file begins"],
+)
+def test_a_call_that_runs_into_the_next_file_is_in_both(rows, in_b):
+    write("set/all.txt", MANY + rows)
+    assert cells() == {"a.wav": {"Rook": {2}}, "b.wav": in_b}
+
+
+def test_times_that_may_run_on_from_file_to_file_are_not_placed_by_a_guess():
+    silence("set/b.wav", 30)
+    table = "Selection\tView\tBegin Time (s)\tEnd Time (s)\tBegin File\tSpecies\n1\tS\t1\t2\ta.wav\tRook\n"
+    write("set/all.txt", table + "2\tS\t4\t5\tb.wav\tJay\n")
+    assert cells()["b.wav"] == {"Jay": {1}}
+    write("set/all.txt", table + "2\tS\t13\t14\tb.wav\tJay\n")
+    with pytest.raises(WildlifeError, match="File Offset"):
+        cells()
+
+
+@pytest.mark.parametrize("count", [2, 6, 7, 8])
+def test_a_row_holds_each_species_that_it_lists(count):
+    birds = [f"Bird {letter}" for letter in "ABCDEFGH"[:count]]
+    write("set/manifest.csv", f"path,label\na.wav,{';'.join(birds)}\n")
+    assert list(cells()["a.wav"]) == birds
+    with pytest.raises(NeedsDetection):
+        load(SET)
+
+
+def test_a_folder_of_two_species_with_both_their_names():
+    silence(f"clips/{CROW}_American Crow,{JAY}_Blue Jay/0.wav", 1)
+    assert list(*cells({"kind": "golden", "path": "clips"}).values()) == [CROW, JAY]
+
+
+def test_a_silent_recording_with_no_times_is_cut_like_the_rest_of_its_set():
+    def hashed(row):
+        write("set/manifest.csv", f"path,start,end,label\na.wav,0,1,Rook\n{row}\n")
+        return load(SET, task="detection").tasks_hash
+
+    assert hashed("b.wav,,,nocall") == hashed("b.wav,0,8,nocall")
+
+
+def test_one_file_under_two_names_must_have_one_truth():
+    shutil.copy("set/a.wav", "set/b.wav")
+    write("set/a.txt", raven(*CALLS)), write("set/b.txt", raven(*CALLS))
+    assert len(cells()) == 2
+    write("set/b.txt", raven(*CALLS[:2]))
+    with pytest.raises(WildlifeError, match=r"same file as a\.wav"):
+        cells()
+
+
+def test_a_zenodo_collection_is_read_as_it_unpacks():
+    header = "Filename,Start Time (s),End Time (s),Low Freq (Hz),High Freq (Hz),Species eBird Code\n"
+    write("zenodo/annotations.csv", header + "1.wav,0.4,2,900,3000,blujay\n1.wav,4,5,900,3000,????\n")
+    write("zenodo/species.csv", f"Species eBird Code,Scientific Name,Common Name\nblujay,{JAY},Blue Jay\n")
+    silence("zenodo/soundscape_data/1.wav", 9), silence("zenodo/soundscape_data/2.wav", 6)
+    tasks = load({"kind": "golden", "path": "zenodo"}, task="detection")
+    assert [(task.segments.present, task.segments.unsure) for task in tasks.tasks] == [({JAY: {0}}, {1})]
+    assert tasks.left_out == {"files that the labels do not name (soundscape_data/2.wav)": 1}
+
+
+def test_a_model_that_repeats_the_real_labels_of_birdclef_2026_scores_one(real_data):
+    for name in ("train_soundscapes_labels.csv", "taxonomy.csv"):
+        write(f"clef/{name}", (real_data / "annotations/birdclef-2026" / name).read_bytes())
+    rows = read_csv("clef/train_soundscapes_labels.csv")
+    for number, name in enumerate(sorted({row["filename"] for row in rows})):
+        silence(f"clef/train_soundscapes/{name}", 60 + number / 1000)
+    cases = {(r["filename"], r["start"], r["end"], code) for r in rows for code in r["primary_label"].split(";")}
+    write("m.csv", "path,start,end,label,score\n" + "".join(f"{','.join(case)},0.9\n" for case in sorted(cases)))
+    species = ModelEvaluator().evaluate("m.csv", "clef").per_species.values()
+    assert (len(species), sum(each.sample_count for each in species)) == (75, 3122)
+    assert {each.f1 for each in species} == {1}

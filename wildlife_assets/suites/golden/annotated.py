@@ -144,8 +144,7 @@ def in_suite_names(
     today = _no_species(given)
     spelled = {name: labels.get(name) or label_of(name, "", "", "") for name in sorted(given - today.keys())}
     unified = unified_labels(list(spelled.values()), config, place, dataset)
-    if config.dataset.taxonomy:
-        _refuse_unknown_codes(spelled, places, config, dataset)
+    _refuse_unknown_codes(spelled, places, config, dataset)
     today.update(zip(spelled, (label.name for label in unified)))
     dataset.labels = {label.name: label for label in unified}
     return [_renamed(item, today) for item in items]
@@ -167,7 +166,7 @@ def _refuse_unknown_codes(
         for name in codes
         if name in places and name_key(name) not in ignored and not dataset.complete(spelled[name])
     ]
-    if unknown:
+    if unknown and config.dataset.taxonomy:
         heading = (
             f"{config.dataset.taxonomy} lacks these codes. Add them to it, mend them, or list them under `ignore`:"
         )

@@ -55,11 +55,13 @@ def _problem(item: Item, attribute: str, earlier: Item | None) -> str | None:
         return f"{item.id} has `{item.label}` for worrying. Write yes or no."
     if item.sha256 and not re.fullmatch(SHA256_PATTERN, item.sha256):
         return f"the sha256 of {item.id} is not 64 hexadecimal digits. Mend it or leave it empty."
-    if earlier:
-        where = f" in row {earlier.row}" if earlier.row else ""
-        labels = f" as {earlier.label}, and here as {item.label}" if earlier.label != item.label else ""
-        return f"{item.id} is already listed{where}{labels}. Delete one of the rows."
-    return None
+    return _repeated(item, earlier) if earlier else None
+
+
+def _repeated(item: Item, earlier: Item) -> str:
+    where = f" in row {earlier.row}" if earlier.row else ""
+    labels = f" as {earlier.label}, and here as {item.label}" if earlier.label != item.label else ""
+    return f"{item.id} is already listed{where}{labels}. Delete one of the rows."
 
 
 def _hashed(items: Sequence[Item], place: GoldenLocation, excluded: Collection[str]) -> list[Item]:

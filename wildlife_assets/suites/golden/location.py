@@ -14,7 +14,7 @@ from pathlib import Path
 
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, either
-from wildlife_assets.core.files import folded_path, read_text
+from wildlife_assets.core.files import folded_path
 from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.media import s3
 from wildlife_assets.media.store import MediaStore
@@ -24,6 +24,7 @@ from wildlife_assets.tables.spreadsheet import as_typed
 _PLAIN_PATH = re.compile(r"\w[\w .-]*(/\w[\w .-]*)*", re.ASCII)
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini"}
 _OWN_FOLDERS = {"cache", "evaluations", "runs"}
+_POINTER_BYTES = 100_000
 _WEIGHTS = (".onnx.dvc", ".tflite.dvc")
 
 
@@ -36,11 +37,8 @@ class GoldenLocation:
         self._names_in, self._files_under = cache(_names_in), cache(self._list)
         self.remote = s3.is_uri(configured)
         self.given = given = configured.rstrip("/") if self.remote else str(workspace.path(configured))
-        if not self.remote and (not os.path.exists(given) or given.endswith(".dvc")):
-            cause = awaits_dvc(Path(given.removesuffix(".dvc")))
-            raise WildlifeError(
-                f"{given} {cause or 'does not exist. Give a manifest, or the folder of the golden set.'}"
-            )
+        if not self.remote:
+            _refuse_if_absent(given)
         self.is_one_file = (
             given.lower().removesuffix(".gz").endswith(SUFFIXES) if self.remote else os.path.isfile(given)
         )
@@ -65,15 +63,19 @@ class GoldenLocation:
 
     def find(self, stem: str) -> str | None:
         """Returns the one table of that name in the folder, in whichever format."""
-        if self.remote:
-            return self._only(list(filter(self._is_on_s3, (self.beside(stem + suffix) for suffix in SUFFIXES))))
+        return self._only(self._on_s3(stem) if self.remote else self._on_disk(stem))
+
+    def _on_s3(self, stem: str) -> list[str]:
+        return list(filter(self._is_on_s3, (self.beside(stem + suffix) for suffix in SUFFIXES)))
+
+    def _on_disk(self, stem: str) -> list[str]:
         names = [stem + suffix + packed for suffix in SUFFIXES for packed in ("", ".gz")]
         here = sorted(os.listdir(self.folder or "/"))
         found = [self.beside(name) for name in here if name.lower() in names]
         tracked = [self.beside(name) for name in names if f"{name}.dvc" in here]
         if tracked and not found:
             raise WildlifeError(f"{tracked[0]} {awaits_dvc(Path(tracked[0]))}")
-        return self._only(found)
+        return found
 
     def _is_on_s3(self, place: str) -> bool:
         with suppress(s3.Absent, s3.Denied):
@@ -164,6 +166,12 @@ class GoldenLocation:
         return parent / (alike[0] if len(alike) == 1 else path.name)
 
 
+def _refuse_if_absent(given: str) -> None:
+    if not os.path.exists(given) or given.endswith(".dvc"):
+        cause = awaits_dvc(Path(given.removesuffix(".dvc")))
+        raise WildlifeError(f"{given} {cause or 'does not exist. Give a manifest, or the folder of the golden set.'}")
+
+
 def _is_hidden(name: str) -> bool:
     return name in _CLUTTER or name.startswith(".")
 
@@ -172,7 +180,8 @@ def _refuse_if_short(pointer: Path) -> None:
     tracked = pointer.with_suffix("")
     if not tracked.exists():
         raise WildlifeError(f"{tracked} {awaits_dvc(tracked)}")
-    stated = re.search(r"^\s*nfiles: *(\d+)", read_text(pointer).partition("outs:")[2], re.MULTILINE)
+    with pointer.open("rb") as file:
+        stated = re.search(rb"(?m)^[ -]*nfiles: *(\d+)", file.read(_POINTER_BYTES).partition(b"outs:")[2])
     present = sum(len(files) for _, _, files in os.walk(tracked)) if stated else 0
     if stated and present < int(stated[1]):
         raise WildlifeError(

@@ -10,7 +10,7 @@ from itertools import combinations
 from pathlib import Path
 
 from wildlife_assets.core.annotations import Annotation
-from wildlife_assets.core.errors import WildlifeError, either, listing
+from wildlife_assets.core.errors import WildlifeError, either, listing, some
 from wildlife_assets.formats.annotation_tables import AnnotationTable
 from wildlife_assets.formats.recordings import Recordings
 from wildlife_assets.formats.verifications import Verification, Verifications, placed
@@ -32,14 +32,13 @@ def annotated_items(
     pairing = _Pairing(sounds, place, dataset)
     for table in tables:
         pairing.add(table)
-    problems = [*pairing.problems, *(clash for each in pairing.found.items() for clash in _clashes(*each))]
-    if not (place.manifest or any(table.is_partial for table in tables)):
-        problems += [
-            f"{name} has no annotations. If it holds no species, give it an empty table; else move it."
-            for name in sounds
-            if name not in pairing.found and name not in excluded
-        ]
-    _refuse(problems, dataset)
+    is_whole = not (place.manifest or any(table.is_partial for table in tables))
+    _refuse(
+        [*pairing.problems, *pairing.clashes(), *pairing.bare(set(sounds) - set(excluded) if is_whole else ())], dataset
+    )
+    merged = sorted(name for name, by_table in pairing.found.items() if len(set(map(_calls, by_table.values()))) > 1)
+    if merged:
+        dataset.label_source += f"; tables of different species were merged for {some(merged, 5)}"
     return [
         replace(_item(name, place, dataset), annotations=_merged(by_table))
         for name, by_table in sorted(pairing.found.items())
@@ -83,11 +82,22 @@ class _Pairing:
         for annotation, (first, second) in table.crossing.items():
             if first in paired and second in paired:
                 self._split(annotation, paired[first], paired[second], table.place)
-        if table.may_run_on and len(paired) > 1 and self._runs_on(table, paired):
+        if table.may_run_on and self._runs_on(table, paired):
             self.problems.append(
                 f"{table.place} is of several files, and its times may run on from one to the next. "
                 "In Raven, add the measurement File Offset (s), and save it again."
             )
+
+    def clashes(self) -> Iterator[str]:
+        """Finds two tables that may be versions of one. Exact copies do no harm, nor does a table for each species."""
+        for recording, by_table in self.found.items():
+            for (first, ours), (second, theirs) in combinations(by_table.items(), 2):
+                if _calls(ours) != _calls(theirs) and not _are_apart(ours, theirs):
+                    yield f"{first} and {second} both annotate {recording}, and differ. Merge them, or move one out."
+
+    def bare(self, sounds: Iterable[str]) -> Iterator[str]:
+        for name in sorted(set(sounds) - self.found.keys()):
+            yield f"{name} has no annotations. If it holds no species, give it an empty table; else move it."
 
     def _recording(self, table: AnnotationTable, given: str) -> str | None:
         matches = [match.path for match in self._recordings.meant_by(given, self._place.name_of(table.place))]
@@ -117,6 +127,8 @@ class _Pairing:
 
     def _runs_on(self, table: AnnotationTable, paired: Mapping[str, str]) -> bool:
         """Tells whether each file's first call comes after the end of the files before it."""
+        if len(paired) < 2:
+            return False
         firsts = {
             name: min((each.start_s or 0 for each in table.by_recording[given]), default=0)
             for given, name in paired.items()
@@ -150,14 +162,6 @@ def _refuse(problems: list[str], dataset: Dataset) -> None:
 
 def _calls(annotations: Iterable[Annotation]) -> frozenset[tuple[str, float | None, float | None]]:
     return frozenset((each.label, each.start_s, each.end_s) for each in annotations)
-
-
-def _clashes(recording: str, by_table: _ByTable) -> Iterator[str]:
-    """Finds two tables that may be versions of one. Exact copies do no harm, nor does a table for each species."""
-    for first, second in combinations(by_table, 2):
-        ours, theirs = _calls(by_table[first]), _calls(by_table[second])
-        if ours != theirs and not _are_apart(by_table[first], by_table[second]):
-            yield f"{first} and {second} both annotate {recording}, and differ. Merge them, or move one out."
 
 
 def _are_apart(ours: Sequence[Annotation], theirs: Sequence[Annotation]) -> bool:

@@ -183,10 +183,15 @@ class _Reader:
             warning = "%s has times or a class for no species, which `naming` does not use as such. %s"
             log.warning(warning, self._name, _TO_DETECT)
 
-    def _account_for_the_rest(self, dataset: Dataset) -> None:
-        """Notes the folder's files that are not judged. A manifest that is given by its path is a whole set."""
+    def _may_list(self) -> bool:
+        """A manifest that is given by its path is a whole set, and one on S3 needs no right to list the bucket."""
         place = self._place
-        if place.manifest and self._sources.manifests and (place.remote or place.is_one_file):
+        return not (place.manifest and (place.remote or place.is_one_file))
+
+    def _account_for_the_rest(self, dataset: Dataset) -> None:
+        """Notes the folder's files that are not judged."""
+        place = self._place
+        if self._sources.manifests and not self._may_list():
             return
         used = [*(item.uri or item.path for item in dataset.items), *dataset.files, *self._sources.places]
         known = {os.path.normpath(str(each)) for each in (*used, *map(place.beside, self._excluded))}

@@ -33,7 +33,7 @@ def cell(row: Record, column: str) -> str:
 
 def _name_column(table: Table, name: str) -> str:
     """Picks `species`, else `label`, unless that holds a class's number or a kind of call beside a column of names."""
-    column = "species" if any(cell(row, "species") for row in table.records) else "label"
+    column = "species" if _is_filled(table, "species") else "label"
     spans = _species_under(table, column)
     shared = sorted(given for given, names in spans.items() if given and len(names) > 1)
     if shared and " " in shared[0] and "scientific_name" not in table.columns:
@@ -41,7 +41,11 @@ def _name_column(table: Table, name: str) -> str:
             f"{name}: rows whose {column} is {shared[0]} have different common names or codes. If they are one "
             f"species, give them one; if not, delete the column `{column}`."
         )
-    return "" if shared or any(given.isdecimal() for given in spans) else column
+    return "" if shared or any(map(str.isdecimal, spans)) else column
+
+
+def _is_filled(table: Table, column: str) -> bool:
+    return any(cell(row, column) for row in table.records)
 
 
 def _species_under(table: Table, column: str) -> dict[str, set[str]]:

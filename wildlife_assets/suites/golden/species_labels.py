@@ -34,7 +34,10 @@ def label_of(given: str, scientific: str, common: str, code: str) -> Label:
     """Makes the label of a row's cells. A list of several species stays whole, as its name."""
     if _lists_several(scientific or given):
         return Label(scientific or given)
-    parsed, formal = parse_label(given), parse_label(scientific)
+    return _one_species(parse_label(given), parse_label(scientific), common, code)
+
+
+def _one_species(parsed: Label, formal: Label, common: str, code: str) -> Label:
     scientific = as_scientific(formal.name) or parsed.scientific
     common = common or formal.common or parsed.common or (parsed.name if scientific else "")
     return Label(scientific or parsed.name or common or code, scientific, common, code)
