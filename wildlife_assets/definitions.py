@@ -1,4 +1,4 @@
-"""This is the module that `dagster dev` and `dagster asset materialize -m wildlife_assets.definitions` load."""
+"""The definitions that `dagster dev` and `dagster asset materialize -m wildlife_assets.definitions` load."""
 
 import gc
 import os

@@ -131,19 +131,11 @@ def test_an_asset_notices_its_missing_upstream(birds):
     assert "no up-to-date confusion_matrices" in query("select reason from regression_verdicts")[0][0]
 
 
-def test_the_schedule_asks_for_every_model_and_the_sensor_follows_verdicts(birds):
+def test_the_schedule_asks_for_every_model(birds):
     defs = definitions()
     repository = defs.get_repository_def()
     tick = defs.resolve_schedule_def("run_s").evaluate_tick(dg.build_schedule_context(repository_def=repository))
     assert [request.partition_key for request in tick.run_requests] == ["s/base", "s/better", "s/worse"]
-
-    def sense(cursor=None):
-        with dg.build_sensor_context(cursor=cursor, definitions=defs, resources=defs.resources) as context:
-            return defs.resolve_sensor_def("report_after_runs").evaluate_tick(context)
-
-    assert not sense().run_requests
-    execute("s/worse")
-    assert len(sense().run_requests) == 1 and not sense(sense().cursor).run_requests
 
 
 def test_a_command_reports_its_own_verdict_though_another_process_has_stored_one(birds, monkeypatch):

@@ -1,102 +1,134 @@
 """Dagster's history says what the files say."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
 
 import dagster as dg
-import pytest
-from dagster._core.definitions.data_version import CachingStaleStatusResolver
-from dagster._core.loader import LoadingContextForTest
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.api import execute_run
 
 from assets_tests.support import sounds
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import model, query, suite, write, write_csv
+from assets_tests.support.providers import error
 from assets_tests.support.steps import evaluate, partition, run_folder
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.graph.build import build_definitions
 from wildlife_assets.graph.events import Events
-from wildlife_assets.graph.history import open_history
 from wildlife_assets.graph.launch import Launcher
-from wildlife_assets.graph.metadata import PARENTS, STEPS
+from wildlife_assets.graph.metadata import APPROVED, STEPS
 from wildlife_assets.graph.resources import _approves
 from wildlife_assets.stages.verdicts import VERDICT, VerdictStore
-from wildlife_assets.verdicts.verdict import Verdict, unreached
+from wildlife_assets.verdicts.verdict import unreached
 from wildlife_assets.warehouse import marts, store
 
 GOLDEN = {"kind": "golden", "path": "golden"}
 
 
-class Ui:
-    """Runs jobs and sensors on the workspace's history, and reads it as the UI does."""
-
-    def __init__(self, instance):
-        self.instance = instance
-
-    @property
-    def defs(self):
-        return build_definitions(Workspace.open())
-
-    def run(self, key, *assets, job="evaluate"):
-        return self.defs.resolve_job_def(job).execute_in_process(
-            partition_key=key,
-            instance=self.instance,
-            raise_on_error=False,
-            asset_selection=list(map(dg.AssetKey, assets)) or None,
-        )
-
-    def tick(self, name, cursor=None):
-        defs = self.defs
-        with dg.build_sensor_context(self.instance, cursor=cursor, definitions=defs) as context:
-            return defs.resolve_sensor_def(name).evaluate_tick(context)
-
-    def colour(self, key):
-        partitions = self.defs.resolve_job_def("evaluate").partitions_def
-        status = self.instance.get_status_by_partition(dg.AssetKey("approved_models"), [key], partitions)[key]
-        return status and {"MATERIALIZED": "green", "FAILED": "red"}[status.value]
-
-    def stale(self, key):
-        graph = self.defs.resolve_asset_graph()
-        resolver = CachingStaleStatusResolver(self.instance, graph, LoadingContextForTest(self.instance))
-        return {name for name in PARENTS if resolver.get_status(dg.AssetKey(name), key).value == "STALE"}
-
-    def shown(self, key, asset="regression_verdicts"):
-        """The metadata of the partition's latest event."""
-        where = dg.AssetRecordsFilter(dg.AssetKey(asset), asset_partitions=[key])
-        fetches = (self.instance.fetch_materializations, self.instance.fetch_observations)
-        latest = max((each for fetch in fetches for each in fetch(where, limit=1).records), key=lambda r: r.storage_id)
-        return {name: value.value for name, value in latest.asset_event.metadata.items()}
+def board():
+    return dict(query("select model, verdict from regression_verdicts"))
 
 
-@pytest.fixture
-def ui():
-    with open_history(Workspace.open()) as instance:
-        yield Ui(instance)
-
-
-def test_a_blocked_model_is_red_and_a_baseline_run_on_its_behalf_is_shown(ui):
+def test_a_blocked_model_is_red_until_its_falls_are_accepted(ui):
     sounds.gated("base")
-    assert [ui.run(key).success for key in ("s/better", "s/worse")] == [True, False]
-    assert [ui.colour(f"s/{name}") for name in ("base", "better", "worse")] == ["green", "green", "red"]
+    keys = ["s/base", "s/better", "s/worse"]
+    assert [ui.run(key).success for key in keys[1:]] == [True, False]
+    assert list(map(ui.colour, keys)) == ["green", "green", "red"] and ui.failed_runs() == ["evaluate"]
     assert (ui.shown("s/base")["verdict"], ui.shown("s/base", "scores")["accuracy"]) == ("passed", 0.88)
-    assert "| American Crow | 20 | 0.850 | 0.850 | 0.850 |" in ui.shown("s/base", "scores")["per_species"]
+    scores = ui.shown("s/worse", "scores")
+    assert "| American Crow | 20 | 0.762 | 0.800 | 0.780 |" in scores["per_species"]
+    assert all(value == round(value, 3) for value in scores.values() if isinstance(value, float) and value >= 0.1)
     assert not hasattr(sys, "tracebacklimit")
 
+    red = ui.shown("s/worse", APPROVED)
+    assert red["verdict"] == "regressed" and "American Crow" in red["summary"] and "American Crow" in red["reason"]
+    assert "/accept/" in red["next"] and red["report_page"].endswith("data/reports/s/verdict-worse.html")
+    assert "s/worse" not in ui.instance.get_materialized_partitions(dg.AssetKey(APPROVED))
 
-def test_new_weights_make_a_verdict_stale_and_then_red(ui):
+    assert not ui.run("s/worse", job="accept", accept={"reason": " "}).success
+    assert not ui.run("s/better", job="accept", accept={"reason": "No fall."}).success
+    assert not ui.run("s/better", job="promote").success
+    assert ui.run("s/worse", job="accept", accept={"reason": "Crows are rare here."}).success
+    assert not ui.tick()
+    assert list(map(ui.colour, keys)) == ["green"] * 3
+    assert [ui.stale(key) - {"task_manifest", "predictions"} for key in keys] == [set()] * 3 and not ui.stale(
+        "s/better"
+    )
+    assert ui.gate() == dict.fromkeys(keys, "SUCCEEDED") and set(board().values()) == {"passed"}
+    assert "Crows are rare here." in ui.shown("s/worse", APPROVED)["reason"]
+
+    Path("golden/accepted.json").unlink()
+    assert ui.tick() == ["s/worse"] and board() == {"base": "passed", "better": "passed", "worse": "incomplete"}
+
+
+def test_the_job_promote_saves_a_baseline_and_the_other_models_are_judged_against_it(ui):
+    sounds.gated("b.json")
+    evaluate("s/better")
+    assert not ui.run("s/base").success and not ui.tick()
+    red = ui.shown("s/base", APPROVED)
+    assert "/promote/" in red["next"] and "wildlife promote" not in red["reason"]
+    assert ui.run("s/base", job="promote").success and Path("b.json").exists() and ui.colour("s/base") == "green"
+    assert ui.tick() == ["s/better"] and not ui.tick()
+    assert ui.run("s/better", job="judge").success and "/promote/" in ui.shown("s/better", APPROVED)["next"]
+
+
+def test_new_weights_take_the_approval_away_and_the_old_ones_bring_it_back(ui):
     sounds.gated("base")
     ui.run("s/better")
-    ui.tick("watch_model_inputs")
-    assert ui.stale("s/better") == ui.stale("s/base") == set()
+    assert not ui.tick() and ui.stale("s/better") == ui.stale("s/base") == set()
     sounds.classifier("better", sounds.crow_answers(16, 5))
-    ui.tick("watch_model_inputs")
-    assert ui.stale("s/better") >= {"regression_verdicts", "approved_models"} and not ui.stale("s/base")
-    assert not ui.run("s/better", "approved_models").success
+    assert not ui.tick() and board() == {"base": "passed", "better": "incomplete"}
+    assert (ui.colour("s/better"), ui.shown("s/better", APPROVED)["verdict"]) == ("red", "incomplete")
+    assert ui.stale("s/better") >= {VERDICT, APPROVED} and not ui.stale("s/base")
+    sounds.crow_models()
+    assert ui.tick() == ["s/better"] and ui.run("s/better", job="judge").success
+    sounds.classifier("better", sounds.crow_answers(16, 5))
+    assert not ui.run("s/better", APPROVED).success and ui.shown("s/better", APPROVED)["verdict"] == "incomplete"
+
+
+def test_an_edited_manifest_costs_one_failed_run_and_starts_none_that_cannot_succeed(ui):
+    sounds.gated("base")
     ui.run("s/better")
-    assert ui.colour("s/better") == "red" and ui.stale("s/better") <= {"approved_models"}
     sounds.golden(sounds.TRUTHS[:-1])
-    ui.tick("watch_model_inputs")
-    assert "regression_verdicts" in ui.stale("s/base")
+    assert not ui.tick() and (ui.colour("s/base"), ui.colour("s/better")) == ("red", "red")
+    assert ui.run("s/base").success and not ui.tick()
+    assert ui.failed_runs() == ["revoke_approvals"] and board() == {"base": "passed", "better": "incomplete"}
+
+
+def test_the_marts_show_no_outdated_pass_where_no_sensor_runs(ui, with_marts):
+    sounds.gated("base")
+    evaluate("s/better")
+    sounds.classifier("better", sounds.TRUTHS)
+    assert ui.run(None, "marts", job="publish_report").success
+    assert dict(query("select model, verdict from leaderboard")) == {"base": "passed", "better": "incomplete"}
+
+
+def test_an_attempt_that_changes_nothing_leaves_the_verdict_standing(ui):
+    sounds.gated("base")
+    ui.run("s/base")
+    judged = partition("s/base").verdict()
+    assert ui.run("s/base", "scores").success and ui.colour("s/base") == "green"
+    assert not ui.run("s/base", predictions={"max_cost": -1}).success
+    assert (ui.colour("s/base"), ui.colour("s/base", VERDICT)) == ("green", "green")
+    assert ui.gate() == {"s/base": "SUCCEEDED"} and partition("s/base").verdict() == judged
+
+    # A run that dies before its first step gives nothing back, so the sensor does.
+    job = ui.defs.resolve_job_def("evaluate")
+    ui.instance.report_run_failed(ui.instance.create_run_for_job(job, tags={"dagster/partition": "s/base"}))
+    assert ui.colour("s/base") == "red" and not ui.tick() and ui.colour("s/base") == "green"
+
+    assert ui.run("s/base", "predictions", predictions={"fresh": True}).success
+    assert (ui.colour("s/base"), board()) == ("red", {"base": "incomplete"})
+
+
+def test_the_verdict_is_withdrawn_before_a_failed_call_is_asked_again(providers):
+    traces = Traces(4).configure(providers)
+    providers.answer = lambda call: traces.right(call) if traces.number(call) else error(400)
+    assert evaluate("csi/m").outcome == "ungated"
+    during = []
+    providers.answer = lambda call: during.append(partition("csi/m").is_pending) or traces.right(call)
+    assert evaluate("csi/m", retry_failed=True).outcome == "ungated" and during == [True]
 
 
 def test_the_verdict_alone_shows_the_scores_that_it_had_to_update_and_takes_the_approval_away(ui, providers):
@@ -119,7 +151,7 @@ def test_a_withdrawn_verdict_is_an_event_and_is_judged_again(ui):
     latest = ui.instance.fetch_materializations(dg.AssetRecordsFilter(dg.AssetKey(VERDICT), ["s/better"]), limit=1)
     assert latest.records[0].asset_materialization.metadata["verdict"].value == "incomplete"
     assert "The baseline has changed" in ui.shown("s/better")["reason"] and ui.colour("s/better") == "red"
-    assert [request.partition_key for request in ui.tick("judge_after_baseline").run_requests] == ["s/better"]
+    assert ui.gate() == {"s/base": "SUCCEEDED", "s/better": "FAILED"} and ui.tick() == ["s/better"]
 
 
 def test_a_candidate_that_ends_before_its_hosted_baseline_is_judged_again_for_free(ui, providers):
@@ -127,61 +159,59 @@ def test_a_candidate_that_ends_before_its_hosted_baseline_is_judged_again_for_fr
     model("old", **providers.config(model="old"))
     (check,) = (each for each in ui.run("csi/m").get_asset_check_evaluations() if each.check_name == "f1_gate")
     assert "In the UI: materialize csi/old with `retry_failed: true`" in check.description
-    assert not ui.tick("judge_after_baseline").run_requests
+    assert "wildlife run" not in check.description and not ui.tick()
     ui.run("csi/old")
-    (request,) = ui.tick("judge_after_baseline").run_requests
-    assert ui.run(request.partition_key, job="judge").success
+    assert ui.tick() == ["csi/m"] and ui.run("csi/m", job="judge").success
     assert (partition("csi/m").verdict()["verdict"], ui.colour("csi/m"), len(providers.calls)) == ("passed", "green", 8)
-    assert not ui.tick("judge_after_baseline").run_requests
+    assert not ui.tick()
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("models: [", "s.yaml, line 1: not valid YAML"),
-        ("dataset: {kind: golden, path: g}\nschedule: nightly", "'nightly' is no cron line"),
-        ("dataset: {kind: golden, path: g}\ntask: namin", "Did you mean naming"),
-        ("dataset: {kind: golden, path: g}\nmodels: [nobody]", "There is no model nobody"),
-    ],
-    ids=["yaml", "cron", "task", "model"],
-)
-def test_a_broken_config_fails_a_sensor_with_its_cause(ui, text, cause):
+def test_a_check_lists_every_fault_of_the_configs(ui):
+    def latest():
+        ui.tick()
+        check = dg.AssetCheckKey(dg.AssetKey("model_inputs"), "configs")
+        return ui.instance.event_log_storage.get_asset_check_execution_history(check, limit=1)[0].evaluation
+
     suite("s", dataset=GOLDEN)
-    assert ui.tick("check_configs").skip_message
-    write("configs/suites/s.yaml", text)
-    with pytest.raises(dg.Failure, match=cause):
-        ui.tick("check_configs")
+    assert latest().passed
+    write("configs/suites/garbled.yaml", "models: [")
+    write("configs/suites/typo.yaml", "datset: {}\nmodels: [stranger]")
+    suite("s", dataset=GOLDEN, schedule="nightly", task="namin", models=["nobody"])
+    causes = ["garbled.yaml, line 1: not valid YAML", "Did you mean dataset", "There is no model stranger"]
+    causes += ["'nightly' is no cron line", "Did you mean naming", "There is no model nobody"]
+    found = latest()
+    assert not found.passed and [cause for cause in causes if cause not in found.description] == []
 
 
-def test_a_gate_that_did_not_run_warns_and_blocks_nothing(ui):
+def test_a_gate_that_did_not_run_is_skipped_and_a_broken_suite_is_named_on_its_partition(ui):
     sounds.gated("base")
     suite("s", dataset=GOLDEN, models=["worse"])
     result = ui.run("s/worse")
-    checks = {check.check_name: check for check in result.get_asset_check_evaluations()}
-    gate = checks["f1_gate"]
-    assert (
-        result.success and (gate.passed, gate.severity.value) == (False, "WARN") and "No gate ran" in gate.description
-    )
-    assert all(check.metadata for check in checks.values())
+    assert result.success and (ui.gate(), ui.colour("s/worse")) == ({"s/worse": "SKIPPED"}, "green")
+    assert all(check.metadata for check in result.get_asset_check_evaluations())
+    suite("s", dataset=GOLDEN, models=["worse"], gaet={})
+    assert not ui.tick() and ui.colour("s/worse") == "red"
+    assert "Did you mean gate" in ui.shown("s/worse", APPROVED)["reason"]
 
 
 def test_assets_declare_the_columns_that_the_warehouse_has_and_a_code_version(ui):
     sounds.gated("base")
-    ui.run("s/base")
+    store.sync(Workspace.open())
     for node in map(ui.defs.resolve_asset_graph().get, map(dg.AssetKey, STEPS)):
         stored = query("select column_name from duckdb_columns() where table_name = ?", node.key.path[0])
         assert [(column.name,) for column in node.metadata["dagster/column_schema"].columns] == stored
         assert node.code_version
 
 
-def test_the_reports_sensor_ignores_a_provisional_verdict(ui):
+def test_the_reports_sensor_follows_verdicts_but_not_provisional_ones(ui):
     sounds.gated("base")
-    ui.run("s/base")
-    cursor = ui.tick("report_after_runs").cursor
+    assert not ui.tick("report_after_runs")
+    evaluate("s/base")
+    assert ui.tick("report_after_runs") == [None]
     partition("s/base").withdraw_verdict()
-    assert not ui.tick("report_after_runs", cursor).run_requests
-    ui.run("s/base")
-    assert len(ui.tick("report_after_runs", cursor).run_requests) == 1
+    assert not ui.tick("report_after_runs")
+    evaluate("s/base")
+    assert ui.tick("report_after_runs") == [None]
 
 
 def test_the_marts_list_every_verdict_and_copy_no_warehouse_that_is_up_to_date(own_demo, ui, monkeypatch):
@@ -197,7 +227,7 @@ def test_a_verdict_left_withdrawn_by_a_cancelled_run_loses_its_approval(ui):
     sounds.gated("base")
     ui.run("s/better")
     partition("s/better").withdraw_verdict()
-    ui.tick("revoke_approvals")
+    ui.tick()
     assert (ui.colour("s/better"), ui.colour("s/base")) == ("red", "green")
 
 
@@ -228,17 +258,24 @@ def test_a_baseline_whose_earlier_weights_are_put_back_shows_that_run(ui):
     assert partition("s/base").verdict()["accuracy"] == ui.shown("s/base", "scores")["accuracy"] == 0.88
 
 
-def test_each_verdict_outside_a_run_reaches_the_check(caplog):
+def test_a_result_outside_a_run_does_not_hide_that_of_a_run_which_was_queued_before_it(ui, caplog):
     sounds.gated("base")
     evaluate("s/better")
-    instance = open_history(Workspace.open())
-    store = VerdictStore(Workspace.open(), "s/better", Events(instance))
-    check = dg.AssetCheckKey(dg.AssetKey("regression_verdicts"), "f1_gate")
-    for verdict in (Verdict([], reason="Ungated."), unreached("A reason."), unreached("A reason.")):
-        store.store(verdict)
-        (latest,) = instance.event_log_storage.get_asset_check_execution_history(check, limit=1)
-        assert latest.evaluation.passed == (verdict.outcome == "ungated")
-    assert "UI will not show" not in caplog.text
+    job = ui.defs.resolve_job_def("judge")
+    queued = ui.instance.create_run_for_job(job, tags={"dagster/partition": "s/better"})
+    store = VerdictStore(Workspace.open(), "s/better", Events(ui.instance))
+    for _ in range(2):
+        store.store(unreached("A reason."))
+        assert ui.gate() == {"s/better": "FAILED"}
+    assert execute_run(InMemoryJob(job), queued, ui.instance).success
+    assert ui.gate() == {"s/better": "SUCCEEDED"} and "UI will not show" not in caplog.text
+
+
+def test_under_dagster_dev_each_run_reads_the_keys_in_env_anew(ui, providers):
+    providers.answer = Traces(2).configure(providers).right
+    os.environ.update(DAGSTER_IS_DEV_CLI="1", TEST_KEY="mistyped")
+    write(".env", f"TEST_KEY={providers.KEY}")
+    assert ui.run("csi/m", "predictions").success
 
 
 def test_a_long_list_of_verdicts_is_cut_after_those_that_block(own_demo, ui, monkeypatch):

@@ -1,4 +1,4 @@
-"""This module runs partitions through the graph for `wildlife run` and `wildlife demo`, and prints their verdicts."""
+"""Runs partitions through the graph for `wildlife run` and `wildlife demo`, and prints their verdicts."""
 
 from __future__ import annotations
 
@@ -24,7 +24,6 @@ def evaluate(workspace: Workspace, keys: list[str], options: RunOptions) -> list
     from wildlife_assets.graph.launch import Launcher
     from wildlife_assets.runs.cap import keep_cap
     from wildlife_assets.stages.fresh import Round
-    from wildlife_assets.warehouse.marts import refresh
 
     launcher, verdicts = Launcher(workspace), []
     partitions = [launcher.partition(key) for key in keys]
@@ -33,17 +32,24 @@ def evaluate(workspace: Workspace, keys: list[str], options: RunOptions) -> list
     fresh_round = Round(partitions[0].folder.parent, [partition.model_id for partition in partitions])
     if options.fresh:
         fresh_round.begin()
-    # All at once, or a kill would leave the later models' old verdicts standing.
-    if [partition for partition in partitions if partition.was_judged and partition.withdraw_verdict()]:
-        refresh(workspace)
-    for key, partition in zip(keys, partitions):
-        verdict = launcher.evaluate(key, asdict(partition.within(fresh_round, options)))
+    _withdraw_outdated(workspace, partitions)
+    for partition in partitions:
+        verdict = launcher.evaluate(partition.key, asdict(partition.within(fresh_round, options)))
         verdicts.append(verdict["verdict"])
         _print(partition, verdict)
     launcher.report()
     fresh_round.end(fresh=options.fresh)
     say(f"All results: {workspace.reports / 'index.html'}")
     return verdicts
+
+
+def _withdraw_outdated(workspace: Workspace, partitions: list[Partition]) -> None:
+    """Withdraws them all at once, or a kill would leave the later models' outdated verdicts standing."""
+    from wildlife_assets.warehouse.marts import refresh
+
+    outdated = [partition for partition in partitions if partition.was_judged and not partition.is_current()]
+    if [partition for partition in outdated if partition.withdraw_verdict()]:
+        refresh(workspace)
 
 
 def _print(partition: Partition, verdict: Row) -> None:
@@ -61,6 +67,8 @@ def _print(partition: Partition, verdict: Row) -> None:
         say(f"{partition.key}: {verdict['verdict']}. {verdict['reason']}", error=verdict["verdict"] == "incomplete")
     for summary in stored_rows(partition.folder / verdict["run_id"], "run_summaries") if verdict["run_id"] else []:
         say(f"  {figures(summary)}")
+    if stored.get("run_id") and not verdict["run_id"]:
+        say(f"  The stored verdict, {stored['verdict']}, still holds.")
     say(f"  Report: {partition.report_path}")
 
 

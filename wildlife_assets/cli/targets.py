@@ -41,7 +41,7 @@ def keys_of(workspace: Workspace, target: str) -> list[str]:
     except WildlifeError:
         if sys.version_info < GRAPH_PYTHON:
             raise
-        from wildlife_assets.graph.build import models_of_broken_suite
+        from wildlife_assets.graph.configs import models_of_broken_suite
 
         # Going on lets each partition replace its stored verdict with the fault.
         listed = models_of_broken_suite(workspace, suite_id)

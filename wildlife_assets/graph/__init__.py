@@ -1,1 +1,1 @@
-"""This package holds the Dagster definitions: assets, checks, resources, jobs, schedules and sensors."""
+"""The Dagster definitions: assets, checks, resources, jobs, schedules and sensors."""

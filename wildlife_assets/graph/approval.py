@@ -1,24 +1,42 @@
-"""This module defines `approved_models`, the asset whose colour is the verdict."""
+"""`approved_models`, the asset whose colour is the verdict, and the small runs that keep that colour true.
 
+A blocked model is never materialized, since whatever deploys a model may be waiting for that event. Its verdict is
+an observation, which the UI lays over the last approval's metadata, key by key.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
 
 import dagster as dg
 
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import Row
-from wildlife_assets.gate.findings import EXIT_CODES
-from wildlife_assets.graph.compat.tags import latest_version
-from wildlife_assets.graph.failures import failure, tracebacks
-from wildlife_assets.graph.metadata import APPROVED, PARENTS, code_version
-from wildlife_assets.stages.inputs import inputs_version
-from wildlife_assets.stages.verdicts import VerdictStore, ways_out_in
+from wildlife_assets.graph.compat.tags import PARTITION_TAG, range_tags
+from wildlife_assets.graph.failures import plain_failure, restore_tracebacks, tracebacks, ui_advice
+from wildlife_assets.graph.metadata import APPROVED, PARENTS, code_version, present, report_page
+from wildlife_assets.reports.github import fitted
+from wildlife_assets.stages.verdicts import VerdictStore, has_finding, lets_through, ways_out_in
+from wildlife_assets.verdicts.sections import SUMMARY
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+_SUMMARY = SUMMARY[:3]
+"""The summary's fourth part advises commands, for which `next` has the UI's own steps."""
+_SUMMARY_BYTES = 3_000
+_ACCEPT_CONFIG = 'ops:\n  accept:\n    config:\n      reason: ""\n'
+_DESCRIPTION = (
+    "Green is a model that nothing blocks: it passed its gate, or its suite has none. Red is a blocked one. "
+    "If a red partition shows no metadata, its verdict is under **View all historical events**."
+)
 
 
 def approved_models(root: Path, partitions: dg.StaticPartitionsDefinition) -> dg.AssetsDefinition:
     @dg.asset(
         name=APPROVED,
+        description=_DESCRIPTION,
         deps=PARENTS[APPROVED],
         partitions_def=partitions,
         group_name="evaluation",
@@ -26,34 +44,95 @@ def approved_models(root: Path, partitions: dg.StaticPartitionsDefinition) -> dg
         required_resource_keys={"tracebacks"},
     )
     def approve(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-        """Green is a model that nothing blocks: it passed its gate, or its suite has none. Red is a blocked one."""
         store = VerdictStore(Workspace.open(root), context.partition_key)
-        judged = store.verdict()
+        judged = _as_of_now(store)
+        shown = of_approval(store, judged)
         if not lets_through(judged):
-            reason = judged.get("reason") or f"Judge it: {store.command}."
-            raise failure(
-                f"{store.key} is not approved. {reason}", ways_out_in(judged) if judged else [store.way_out()]
-            )
-        if judged.get("inputs") != inputs_version(store.workspace, store.key):
-            reason = f"The inputs of {store.key} have changed since its verdict. Judge it again: {store.command}."
-            raise failure(reason, [store.way_out()])
-        metadata = {name: judged[name] for name in ("verdict", "reason", "run_id", "accuracy")}
-        return dg.MaterializeResult(data_version=dg.DataVersion(judged["inputs"]), metadata=metadata)
+            context.log_event(dg.AssetObservation(APPROVED, partition=store.key, metadata=shown))
+            raise plain_failure(f"{store.key} is not approved. {shown['reason']}", {"next": shown["next"]})
+        return dg.MaterializeResult(data_version=dg.DataVersion(judged["inputs"]), metadata=shown)
 
     return approve
 
 
-def follow_verdict(instance: dg.DagsterInstance, store: VerdictStore, *, may_grant: bool) -> None:
-    """Runs `approved_models` for a verdict that changed with no such step to follow.
+def _as_of_now(store: VerdictStore) -> Row:
+    """Returns the stored verdict, unless there is none or its inputs have changed."""
+    judged = store.verdict()
+    if not judged or (lets_through(judged) and not store.is_current()):
+        return {"verdict": "incomplete", "reason": store.outdated().cause if judged else "It has not been judged."}
+    return judged
 
-    It takes a run, because only a failed run can turn a green partition red.
+
+def of_approval(store: VerdictStore, judged: Row) -> Row:
+    """Describes a verdict for the model's partition. Every key is always given, or an older value would show."""
+    parts = [each for each in judged.get("sections", ()) if each["id"] in _SUMMARY]
+    summary = "\n\n".join(f"**{part['title']}**\n\n{part['text']}" if part["title"] else part["text"] for part in parts)
+    return {
+        "verdict": judged["verdict"],
+        "summary": dg.MetadataValue.md(fitted(summary, _SUMMARY_BYTES)) if summary else None,
+        "next": dg.MetadataValue.md(_next_step(store, judged)),
+        "report_page": report_page(store),
+        "reason": judged.get("cause") or judged["reason"],
+        "run_id": judged.get("run_id"),
+        "accuracy": None,
+        **present({"accuracy": judged.get("accuracy")}),
+    }
+
+
+def _next_step(store: VerdictStore, judged: Row) -> str:
+    """Words the way forward in Markdown, with a link to the launchpad of any job that it names."""
+    if judged["verdict"] == "regressed":
+        link = _launchpad("accept", store.key, _ACCEPT_CONFIG)
+        return f"Mend the model and materialize it again, or [accept the falls]({link}) with a reason."
+    if judged["verdict"] == "ungated":
+        return "Nothing was compared. To hold updates to a baseline, give the suite a `gate`."
+    promote = f"[promote this run]({_launchpad('promote', store.key)})"
+    if judged["verdict"] == "passed":
+        may_promote = _has_a_saved_baseline(store) and not has_finding(judged, "is_the_baseline")
+        return f"Once the model is deployed, {promote} to be the baseline." if may_promote else "Nothing is left to do."
+    ways_out = ways_out_in(judged) or [store.way_out()]
+    if [way_out.action for way_out in ways_out] == ["promote"]:
+        return f"If you trust this model, {promote} to be the baseline."
+    return f"Mend what the reason names, if anything. Then {ui_advice(ways_out) or ui_advice([store.way_out()])}"
+
+
+def _has_a_saved_baseline(store: VerdictStore) -> bool:
+    with suppress(WildlifeError):
+        gate = store.workspace.suite(store.suite_id).gate
+        return bool(gate and gate.baseline_file(store.model_id))
+    return False
+
+
+def _launchpad(job: str, key: str, config: str = "{}") -> str:
+    query = {"config": config, "tags[0][key]": PARTITION_TAG, "tags[0][value]": key}
+    return f"/guess/{job}/playground/setup?{urlencode(query, quote_via=quote)}"
+
+
+def grant(instance: dg.DagsterInstance, store: VerdictStore) -> None:
+    """Runs `approved_models` for a verdict that no such step follows.
+
+    It takes a run, because the partition's page would go on warning of the last one that failed.
     """
-    if may_grant if lets_through(store.verdict()) else latest_version(instance, APPROVED, store.key):
-        partitions = dg.StaticPartitionsDefinition([store.key])
-        asset = approved_models(store.workspace.root, partitions)
-        alone = dg.Definitions([asset], jobs=[dg.define_asset_job("approve")], resources={"tracebacks": tracebacks})
-        alone.resolve_job_def("approve").execute_in_process(QUIET, instance, store.key, raise_on_error=False)
+    asset = approved_models(store.workspace.root, dg.StaticPartitionsDefinition([store.key]))
+    _run_alone("approve", asset, instance, partition_key=store.key)
 
 
-def lets_through(judged: Row) -> bool:
-    return EXIT_CODES.get(judged.get("verdict", "")) == 0
+def revoke(instance: dg.DagsterInstance, keys: Sequence[str]) -> None:
+    """Turns partitions red. Only a failed run can do that, so one run fails for all of them."""
+    partitions = dg.StaticPartitionsDefinition(keys)
+
+    @dg.asset(name=APPROVED, partitions_def=partitions)
+    def fail() -> None:
+        raise plain_failure(
+            f"No longer approved: {some(keys)}. This run fails only to turn them red. Each partition of {APPROVED} "
+            "says why, and what to do."
+        )
+
+    if keys:
+        _run_alone("revoke_approvals", fail, instance, tags=range_tags(keys[0], keys[-1]))
+        restore_tracebacks()
+
+
+def _run_alone(job: str, asset: dg.AssetsDefinition, instance: dg.DagsterInstance, **options: Any) -> None:
+    alone = dg.Definitions([asset], jobs=[dg.define_asset_job(job)], resources={"tracebacks": tracebacks})
+    alone.resolve_job_def(job).execute_in_process(QUIET, instance, raise_on_error=False, **options)

@@ -1,7 +1,8 @@
-"""This module defines the assets that are partitioned by `<suite>/<model>`. Each calls one step of `Partition`."""
+"""The assets that are partitioned by `<suite>/<model>`. Each calls one step of `Partition`."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Callable
 
 import dagster as dg
@@ -12,16 +13,19 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.gate.findings import EXIT_CODES
 from wildlife_assets.graph import checks
+from wildlife_assets.graph.compat.storage import forget_result_outside_a_run
 from wildlife_assets.graph.failures import expect_failure
 from wildlife_assets.graph.metadata import INPUTS, PARENTS, STEPS, code_version, of_stage, of_verdict, present
 from wildlife_assets.graph.resources import WorkspaceResource
 from wildlife_assets.stages.predict import RunOptions
+from wildlife_assets.stages.verdicts import VERDICT
 from wildlife_assets.warehouse.expectations import shape_problems
+from wildlife_assets.warehouse.marts import refresh
 from wildlife_assets.warehouse.store import columns_of
 
 Context = dg.AssetExecutionContext
 Result = dg.MaterializeResult[None]
-Checked = Iterator[Result | dg.AssetCheckResult]
+Checked = Iterator[Result | dg.AssetCheckResult | dg.Output[None]]
 
 
 class PredictionsConfig(dg.Config):
@@ -37,7 +41,7 @@ class PredictionsConfig(dg.Config):
     )
 
     def options(self) -> RunOptions:
-        """Checks the options. The fields do not, so that a fault is the verdict's reason and not a stack trace."""
+        """Checks the options. The fields do not, so that a fault is a plain message and not a stack trace."""
         return RunOptions(**self.model_dump()).checked()
 
 
@@ -83,7 +87,7 @@ def _cached_media(context: Context, workspace: WorkspaceResource) -> Checked:
 def _predictions(context: Context, workspace: WorkspaceResource, config: PredictionsConfig) -> Result:
     """The model's reply to each task, journalled as it arrives. A rerun asks only what is still missing."""
     with workspace.step(context) as partition:
-        progress, _ = partition.predictions(config.options())
+        progress, _ = partition.predictions(config.options(), on_withdrawal=partial(refresh, partition.workspace))
     return _result(*of_stage(partition, "predictions"), **asdict(progress))
 
 
@@ -112,11 +116,15 @@ def _regression_verdicts(context: Context, workspace: WorkspaceResource) -> Chec
     """passed, regressed, incomplete or ungated, against the suite's baseline. The report is written in every case."""
     with workspace.step(context) as partition:
         verdict = partition.regression_verdicts()
-    yield _result(*of_verdict(partition))
+    yield _result(*of_verdict(partition, partition.judged))
     if EXIT_CODES[verdict.outcome]:
         context.log.error(f"{partition.key}: {verdict.outcome}. {verdict.reason} Report: {partition.report_path}")
         expect_failure()
-    yield dg.AssetCheckResult(**checks.f1_gate(partition.judged))
+    forget_result_outside_a_run(context.instance, VERDICT, checks.F1_GATE, partition.key)
+    if result := checks.f1_gate(partition.judged):
+        yield dg.AssetCheckResult(**result)
+    else:  # An output with no result shows the check as skipped. A warning would be red, and a pass untrue.
+        yield dg.Output(None, output_name=f"{VERDICT}_{checks.F1_GATE}")
 
 
 _COMPUTE: tuple[Callable[..., Any], ...] = (

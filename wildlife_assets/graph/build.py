@@ -1,18 +1,16 @@
-"""This module builds the definitions for a workspace."""
+"""Builds the definitions for a workspace."""
 
-import re
 import warnings
-from contextlib import suppress
 
 import dagster as dg
 
-from wildlife_assets.config.loading import ID_PATTERN, read_yaml
-from wildlife_assets.config.suite import is_free_id
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.progress import log
 from wildlife_assets.graph.approval import approved_models
 from wildlife_assets.graph.assets import evaluation_assets, model_inputs
+from wildlife_assets.graph.configs import configs_check, models_of_broken_suite
+from wildlife_assets.graph.decisions import decision_jobs
 from wildlife_assets.graph.executor import choose_executor
 from wildlife_assets.graph.failures import tracebacks
 from wildlife_assets.graph.liveness import dead_run_sensor
@@ -43,7 +41,8 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
     )
     return dg.Definitions(
         assets=[model_inputs(partitions), *assets, marts, report],
-        jobs=[evaluate, judge, report_job],
+        asset_checks=[configs_check(workspace.root)],
+        jobs=[evaluate, judge, *decision_jobs(partitions), report_job],
         schedules=suite_schedules(workspace, suites, EVALUATE_JOB),
         sensors=[*file_sensors(workspace.root, keys, judge), dead_run_sensor(workspace)],
         resources={
@@ -51,18 +50,4 @@ def build_definitions(workspace: Workspace) -> dg.Definitions:
             "tracebacks": tracebacks,
         },
         executor=choose_executor(workspace),
-    )
-
-
-def models_of_broken_suite(workspace: Workspace, suite_id: str) -> list[str]:
-    """Guesses the models of a suite that cannot be read.
-
-    Its partitions stay, so that running one reports the fault and withdraws the old verdict.
-    """
-    models = [folder.name for folder in (workspace.runs / suite_id).glob("*")]
-    with suppress(WildlifeError):
-        listed = read_yaml(workspace.suites.path(suite_id)).get("models")
-        models += map(str, listed if isinstance(listed, list) else [listed or ""])
-    return sorted(
-        {model for model in models if all(re.fullmatch(ID_PATTERN, id) and is_free_id(id) for id in (suite_id, model))}
     )

@@ -1,4 +1,4 @@
-"""This module holds the blocking checks. They run inside their assets, so they cannot be deselected."""
+"""The blocking checks. They run inside their assets, so they cannot be deselected."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ _CHECKS = {
     "cached_media": {MEDIA_HASHES: "Each recording or photo is there, has its SHA-256, and can be decoded."},
     "regression_verdicts": {
         F1_GATE: "Passes if no species' F1 fell past the threshold, and nothing that the gate needs is missing. "
-        "It only warns where the suite has no gate."
+        "It is skipped where the suite has no gate."
     },
 }
 
@@ -45,18 +45,20 @@ def failed(name: str, cause: WildlifeError | str, **metadata: Any) -> dg.AssetCh
     )
 
 
-def f1_gate(judged: Row) -> Row:
-    """Returns the gate's check for a stored verdict, as arguments. Where no gate ran it warns, and blocks nothing."""
-    outcome, reason = judged["verdict"], judged["reason"]
+def f1_gate(judged: Row) -> Row | None:
+    """Returns the gate's check for a stored verdict, as arguments. Where no gate ran, it has no result."""
+    outcome, cause = judged["verdict"], judged.get("cause") or judged["reason"]
+    if outcome == "ungated":
+        return None
     facts = ("verdict", "baseline", "threshold", "accuracy", "regressed_species", "improved_species")
     words = {
-        "ungated": "No gate ran, so nothing was compared. Give the suite a `gate`.",
-        "incomplete": with_ui_advice(reason, ways_out_in(judged)),
+        "regressed": f"{cause}\nIn the UI: to ship it all the same, launch the job `accept` with a reason.",
+        "incomplete": with_ui_advice(cause, ways_out_in(judged)),
     }
     return {
         "check_name": F1_GATE,
         "passed": outcome == "passed",
-        "severity": dg.AssetCheckSeverity.WARN if outcome == "ungated" else dg.AssetCheckSeverity.ERROR,
-        "description": f"{outcome}: {words.get(outcome, reason)}",
-        "metadata": present({name: judged[name] for name in facts}),
+        "severity": dg.AssetCheckSeverity.ERROR,
+        "description": f"{outcome}: {words.get(outcome, cause)}",
+        "metadata": present({name: judged.get(name) for name in facts}),
     }

@@ -1,19 +1,20 @@
-"""This module tells Dagster of each change to the stored files that is not a step's own result."""
+"""Tells Dagster of each change to the stored files that is not a step's own result."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import dagster as dg
 
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
 from wildlife_assets.graph import checks
-from wildlife_assets.graph.approval import follow_verdict
-from wildlife_assets.graph.compat.storage import recording, report_outside_a_run
-from wildlife_assets.graph.compat.tags import DATA_VERSION_TAG, latest_version, provenance
-from wildlife_assets.graph.metadata import INPUTS, PARENTS, code_version, of_stage, of_verdict
+from wildlife_assets.graph.approval import grant, of_approval, revoke
+from wildlife_assets.graph.compat.storage import recording, report_check
+from wildlife_assets.graph.compat.tags import DATA_VERSION_TAG, colours, latest_version, provenance
+from wildlife_assets.graph.metadata import APPROVED, INPUTS, PARENTS, Shown, code_version, of_stage, of_verdict
 from wildlife_assets.stages.inputs import inputs_version
-from wildlife_assets.stages.verdicts import VERDICT, VerdictStore
+from wildlife_assets.stages.verdicts import PENDING, VERDICT, VerdictStore, has_finding, lets_through
 
 
 def observe(instance: dg.DagsterInstance, key: str, version: str) -> bool:
@@ -27,7 +28,7 @@ def observe(instance: dg.DagsterInstance, key: str, version: str) -> bool:
 
 
 class Events:
-    """This listener reports withdrawn verdicts, and work that was done on another partition's or step's behalf."""
+    """A listener that reports withdrawn verdicts, and work that was done on another partition's or step's behalf."""
 
     def __init__(self, instance: dg.DagsterInstance | None) -> None:
         self._instance = instance
@@ -38,36 +39,57 @@ class Events:
     def __call__(self, store: VerdictStore, stage: str) -> None:
         if stage == VERDICT:
             self.changed[store.key] = store
-        # Within a partition's own run, a verdict that was not reached is only observed, so that its step stays red.
-        unreached = stage == VERDICT and store.judged["run_id"] is None
-        is_result = not (unreached and (store.is_pending or store.key == self.step[0]))
-        if self._instance and not (is_result and self.step == (store.key, stage)):
+        if self._instance is None:
+            return
+        with _best_effort():
+            if stage == VERDICT:
+                self._show_verdict(self._instance, store, store.judged)
+            elif self.step != (store.key, stage):
+                _materialize(self._instance, store, stage, of_stage(store, stage))
+
+    def give_back(self, store: VerdictStore) -> None:
+        """Shows a verdict again. A failed run turns red all that it was to make, even where the verdict holds."""
+        self.changed[store.key], self.step = store, ("", "")
+        if self._instance:
             with _best_effort():
-                for event in _events(self._instance, store, stage, is_result):
-                    report_outside_a_run(self._instance, event)
+                self._show_verdict(self._instance, store, store.verdict())
 
-    def settle_approvals(self, but: str | None = None) -> None:
-        """Brings `approved_models` in line with each verdict that has changed, apart from that of the key `but`."""
-        for key, store in self.changed.items():
-            if self._instance and key != but:
-                with _best_effort():
-                    # A run that leaves out the approval can lose it, but does not gain it.
-                    follow_verdict(self._instance, store, may_grant=key != self.step[0])
+    def _show_verdict(self, instance: dg.DagsterInstance, store: VerdictStore, judged: Row) -> None:
+        key, report = store.key, instance.report_runless_asset_event
+        if not lets_through(judged):
+            report(dg.AssetObservation(APPROVED, partition=key, metadata=of_approval(store, judged)))
+        if judged["run_id"] and self.step == (key, VERDICT):
+            return
+        # An observation leaves the partition as it is: red where its own step has failed, Unsynced where outdated.
+        is_result = judged["run_id"] or (judged["awaits_baseline"] and key != self.step[0])
+        if is_result:
+            _materialize(instance, store, VERDICT, of_verdict(store, judged), judged["inputs"])
+        else:
+            report(dg.AssetObservation(VERDICT, partition=key, metadata=of_verdict(store, judged)[1]))
+        if not has_finding(judged, PENDING) and (result := checks.f1_gate(judged)):
+            report_check(instance, VERDICT, key, result)
+
+    def settle_approvals(self, leave: Collection[str] = ()) -> None:
+        """Brings `approved_models` in line with each verdict that has changed, apart from those to `leave`."""
+        stores = [store for key, store in self.changed.items() if key not in leave]
+        if not (self._instance and stores):
+            return
+        with _best_effort():
+            blocked = [store.key for store in stores if not lets_through(store.verdict())]
+            shown = colours(self._instance, APPROVED, blocked) if blocked else {}
+            revoke(self._instance, [key for key in blocked if shown[key] == "green"])
+            for store in stores:
+                if store.key not in blocked:
+                    grant(self._instance, store)
 
 
-def _events(
-    instance: dg.DagsterInstance, store: VerdictStore, stage: str, is_result: bool
-) -> Iterator[dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation]:
-    key = store.key
-    version, metadata = of_verdict(store) if stage == VERDICT else of_stage(store, stage)
-    if is_result:
-        observe(instance, key, (stage == VERDICT and store.judged["inputs"]) or inputs_version(store.workspace, key))
-        tags = provenance(instance, key, PARENTS[stage], version, code_version())
-        yield dg.AssetMaterialization(stage, partition=key, metadata=metadata, tags=tags)
-    else:
-        yield dg.AssetObservation(stage, partition=key, metadata=metadata)
-    if stage == VERDICT and not store.is_pending:
-        yield dg.AssetCheckEvaluation(dg.AssetKey(stage), partition=key, blocking=True, **checks.f1_gate(store.judged))
+def _materialize(
+    instance: dg.DagsterInstance, store: VerdictStore, stage: str, shown: Shown, inputs: str | None = None
+) -> None:
+    key, (version, metadata) = store.key, shown
+    observe(instance, key, inputs or inputs_version(store.workspace, key))
+    tags = provenance(instance, key, PARENTS[stage], version, code_version())
+    instance.report_runless_asset_event(dg.AssetMaterialization(stage, partition=key, metadata=metadata, tags=tags))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""This module chooses where a run's steps execute: in its own process, or on Celery workers if a broker is named."""
+"""Chooses where a run's steps execute: in its own process, or on Celery workers if a broker is named."""
 
 import math
 from contextlib import AbstractContextManager, suppress
@@ -48,7 +48,8 @@ class _Watcher:
         return alive(self.workspace, run_id)
 
     def sending(self, instance: dg.DagsterInstance, step: str, key: str) -> None:
-        if step in STEPS and Partition(self.workspace, key, Events(instance)).withdraw_verdict():
+        partition = Partition(self.workspace, key, Events(instance))
+        if step in STEPS and not partition.is_current() and partition.withdraw_verdict():
             store.sync(self.workspace)
 
     def lost(self, instance: dg.DagsterInstance, step: str, key: str, reason: str) -> None:

@@ -5,16 +5,21 @@ from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
+from wildlife_assets.core.files import Row
 from wildlife_assets.core.ways_out import WayOut
 
-_LAUNCHPAD = "Options are in the launchpad (Shift-click Materialize), under `predictions`."
+_LAUNCHPAD = " Options are in the launchpad (Shift-click Materialize), under `predictions`."
 
 
-def with_ui_advice(reason: str, ways_out: Sequence[WayOut] = ()) -> str:
-    """Adds to a reason how its ways out are followed in the UI."""
-    steps = [step for step in dict.fromkeys(map(_in_the_ui, ways_out)) if step]
-    advice = f"{reason}\nIn the UI: {'; '.join(steps) or 'once that is mended, press Re-execute'}."
-    return f"{advice} {_LAUNCHPAD}" if any(map(_needs_options, ways_out)) else advice
+def with_ui_advice(cause: str, ways_out: Sequence[WayOut] = ()) -> str:
+    """Adds to a cause how its ways out are followed in the UI."""
+    return f"{cause}\nIn the UI: {ui_advice(ways_out) or 'once that is mended, press Re-execute.'}"
+
+
+def ui_advice(ways_out: Sequence[WayOut]) -> str:
+    """Words ways out as one sentence with no capital. It is empty if the UI has no way of its own."""
+    steps = "; ".join(filter(None, dict.fromkeys(map(_in_the_ui, ways_out))))
+    return steps and f"{steps}.{_LAUNCHPAD if any(map(_needs_options, ways_out)) else ''}"
 
 
 def _in_the_ui(way_out: WayOut) -> str | None:
@@ -26,7 +31,9 @@ def _in_the_ui(way_out: WayOut) -> str | None:
         "retry_baseline": retry,
         "fresh": "materialize that model's partition with `fresh: true`",
         "raise_cap": "materialize this partition with a higher `max_cost`",
-        "promote": "materialize this partition again, once that command has been run in a terminal",
+        "promote": "launch the job `promote` for a model that you trust",
+        "move_baseline": "set `gate.baseline` to a path inside the workspace, and launch the job `promote`",
+        "verify": f"run `wildlife verify {way_out.key}` in a terminal, since the UI cannot ask its questions",
     }
     return steps.get(way_out.action)
 
@@ -37,8 +44,13 @@ def _needs_options(way_out: WayOut) -> bool:
 
 def failure(reason: str, ways_out: Sequence[WayOut] = ()) -> dg.Failure:
     """Makes the failure of a step. Its metadata has the reason alone, for the commands."""
+    return plain_failure(with_ui_advice(reason, ways_out), {"reason": reason})
+
+
+def plain_failure(description: str, metadata: Row | None = None) -> dg.Failure:
+    """Makes a failure whose description has its own way out."""
     expect_failure()
-    return dg.Failure(with_ui_advice(reason, ways_out), metadata={"reason": reason}, allow_retries=False)
+    return dg.Failure(description, metadata=metadata, allow_retries=False)
 
 
 def expect_failure() -> None:

@@ -1,4 +1,4 @@
-"""This module opens Dagster's record of runs, which lies in the workspace so that the commands and the UI share it."""
+"""Opens Dagster's record of runs, which lies in the workspace so that the commands and the UI share it."""
 
 import os
 from pathlib import Path

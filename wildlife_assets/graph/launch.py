@@ -1,4 +1,4 @@
-"""This module runs the graph for the `wildlife` commands, in their own process."""
+"""Runs the graph for the `wildlife` commands, in their own process."""
 
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from wildlife_assets.graph.compat.storage import recording
 from wildlife_assets.graph.compat.tags import LOCATION_TAGS
 from wildlife_assets.graph.events import Events
 from wildlife_assets.graph.history import open_history
-from wildlife_assets.graph.metadata import present
 from wildlife_assets.graph.outcome import attempt
 from wildlife_assets.graph.reporting import report_job
 from wildlife_assets.stages.partition import Partition
@@ -53,10 +52,12 @@ class Launcher:
 
     def evaluate(self, key: str, options: Row) -> Row:
         """Runs a partition, and returns this attempt's verdict, reason and run_id. The stored ones may be another's."""
-        # Withdraws the old verdict even if Dagster then fails before the first step.
-        with attempt(self.partition(key)):
-            pass
-        result = self._execute(EVALUATE_JOB, {"ops": {"predictions": {"config": present(options)}}}, key)
+        # Withdraws an outdated verdict even if Dagster then fails before the first step.
+        if not (partition := self.partition(key)).is_current():
+            with attempt(partition):
+                pass
+        given = {name: value for name, value in options.items() if value is not None}
+        result = self._execute(EVALUATE_JOB, {"ops": {"predictions": {"config": given}}}, key)
         for judged in result.asset_materializations_for_node("regression_verdicts"):
             return {name: judged.metadata[name].value for name in ("verdict", "reason", "run_id")}
         return {"verdict": "incomplete", "reason": _cause(result), "run_id": None}

@@ -1,4 +1,4 @@
-"""This module finds runs whose process has died.
+"""Finds runs whose process has died.
 
 Dagster would show them as started for ever. They would fill its queue's slots and hold back their schedule.
 """
@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import locked
 from wildlife_assets.graph import webhook
+from wildlife_assets.graph.compat.shell import open_workspace
 from wildlife_assets.graph.compat.tags import PARTITION_TAG
 from wildlife_assets.runs.tables import stored_rows
 
@@ -64,6 +65,7 @@ def dead_run_sensor(workspace: Workspace) -> dg.SensorDefinition:
     def fail_dead_runs(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         """Marks a run as failed once its process is gone, so that it holds no place in the queue."""
         failed = 0
+        open_workspace(workspace.root)  # for the webhook's URL
         for folder in _folder(workspace).glob("*"):
             marks, run = list(folder.glob("*.mark")), context.instance.get_run_by_id(folder.name)
             if run and marks and all(map(_abandoned, marks)):

@@ -1,4 +1,4 @@
-"""This module says how the partitioned assets depend on one another, and what the UI shows of their stored rows."""
+"""How the partitioned assets depend on one another, and what the UI shows of their stored rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -41,7 +41,14 @@ def code_version() -> str:
 
 
 def present(metadata: Row) -> Row:
-    return {name: value for name, value in metadata.items() if value is not None}
+    """Drops the empty values, and rounds the figures, of which the UI would show every digit."""
+    return {name: _rounded(value) for name, value in metadata.items() if value is not None}
+
+
+def _rounded(value: object) -> object:
+    if not isinstance(value, float):
+        return value
+    return round(value, 3) if abs(value) >= 0.1 else float(f"{value:.3g}")
 
 
 def as_table(rows: Iterable[Row], columns: Sequence[str]) -> dg.MetadataValue[Any]:
@@ -53,13 +60,17 @@ def as_table(rows: Iterable[Row], columns: Sequence[str]) -> dg.MetadataValue[An
     return dg.MetadataValue.md(table(columns, ([cell(row[name]) for name in columns] for row in rows)))
 
 
-def of_verdict(store: VerdictStore) -> Shown:
-    """Describes the verdict that `store` stored last."""
-    judged = store.judged
+def of_verdict(store: VerdictStore, judged: Row) -> Shown:
+    """Describes a stored verdict."""
     facts = {name: judged[name] for name in ("verdict", "reason", "run_id")}
     opening = dg.MetadataValue.md(fitted(judged["report"], _REPORT_BYTES))
-    report = {"report": opening, "report_path": dg.MetadataValue.path(store.report_path)}
-    return sha256_json(judged["report"]), present({**facts, **report})
+    paths = {"report_page": report_page(store), "report_path": dg.MetadataValue.path(store.report_path)}
+    return sha256_json(judged["report"]), {**facts, **paths, "report": opening}
+
+
+def report_page(store: VerdictStore) -> dg.MetadataValue[Any]:
+    """Returns the path of the verdict's HTML page. It is no link, since browsers follow none from a site to a file."""
+    return dg.MetadataValue.path(store.report_path.with_name(f"verdict-{store.model_id}.html"))
 
 
 def of_stage(store: VerdictStore, stage: str) -> Shown:

@@ -1,4 +1,4 @@
-"""This module shows a partition's final verdict in the warehouse and the report, and tells those who asked."""
+"""Shows a partition's final verdict in the warehouse and the report, and tells those who asked."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ from wildlife_assets.warehouse.marts import refresh
 
 @contextmanager
 def attempt(partition: Partition) -> Iterator[None]:
-    """Withdraws the stored verdict. An error in the block makes `incomplete` the final one."""
+    """Withdraws a verdict that no longer holds. An error in the block then makes `incomplete` the final one."""
     try:
         with partition.attempt():
             yield

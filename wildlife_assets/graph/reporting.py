@@ -1,4 +1,4 @@
-"""This module defines the marts and the report. They are also a job, because a failed gate skips what follows."""
+"""The marts and the report. They are also a job, because a failed gate skips what follows."""
 
 from collections.abc import Iterator
 from textwrap import shorten
@@ -33,6 +33,7 @@ def marts(
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
     """Every model's verdict, and the leaderboard, slices, costs, shared mistakes and suspect labels."""
     with readable(context):
+        workspace.withdraw_outdated_passes()
         standings, tests = build_and_test(workspace.open())
     shown = [{**row, "reason": shorten(row["reason"] or "", _REASON_CHARACTERS)} for row in standings[:MOST_ROWS]]
     verdicts = as_table(shown, ("model", "accuracy", "verdict", "reason"))

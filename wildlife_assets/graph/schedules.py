@@ -1,4 +1,4 @@
-"""This module gives each suite a schedule. One that can spend money starts off, and runs only under a cap."""
+"""Gives each suite a schedule. One that can spend money starts off, and runs only under a cap."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, listing
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
+from wildlife_assets.graph.compat.shell import open_workspace
 from wildlife_assets.graph.liveness import busy_keys
 
 _UNDECLARED = ScheduleConfig(cron="0 3 * * *")
@@ -42,7 +43,7 @@ def _schedule(name: str, workspace: Workspace, loaded: SuiteConfig, job: str) ->
 
     def requests(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
         try:
-            options = _options(Workspace.open(workspace.root), loaded, starts_on)
+            options = _options(open_workspace(workspace.root), loaded, starts_on)
         except WildlifeError as error:
             raise dg.Failure(str(error)) from None
         # Otherwise a schedule that is faster than its runs would queue them without end, each with a cap to spend.

@@ -1,4 +1,4 @@
-"""This module tells a webhook of a failed gate, in the form that Slack and its imitators take."""
+"""Tells a webhook of a failed gate, in the form that Slack and its imitators take."""
 
 import html
 import logging

@@ -29,7 +29,8 @@ from wildlife_assets.core.reads import Reads, is_unchanged, kept_hashes, recordi
 from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.media import s3
 from wildlife_assets.media.store import MediaStore
-from wildlife_assets.runs.accepted import accepted_path
+from wildlife_assets.runs.accepted import accepted_path, read_accepted
+from wildlife_assets.runs.tables import current_run, stored_rows
 from wildlife_assets.stages.catalog import load_tasks, open_model
 
 _NO_BEARING = {"models", "schedule", "max_cost", "max_workers", "display_name", "notes"}
@@ -49,6 +50,10 @@ class SuiteInputs:
 
     def version(self, model_id: str) -> str:
         """Returns a hash that changes with any of the model's inputs. A broken config is an input like any other."""
+        return self.with_acceptances(self.files_version(model_id), self._identity(model_id))
+
+    def files_version(self, model_id: str) -> str:
+        """Hashes all inputs but the accepted falls, which belong to a model only once it has been scored."""
         parts: list[object] = []
         with suppress(WildlifeError):
             suite = self._suite
@@ -56,9 +61,27 @@ class SuiteInputs:
             if suite.gate:
                 file = suite.gate.baseline_file(model_id)
                 parts.append(_hash(self._workspace.path(file)) if file else self._model(suite.gate.baseline))
-                parts.append(_hash(self._dataset.get("accepted", "")))
             parts.append(suite.extractor and _settings(self._workspace.extractor(suite.extractor)))
         return sha256_json(parts)
+
+    def with_acceptances(self, version: str, identity: str | None) -> str:
+        """Adds the falls that were accepted for one answer sheet's identity. Other models' have no bearing on it."""
+        path = None
+        with suppress(WildlifeError, KeyError):
+            path = Path(self._dataset["accepted"]) if self._suite.gate else None
+        try:
+            own = [each.model_dump() for each in read_accepted(path) if each.model_sha256 == identity]
+        except (WildlifeError, OSError) as error:
+            return sha256_json([version, str(error)])
+        return sha256_json([version, own]) if own else version
+
+    def _identity(self, model_id: str) -> str | None:
+        """Returns the identity of the model's current run, as it was last judged."""
+        folder = self._workspace.runs / self._suite_id / model_id
+        with suppress(WildlifeError):
+            for verdict in stored_rows(folder / str(current_run(folder)), "regression_verdicts"):
+                return verdict.get("identity")
+        return None
 
     @cached_property
     def _suite(self) -> SuiteConfig:

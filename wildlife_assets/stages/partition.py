@@ -24,12 +24,13 @@ from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import STAGES, current_run, set_current_run, table_path, write_table
+from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.fresh import Round
 from wildlife_assets.stages.gating import GateSetup, accept_falls, save_as_baseline, verdict_on
-from wildlife_assets.stages.inputs import inputs_version
-from wildlife_assets.stages.predict import Progress, RunOptions
-from wildlife_assets.stages.verdicts import VerdictStore
+from wildlife_assets.stages.inputs import SuiteInputs
+from wildlife_assets.stages.predict import Progress, RunOptions, left_to_ask
+from wildlife_assets.stages.verdicts import OUTDATED, VerdictStore, has_finding
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.verdict import Verdict
 
@@ -41,6 +42,7 @@ class Partition(VerdictStore):
     """
 
     s3_client: Callable[[], Any] | None = None
+    _has_begun = False
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -48,6 +50,54 @@ class Partition(VerdictStore):
         evaluation = Evaluation(self.workspace, suite, model, self.folder, self.s3_client)
         evaluation.on_start, evaluation.on_update = self._make_current, self._announce
         return evaluation
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Withdraws a verdict that no longer holds. Whatever then stops the block becomes the verdict's reason.
+
+        A verdict that holds is left standing, whether or not the block fails, until a model is to be asked.
+        """
+        if not self._has_begun and not self.verdict_holds():
+            self.withdraw_verdict()
+        self._has_begun = True
+        try:
+            yield
+        except Exception as error:
+            if self.judged or not self.verdict_holds():
+                self.store_error(error)
+            raise
+
+    def verdict_holds(self) -> bool:
+        """Tells whether the stored verdict is on today's inputs and run, with no stage left to bring up to date."""
+        run = self.scored_run() if self.is_current() else None
+        if run is None or run.id != self.verdict().get("run_id"):
+            return False
+        with suppress(WildlifeError, OSError):
+            return Chain(self.evaluation.grading(run)).holds("confusion_matrices")
+        return False
+
+    def scored_run(self) -> Run | None:
+        """Returns the run of today's tasks, weights and settings, if the verdict is all that it lacks."""
+        with suppress(WildlifeError, OSError):
+            run = self.evaluation.latest_run()
+            return run if run and table_path(run.folder, "confusion_matrices").exists() else None
+        return None
+
+    def can_be_judged_again(self) -> bool:
+        """Tells whether the verdict alone can be made anew: the run is scored, and the baseline is fit to judge it."""
+        with suppress(WildlifeError, OSError):
+            run = self.scored_run()
+            return run is not None and self._has_a_baseline_for(run)
+        return False
+
+    def _has_a_baseline_for(self, run: Run) -> bool:
+        gate = self.evaluation.suite.gate
+        if path := self._baseline_path(self.model_id):
+            return could_judge(saved_baseline(path), self.evaluation.grading(run))
+        if gate is None or gate.baseline == self.model_id:
+            return True
+        baseline = self._sibling(gate.baseline)
+        return baseline.is_current() and baseline.verdict().get("verdict") != "incomplete"
 
     def task_manifest(self) -> list[Row]:
         tasks = _task_rows(self.evaluation.tasks)
@@ -72,15 +122,33 @@ class Partition(VerdictStore):
 
     def run(self, options: RunOptions) -> Verdict:
         """Does every step after `task_manifest` and `cached_media`, without Dagster."""
-        self.evaluation.run(self._worth_asking(options))
+        self.evaluation.run(self._before_asking(options))
         return self.regression_verdicts()
 
-    def predictions(self, options: RunOptions) -> tuple[Progress, Run]:
-        return self.evaluation.predictions(self._worth_asking(options))
+    def predictions(
+        self, options: RunOptions, on_withdrawal: Callable[[], None] = lambda: None
+    ) -> tuple[Progress, Run]:
+        return self.evaluation.predictions(self._before_asking(options, on_withdrawal))
+
+    def _before_asking(self, options: RunOptions, on_withdrawal: Callable[[], None] = lambda: None) -> RunOptions:
+        """Returns the options to ask with. If they would add to the answers, the verdict is withdrawn first."""
+        options, evaluation = self._worth_asking(options), self.evaluation
+        if not self.is_pending:
+            run = evaluation.run_to_resume(options.fresh)
+            is_judged = run is not None and run.id == self.verdict().get("run_id")
+            if not (run and is_judged) or (options.retry_failed and self._has_failed_calls(run)):
+                self.withdraw_verdict()
+                on_withdrawal()
+        return options
+
+    def _has_failed_calls(self, run: Run) -> bool:
+        return bool(left_to_ask(self.evaluation.tasks, run.replies(self.evaluation.tasks), retry_failed=True))
 
     def resolutions(self) -> None:
         with self._run_with("predictions") as run:
-            self.evaluation.update(run, "resolutions", online=True)
+            remade = self.evaluation.update(run, "resolutions", online=True)
+        if remade:  # as when an extractor's failed calls were asked again
+            self.withdraw_verdict()
 
     def scores(self) -> None:
         with self._run_with("resolutions") as run:
@@ -93,11 +161,13 @@ class Partition(VerdictStore):
     def regression_verdicts(self) -> Verdict:
         """Judges the stored scores, once each link from today's inputs to them is up to date."""
         # Taken before anything is read, so that an edit made meanwhile leaves the verdict out of date.
-        inputs = inputs_version(self.workspace, self.key)
+        suite_inputs = SuiteInputs(self.workspace, self.suite_id)
+        files = suite_inputs.files_version(self.model_id)
         self.evaluation.verify_media()
         with self._run_with("confusion_matrices") as run:
             self.evaluation.update(run, "confusion_matrices")
             results = self.evaluation.results(run)
+        inputs = suite_inputs.with_acceptances(files, results.sheet.identity)
         verdict = verdict_on(results, self._gate(results.sheet), self._occasion())
         self.store(verdict, results, inputs)
         for candidate in self._candidates():
@@ -112,7 +182,7 @@ class Partition(VerdictStore):
             results = self.evaluation.results(run)
         for stage in STAGES if returned else ():
             self.listener(self, stage)
-        if (remade or returned) and not self.is_pending:
+        if (remade or returned or has_finding(self.verdict(), OUTDATED)) and not self.is_pending:
             self.regression_verdicts()
         return results
 
@@ -161,7 +231,7 @@ class Partition(VerdictStore):
     def accept(self, reason: str) -> Path:
         """Accepts the falls of the stored verdict, judges the run again, and returns the file to commit."""
         stored = self.verdict()
-        if stored.get("verdict") != "regressed" or stored.get("inputs") != inputs_version(self.workspace, self.key):
+        if stored.get("verdict") != "regressed" or not self.is_current():
             state = "out of date" if stored.get("verdict") == "regressed" else stored.get("verdict", "missing")
             raise WildlifeError(
                 f"The verdict on {self.key} is {state}. Only falls that you have seen can be accepted: {self.command}."
@@ -191,7 +261,8 @@ class Partition(VerdictStore):
         run = self.evaluation.latest_run()
         if run is None:
             raise WildlifeError(
-                f"{self.key} has no run with its present tasks and settings. Make its predictions: {self.command}.",
+                f"{self.key} has no run with its present tasks and settings. "
+                f"Materialize its predictions, or use {self.command}.",
                 self.way_out(),
             )
         with run.locked():
@@ -264,6 +335,8 @@ class Partition(VerdictStore):
                     log.info("Running the baseline %s first.", self.key)
                     with self.attempt():
                         self.run(RunOptions())
+        if evaluation.latest_run() is None:  # the gate adds the way out
+            raise WildlifeError(f"{self.key} has no run with its present tasks and settings.")
         return self.results().sheet
 
 

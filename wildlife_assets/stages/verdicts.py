@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Callable
 
@@ -11,14 +10,17 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, explain, way_out_of
 from wildlife_assets.core.files import Row, locked, never_stale, now, write_atomic
 from wildlife_assets.core.ways_out import Action, WayOut
+from wildlife_assets.gate.findings import EXIT_CODES
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.runs.cap import kept_cap
 from wildlife_assets.runs.tables import VERDICT_TABLES, append_row, stored_rows, table_path, write_table
+from wildlife_assets.stages.inputs import inputs_version
 from wildlife_assets.verdicts.advice import run_command
 from wildlife_assets.verdicts.evidence import broken_segments, species_changes, unannotated_segments
 from wildlife_assets.verdicts.verdict import Verdict, unreached
 
 VERDICT = "regression_verdicts"
+PENDING, OUTDATED = "pending", "outdated"
 Listener = Callable[["VerdictStore", str], None]
 """Is told of each change to what is stored: whose it is, and of which stage."""
 
@@ -56,7 +58,12 @@ class VerdictStore:
     @property
     def is_pending(self) -> bool:
         """Whether an attempt has begun and not ended. It may be running, or it may have been killed."""
-        return any(finding["kind"] == "pending" for finding in self.verdict().get("findings", ()))
+        return has_finding(self.verdict(), PENDING)
+
+    def is_current(self, inputs: str | None = None) -> bool:
+        """Tells whether a verdict was reached, on the inputs as they are now. `inputs` is their version, if known."""
+        stored = self.verdict()
+        return bool(stored.get("inputs")) and stored["inputs"] == (inputs or inputs_version(self.workspace, self.key))
 
     def withdraw_verdict(self) -> bool:
         """Makes the verdict `incomplete` before any work, so that not even `kill -9` leaves an old `passed`.
@@ -66,28 +73,41 @@ class VerdictStore:
         way_out = self.way_out()
         if self.is_pending and ways_out_in(self.verdict()) == [way_out]:
             return False
-        reason = f"This attempt has not reached a verdict. If it has ended, resume it: {self.command}."
-        self.store(unreached(reason, "pending", way_out), logged=False)
+        advice = f" If it has ended, resume it: {self.command}."
+        self.store(unreached("This attempt has not reached a verdict.", PENDING, way_out, advice), logged=False)
         return True
+
+    def withdraw_if_outdated(self, inputs: str | None = None) -> bool:
+        """Withdraws a verdict that lets the model through, if its inputs have changed. One that blocks it stays."""
+        if not lets_through(self.verdict()) or self.is_current(inputs):
+            return False
+        self.store(self.outdated(), logged=False)
+        return True
+
+    def outdated(self) -> Verdict:
+        """Returns what replaces a verdict whose inputs have changed. It names a config that has been broken."""
+        cause = "The weights, the dataset, a config or the baseline has changed since the last verdict."
+        try:
+            self.workspace.suite(self.suite_id)
+            self.workspace.model(self.model_id)
+        except WildlifeError as error:
+            cause = str(error)
+        return unreached(cause, OUTDATED, self.way_out(), f"\nJudge it again: {self.command}.")
 
     def withdraw_for_new_baseline(self, unless_digest: str | None = None) -> None:
         """Withdraws a verdict that was reached. Given the new baseline's digest, only one on other answers."""
         stored = self.verdict()
         if stored.get("run_id") and not (unless_digest and stored.get("baseline_digest") in (None, unless_digest)):
-            reason = f"The baseline has changed. Judge it again: {self.command}."
-            verdict = unreached(reason, "baseline_changed", self.way_out())
+            advice = f" Judge it again: {self.command}."
+            verdict = unreached("The baseline has changed.", "baseline_changed", self.way_out(), advice)
             self.store(replace(verdict, awaits_baseline=True), logged=False)
 
-    @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """Withdraws the verdict for the work in the block. Whatever stops that work becomes the verdict's reason."""
-        self.withdraw_verdict()
-        try:
-            yield
-        except Exception as error:
-            reason = f"{explain(error)}\nThen: {self.command}."
-            self.store(unreached(reason, way_out=way_out_of(error) or self.way_out()))
-            raise
+    def store_error(self, error: Exception) -> None:
+        """Makes the error that stopped an attempt its verdict."""
+        way_out = way_out_of(error)
+        names_the_command = way_out is not None and way_out.action == "run"
+        advice = "" if names_the_command else f"\nThen: {self.command}."
+        self.store(unreached(explain(error), way_out=way_out or self.way_out(), advice=advice))
 
     def store(
         self, verdict: Verdict, results: Results | None = None, inputs: str | None = None, *, logged: bool = True
@@ -96,7 +116,9 @@ class VerdictStore:
         entry = _log_entry(verdict, results)
         self.judged = {
             **entry,
+            "cause": verdict.cause,
             "inputs": inputs,
+            "identity": results and results.sheet.identity,
             "baseline_digest": verdict.against.digest if verdict.against else None,
             "awaits_baseline": verdict.awaits_baseline,
             "findings": list(map(asdict, verdict.findings)),
@@ -135,6 +157,15 @@ def _log_entry(verdict: Verdict, results: Results | None) -> Row:
         "accuracy": results and results.scores.summary["accuracy"],
         "judged_at": now(),
     }
+
+
+def lets_through(judged: Row) -> bool:
+    """Tells whether a stored verdict is `passed` or `ungated`."""
+    return EXIT_CODES.get(judged.get("verdict", "")) == 0
+
+
+def has_finding(judged: Row, kind: str) -> bool:
+    return any(finding["kind"] == kind for finding in judged.get("findings", ()))
 
 
 def ways_out_in(judged: Row) -> list[WayOut]:

@@ -273,11 +273,11 @@ def _from_its_fields(it: Subject) -> str:
     return " ".join(filter(None, parts)) + "."
 
 
-def reason(judgement: Judgement, results: Results) -> str:
+def reason(judgement: Judgement, results: Results, *, with_advice: bool = True) -> str:
     """Joins the sentences of the findings, first those that decided the outcome."""
     parts = _all_clear(judgement)
     for finding in worth_saying(judgement):
-        parts += [sentence(finding, results, judgement.comparison), advice(finding.way_out)]
+        parts += [sentence(finding, results, judgement.comparison), advice(finding.way_out if with_advice else None)]
     return " ".join(filter(None, parts)).replace("\n ", "\n")
 
 

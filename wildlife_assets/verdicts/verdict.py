@@ -22,6 +22,8 @@ class Verdict(Judgement):
 
     reason: str = ""
     sections: Sequence[Section] = ()
+    cause: str = ""
+    """The reason without its advice for a terminal. Dagster's UI gives its own."""
 
     @property
     def ways_out(self) -> list[WayOut]:
@@ -36,9 +38,10 @@ class Verdict(Judgement):
 
 def worded(judgement: Judgement, results: Results, occasion: Occasion) -> Verdict:
     sections = [*summary_of(judgement, results, occasion), *sections_of(judgement, results)]
-    return Verdict(**vars(judgement), reason=sentences.reason(judgement, results), sections=sections)
+    reason, cause = sentences.reason(judgement, results), sentences.reason(judgement, results, with_advice=False)
+    return Verdict(**vars(judgement), reason=reason, sections=sections, cause=cause)
 
 
-def unreached(reason: str, kind: str = "stopped", way_out: WayOut | None = None) -> Verdict:
+def unreached(cause: str, kind: str = "stopped", way_out: WayOut | None = None, advice: str = "") -> Verdict:
     """Returns the verdict of an attempt that did not get as far as the gate."""
-    return Verdict([Finding(kind, "undecided", way_out=way_out)], reason=reason)
+    return Verdict([Finding(kind, "undecided", way_out=way_out)], reason=cause + advice, cause=cause)

@@ -1,1 +1,1 @@
-"""This package holds every use of Dagster's private API. Check it when Dagster's version bound is raised."""
+"""Every use of Dagster's private API. Check it when Dagster's version bound is raised."""

@@ -1,4 +1,4 @@
-"""This module gives Dagster's Celery executor a time limit. On its own it waits for ever for a killed worker."""
+"""Gives Dagster's Celery executor a time limit. On its own it waits for ever for a killed worker."""
 
 import threading
 import time
@@ -57,7 +57,7 @@ def worker_app(broker: str) -> Any:
 
 
 class WatchfulExecutor(CeleryExecutor):
-    """This executor sends each step to a worker, and fails a step that no worker has in hand for `timeout_s`."""
+    """An executor that sends each step to a worker, and fails a step that no worker has in hand for `timeout_s`."""
 
     def __init__(self, watcher: Watcher, broker: str, timeout_s: float) -> None:
         super().__init__(RetryMode.DISABLED, broker=broker, backend=broker, config_source=SETTINGS)

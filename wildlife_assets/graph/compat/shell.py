@@ -1,9 +1,23 @@
-"""This module makes Dagster's own commands treat .env as the other commands do."""
+"""Makes Dagster's own commands treat .env as the other commands do."""
 
 import os
 from pathlib import Path
 
 from dotenv import dotenv_values
+
+from wildlife_assets.config.environment import env_file
+from wildlife_assets.config.workspace import Workspace
+
+
+def open_workspace(root: Path) -> Workspace:
+    """Opens a workspace for a run or a tick.
+
+    `dagster dev` copies .env over the shell's variables once, as it starts. Each run and tick does that again, or
+    a key that has since been corrected would be ignored.
+    """
+    if os.environ.get("DAGSTER_IS_DEV_CLI"):
+        os.environ.update(env_file(root))
+    return Workspace.open(root)
 
 
 def restore_shell_variables() -> None:

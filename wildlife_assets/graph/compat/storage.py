@@ -7,6 +7,9 @@ from sqlite3 import Error as SqliteError
 from typing import Any
 
 import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationTargetMaterializationData as Target,
+)
 from dagster._core.instance import InstanceRef
 from dagster._core.storage.event_log import SqlEventLogStorage
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
@@ -16,7 +19,7 @@ from sqlalchemy.exc import DBAPIError
 
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
-from wildlife_assets.core.files import locked
+from wildlife_assets.core.files import Row, locked
 from wildlife_assets.core.untracked import make_untracked
 
 # Capturing the standard streams would take the terminal from the progress bars.
@@ -56,15 +59,27 @@ def open_instance(folder: Path, settings: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_ref(reference)
 
 
-def report_outside_a_run(
-    instance: dg.DagsterInstance, event: dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
-) -> None:
-    """Reports an event. Dagster has room for one such result of a check for each partition, so the last one goes."""
+def report_check(instance: dg.DagsterInstance, asset: str, key: str, result: Row) -> None:
+    """Reports a check's result outside a run. It names the latest materialization, or the UI would say Missing."""
+    found = instance.fetch_materializations(dg.AssetRecordsFilter(dg.AssetKey(asset), [key]), limit=1).records
+    targets = [Target(storage_id=each.storage_id, run_id=each.run_id, timestamp=each.timestamp) for each in found]
+    forget_result_outside_a_run(instance, asset, result["check_name"], key)
+    instance.report_runless_asset_event(
+        dg.AssetCheckEvaluation(
+            dg.AssetKey(asset),
+            partition=key,
+            blocking=True,
+            target_materialization_data=next(iter(targets), None),
+            **result,
+        )
+    )
+
+
+def forget_result_outside_a_run(instance: dg.DagsterInstance, asset: str, check: str, key: str) -> None:
+    """Deletes such a result. Dagster has room for only one, and it would hide that of a run that was queued earlier."""
     storage: Any = getattr(instance.event_log_storage, "_storage", instance.event_log_storage)
     storage = getattr(storage, "event_log_storage", storage)
-    if isinstance(event, dg.AssetCheckEvaluation) and isinstance(storage, SqlEventLogStorage):
-        table, asset = AssetCheckExecutionsTable, event.asset_key.to_string()
-        earlier = {"run_id": "", "asset_key": asset, "check_name": event.check_name, "partition": event.partition}
+    if isinstance(storage, SqlEventLogStorage):
+        earlier = {"run_id": "", "asset_key": dg.AssetKey(asset).to_string(), "check_name": check, "partition": key}
         with storage.index_connection() as connection:
-            connection.execute(table.delete().filter_by(**earlier))
-    instance.report_runless_asset_event(event)
+            connection.execute(AssetCheckExecutionsTable.delete().filter_by(**earlier))

@@ -1,4 +1,4 @@
-"""This module knows the tags by which Dagster places runs, and tells what each materialization was made from."""
+"""The tags by which Dagster places runs, and tells what each materialization was made from."""
 
 from collections.abc import Iterable, Sequence
 
@@ -41,7 +41,13 @@ def reread_parents(context: dg.AssetExecutionContext, parents: Iterable[str]) ->
         context.get_step_execution_context().wipe_input_asset_version_info(dg.AssetKey(parent))
 
 
-def green_keys(instance: dg.DagsterInstance, asset: str, keys: Sequence[str]) -> set[str]:
-    """Returns the partitions that the UI shows as materialized."""
+def range_tags(first: str, last: str) -> dict[str, str]:
+    """Returns the tags of one run for several partitions."""
+    return {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
+
+
+def colours(instance: dg.DagsterInstance, asset: str, keys: Sequence[str]) -> dict[str, str | None]:
+    """Returns `green` or `red` for each partition, as in the UI. It is None for one that is missing or under way."""
     statuses = instance.get_status_by_partition(dg.AssetKey(asset), keys, dg.StaticPartitionsDefinition(keys)) or {}
-    return {key for key, status in statuses.items() if status and status.value == "MATERIALIZED"}
+    names = {"MATERIALIZED": "green", "FAILED": "red"}
+    return {key: names.get(status.value) if (status := statuses.get(key)) else None for key in keys}
