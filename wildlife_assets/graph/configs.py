@@ -51,7 +51,8 @@ def _problems(workspace: Workspace, suite_id: str) -> Iterator[str]:
     except WildlifeError as error:
         yield str(error)
         models = _listed_models(workspace, suite_id)
-    for check in [*checks, *(partial(workspace.model, model) for model in models)]:
+    checks += [partial(workspace.model, model) for model in models]
+    for check in checks:
         try:
             check()
         except WildlifeError as error:

@@ -62,6 +62,7 @@ def test_only_the_pages_whose_rows_changed_are_drawn_again(own_demo, monkeypatch
 def test_a_withdrawn_verdict_leaves_every_page_even_if_the_run_is_then_killed(own_demo, monkeypatch):
     assert [text(name).count(PASSED) for name in ("index.html", "demo/index.html")] == [2, 2]
     monkeypatch.setattr(Launcher, "evaluate", lambda *_: 1 / 0)
+    shutil.copy("data/demo/models/demo-v3.onnx", "data/demo/models/demo-v2.onnx")
     assert CliRunner().invoke(app, ["run", "demo/demo-v2"]).exit_code == 2
     for name in ("index.html", "demo/index.html"):
         assert text(name).count(PASSED) == 1 and "incomplete †" in text(name)
