@@ -32,6 +32,7 @@ from wildlife_assets.stages.catalog import detects, load_tasks
 from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.gating import GateSetup, accept_falls, save_as_baseline, verdict_on
 from wildlife_assets.stages.predict import RunOptions
+from wildlife_assets.stages.wording import as_asked_before
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.report import EvaluationReport, SpeciesMetrics, report_of
@@ -78,6 +79,8 @@ class ModelEvaluator:
         absent_is_silent: bool = False,
         slices: Sequence[str] = (),
         accepted: Place | None = None,
+        max_cost: float | None = None,
+        offline: bool = False,
     ) -> None:
         if task not in (None, "naming") and not detects(str(task)):
             raise WildlifeError(f"There is no task {task}. Give naming or detection.")
@@ -97,6 +100,7 @@ class ModelEvaluator:
         }
         self._names = {"synonyms": synonyms, "taxonomy": taxonomy}
         self._slices, self._accepted = [slices] if isinstance(slices, str) else list(slices), accepted
+        self._hosted: Row = {"max_cost": RunOptions(max_cost).checked().max_cost, "offline": offline}
         self._policy()
 
     def evaluate(self, model_path: Place, dataset_path: Place, *, fresh: bool = False) -> EvaluationReport:
@@ -139,7 +143,7 @@ class ModelEvaluator:
 
     def _golden(self, workspace: Workspace, place: GoldenLocation, task: str | None) -> _Golden:
         names = {key: _absolute(given) for key, given in self._names.items() if given}
-        return _Golden(workspace, place, names, task, self._slices)
+        return _Golden(workspace, place, names, task, self._slices).with_keys(self._hosted)
 
     def _save(self, results: Results, verdict: Verdict, setup: GateSetup, path: Path, *, is_accepting: bool) -> None:
         # Saved over a baseline, a run that did not pass would pass on the next try.
@@ -229,10 +233,15 @@ class _Golden:
             self._suite = SuiteConfig(id="golden", dataset=dataset, task="detection", slices=slices)
             self._tasks = load_tasks(self._suite, workspace)
 
+    def with_keys(self, keys: Row) -> _Golden:
+        """Sets keys of the suite that do not bear on its tasks."""
+        self._suite = self._suite.model_copy(update=keys)
+        return self
+
     def run(self, config: ModelConfig, fresh: bool = False) -> Results:
         workspace = self._workspace
         evaluation = Evaluation(workspace, self._suite, config, workspace.data / "evaluations" / config.id)
-        evaluation.tasks = self._tasks
+        evaluation.tasks = as_asked_before(self._tasks, workspace)
         if evaluation.model.paid and workspace.scratch:
             raise WildlifeError(
                 f"Paid replies cannot be kept in {workspace.root}. Set WILDLIFE_HOME to a writable folder."
@@ -259,6 +268,8 @@ class _Golden:
         command = ["orpheus-model-eval", "--model", "TRUSTED_MODEL", "--dataset", str(self._suite.dataset.path)]
         if options.pop("absent_is_silent", None):
             command.append("--absent-is-silent")
+        if self._suite.offline:
+            command.append("--offline")
         for name, given in options.items():
             command += [f"--{name.replace('_', '-')}", given]
         if s3.is_uri(baseline):

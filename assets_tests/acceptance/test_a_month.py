@@ -135,3 +135,16 @@ def test_a_pull_request_cannot_bring_a_suite_its_own_baseline(repository):
     sounds.gated("worse")
     assert evaluate("s/worse").outcome == "passed"
     step("dagster-gate.yml", "Make sure", exits=1)
+
+
+@pytest.mark.parametrize(("gate", "on_main"), [("model-gate.yml", "renew-baseline.yml"), ("dagster-gate.yml",) * 2])
+def test_every_pull_request_can_read_a_cache_of_replies_that_main_saved(gate, on_main):
+    def read(workflow, action):
+        content = yaml.safe_load((WORKFLOWS / workflow).read_text())
+        (job,) = content["jobs"].values()
+        triggers = content[True]  # YAML reads the key `on` so
+        return triggers, next(step["with"] for step in job["steps"] if action in step.get("uses", ""))
+
+    (_, restored), (triggers, saved) = read(gate, "cache/restore"), read(on_main, "cache/save")
+    assert triggers["push"]["branches"] == ["main"]
+    assert saved["key"].startswith(restored["restore-keys"]) and saved["path"] == restored["path"]

@@ -3,6 +3,9 @@ name: Model gate with Dagster
 
 on:
   pull_request:
+  # Only a cache that is saved on main serves every pull request, so the gate runs there too.
+  push:
+    branches: [main]
 
 permissions:
   contents: read
@@ -10,7 +13,7 @@ permissions:
 
 concurrency:
   group: dagster-gate-${{ github.ref }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 env:
   # Where your copy is. It is written here because a repository's variables are empty in a fork's pull request.
@@ -39,6 +42,7 @@ jobs:
       - name: Install
         run: pip install "$SOURCE"
       - name: Take the baseline from the target branch, not from the pull request
+        if: ${{ github.event_name == 'pull_request' }}
         shell: bash
         env:
           BASELINE: ${{ matrix.baseline }}
@@ -61,7 +65,7 @@ jobs:
       - name: Gate
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          WILDLIFE_GITHUB_COMMENT: "1"
+          WILDLIFE_GITHUB_COMMENT: ${{ github.event_name == 'pull_request' && '1' || '' }}
           PARTITION: ${{ matrix.partition }}
         run: dagster asset materialize -m wildlife_assets.definitions --select '*' --partition "$PARTITION"
       - name: Make sure that the suite was held to that baseline

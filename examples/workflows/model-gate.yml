@@ -18,7 +18,8 @@ env:
   SOURCE: git+https://HOST/OWNER/wildlife-assets@COMMIT
   # For hosted models: a lasting place for the replies that were paid for, such as s3://BUCKET/wildlife, with the
   # credentials of a step of your own. While it is empty they live only in the Actions cache, which expires after a week
-  # unused, and are then paid for again.
+  # unused, and are then paid for again. A pull request reads the cache that renew-baseline.yml saves on main,
+  # and none that another pull request saved.
   REPLIES: ""
 
 jobs:
@@ -58,7 +59,7 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
         run: >-
           orpheus-model-eval --model models/model.tflite --dataset golden --baseline golden/baseline.json
-          --threshold 0.05 --output report.html --github-comment
+          --threshold 0.05 --max-cost 5 --output report.html --github-comment
       # Whatever the verdict, since data/evaluations holds the replies that were paid for.
       - uses: actions/cache/save@v4
         if: ${{ always() }}

@@ -6,6 +6,8 @@ on:
     branches: [main]
     # The baseline is among these, so that one which a pull request has edited is made anew from the model.
     paths: ["models/**", "golden/**"]
+  # By hand, to fill the cache of replies for the first time or after it has expired.
+  workflow_dispatch:
 
 permissions:
   contents: write
@@ -16,6 +18,8 @@ concurrency:
 
 env:
   SOURCE: git+https://HOST/OWNER/wildlife-assets@COMMIT
+  # The same place for paid replies as in model-gate.yml.
+  REPLIES: ""
 
 jobs:
   renew:
@@ -30,12 +34,29 @@ jobs:
           python-version: "3.11"
       - name: Install
         run: pip install "$SOURCE"
+      - uses: actions/cache/restore@v4
+        with:
+          path: data
+          key: wildlife-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: wildlife-
+      - name: Fetch the paid replies
+        if: ${{ env.REPLIES != '' }}
+        run: aws s3 sync "$REPLIES" data
       # With the options of the gate. Only a model that passes replaces the baseline.
       # For a suite: `wildlife run SUITE/MODEL && wildlife promote SUITE/MODEL`.
       - name: Renew
         run: >-
-          orpheus-model-eval --model models/model.tflite --dataset golden --threshold 0.05
+          orpheus-model-eval --model models/model.tflite --dataset golden --threshold 0.05 --max-cost 5
           --baseline golden/baseline.json --save-baseline golden/baseline.json
+      # Only a cache that is saved on main serves every pull request.
+      - uses: actions/cache/save@v4
+        if: ${{ always() }}
+        with:
+          path: data
+          key: wildlife-${{ github.run_id }}-${{ github.run_attempt }}
+      - name: Keep the paid replies
+        if: ${{ always() && env.REPLIES != '' }}
+        run: aws s3 sync data "$REPLIES" --exclude '*' --include 'runs/*' --include 'evaluations/*' --include 'trials/*'
       - name: Commit
         run: |
           git add golden/baseline.json

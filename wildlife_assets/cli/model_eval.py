@@ -49,6 +49,12 @@ def main(
     save_baseline: Annotated[Optional[str], _text("PATH", "Save this run as a baseline.")] = None,
     json: Annotated[Optional[Path], typer.Option(help="Where to write the report's fields as JSON.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Ask a hosted model anew, and keep its earlier run.")] = False,
+    max_cost: Annotated[
+        Optional[float], typer.Option(min=0, help="Spending cap for each hosted model's whole run, in USD.")
+    ] = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Match names in replies to photos without iNaturalist.")
+    ] = False,
     github_comment: Annotated[
         bool, typer.Option("--github-comment", help="Post the report on the pull request, or update it there.")
     ] = False,
@@ -122,6 +128,8 @@ def main(
                 absent_is_silent=absent_is_silent,
                 slices=[name.strip() for given in slices or [] for name in given.split(",")],
                 accepted=accepted,
+                max_cost=max_cost,
+                offline=offline,
                 **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
             )
             save_to = Path(save_baseline).expanduser() if save_baseline else None

@@ -108,6 +108,7 @@ class SuiteConfig(Config):
     repeats: int = Field(default=1, ge=1, le=100)
     slices: list[str] = Field(default_factory=list)
     grading: Rules = "published"
+    offline: bool = False
     extractor: Optional[str] = None
     max_cost: Optional[float] = Field(default=None, ge=0, allow_inf_nan=False)
     max_workers: int = Field(default=DEFAULT_WORKERS, ge=1)
@@ -140,6 +141,12 @@ class SuiteConfig(Config):
             raise ValueError("`label` is only for `task: pairs`. Remove it")
         if self.dataset.kind == "wildlife-csi" and (self.task != "naming" or self.model_fields_set & {*_SAMPLING_KEYS}):
             raise ValueError("a wildlife-csi suite is frozen: its task is `naming`, and it takes no sampling keys")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_offline(self) -> SuiteConfig:
+        if self.offline and self.dataset.kind == "wildlife-csi":
+            raise ValueError("`offline` is for your own photos, since Wildlife CSI is graded by iNaturalist. Remove it")
         return self
 
     @model_validator(mode="after")

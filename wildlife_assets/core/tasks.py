@@ -60,6 +60,8 @@ class Task:
     """Which asking of the question this is, in a suite with `repeats`."""
     repeat_of: str = ""
     """The id of the first asking, for each later one."""
+    hashed_prompts: tuple[str, str] | None = None
+    """The two prompts that the tasks hash has, where those that are sent were fitted to the set."""
 
     @property
     def name(self) -> str:

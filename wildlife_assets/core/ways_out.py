@@ -8,6 +8,7 @@ from typing import Literal
 Action = Literal[
     "run",  # all steps of `key`
     "retry",  # the failed calls of `key`
+    "mend_request",  # change what the provider objects to, and only then retry
     "retry_baseline",  # the same, where `key` is the baseline
     "fresh",  # ask the model at fault anew
     "raise_cap",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.csi.extraction import extractions_path, extractor_bill
 from wildlife_assets.csi.extractor import PROVIDER_ERROR, Extractor
+from wildlife_assets.csi.parser import BINOMIAL
 from wildlife_assets.csi.resolver import Resolver, Scoring, score_folder
 from wildlife_assets.csi.score_files import NOT_COMPARABLE, SCORE_FILES, ScoredRun, write_score_files
 from wildlife_assets.grading.one_answer.levels import Graded, higher_ranks
@@ -24,7 +26,8 @@ from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats.metrics import Counts
 from wildlife_assets.suites.dataset import Item
 
-# Part of the tasks hash of a user's own photos.
+_OFFLINE = "Graded offline: only the set's own names and synonyms count, so any other name for a species is a miss."
+# Part of the tasks hash of a user's own photos. Only runs that began with it are still sent it.
 _SYSTEM_PROMPT = (
     "Name the one species that a photo shows, or whose trace it shows. Reply on one line: ANIMAL: <scientific name>"
 )
@@ -49,15 +52,22 @@ class CsiNaming(Naming, PaysToGrade):
             extractor = Extractor(workspace.extractor(suite.extractor)).continue_as(stored)
         cache, own_cap = workspace.cache / "taxon-cache.sqlite3", kept_cap(run.folder.parent)
         cap = suite.max_cost if own_cap is None else own_cap
-        return cls(tasks, run, Scoring(cache, suite.grading, extractor, suite.max_workers, recorded, cap))
+        scoring = Scoring(cache, suite.grading, extractor, suite.max_workers, recorded, cap, suite.offline)
+        return cls(tasks, run, scoring)
 
     @staticmethod
     def _prompts(item: Item) -> tuple[str, str]:
         place = f"This photo was taken in {item.country}. " if item.country else ""
         return _SYSTEM_PROMPT, f"{place}Which species is it?"
 
+    @staticmethod
+    def _fitted_prompts(tasks: TaskSet) -> tuple[str | None, str | None]:
+        is_scientific = any(label.scientific or re.fullmatch(BINOMIAL, name) for name, label in tasks.labels.items())
+        name = "scientific" if is_scientific else "common"
+        return f"Name the one species that a photo is of. Reply on one line: ANIMAL: <{name} name>", None
+
     def settings(self, stage: str) -> object:
-        return [self.scoring.grading, self.scoring.extractor and self.scoring.extractor.identity]
+        return [self.scoring.name, self.scoring.extractor and self.scoring.extractor.identity]
 
     def files(self, stage: str) -> list[Path]:
         folder = score_folder(self.run, self.scoring.grading)
@@ -80,7 +90,7 @@ class CsiNaming(Naming, PaysToGrade):
         return PROVIDER_ERROR in last.values()
 
     def resolve(self, replies: Replies, online: bool) -> list[Row]:
-        with Resolver(self.run, self.tasks, replies, self.scoring, online) as resolver:
+        with Resolver(self.run, self.tasks, replies, self.scoring, online, self._look_up) as resolver:
             answers = resolver.assist(self._each(replies, resolver.read))
             return self._rows(answers, resolver.true_lineages(answers))
 
@@ -92,10 +102,12 @@ class CsiNaming(Naming, PaysToGrade):
     def _figures(self, graded: list[Graded], counts: Mapping[str, Counts]) -> Row:
         calls = [each.resolved.extraction for each in graded if each.resolved.extraction]
         bill, notes = extractor_bill(self.run), [*self.tasks.notes, *[NOT_COMPARABLE] * self.scoring.improved]
+        notes += [_OFFLINE] * self.scoring.offline
         unmetered = {"extractor_unmetered_calls": bill.unmetered_calls, "extractor_unmetered_usd": bill.unmetered_usd}
         return {
-            **higher_ranks(graded),
-            "grading": self.scoring.grading,
+            # Without a taxonomy, nothing says that a wrong answer is of the right genus.
+            **(higher_ranks(graded) if self.tasks.taxonomy or not self.scoring.offline else {}),
+            "grading": self.scoring.name,
             "extractor_errors": sum(call["status"] == PROVIDER_ERROR for call in calls),
             "extractor_cost_usd": round(bill.total_usd, 8),
             **(unmetered if bill.unmetered_calls else {}),

@@ -44,6 +44,10 @@ _RATE_LIMIT_ATTEMPTS = 8
 _OUTAGE_WAITS_S = (0.5, 1.0, 2.0)
 
 
+class Unreachable(WildlifeError):
+    """iNaturalist could not be asked."""
+
+
 class INaturalist:
     """A client that looks names up.
 
@@ -122,7 +126,7 @@ class INaturalist:
             return through_outages(lambda: _results(through_limits(self._request, path, params)))
         except httpx.HTTPError as error:
             cause = f"HTTP {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else repr(error)
-            raise WildlifeError(
+            raise Unreachable(
                 f"iNaturalist could not be asked ({cause}). The replies and the names resolved so far are saved: "
                 "run the same command again, and check INATURALIST_BASE_URL if you set it."
             ) from None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wildlife_assets.config.defaults import DEFAULT_WORKERS
 from wildlife_assets.config.suite import Rules
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import write_atomic
 from wildlife_assets.core.labels import Taxon
 from wildlife_assets.core.predictions import Prediction
@@ -15,10 +16,10 @@ from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.csi import improved_parser
 from wildlife_assets.csi import parser as csi_parser
-from wildlife_assets.csi.caches import ExtractionCache, ResolutionCache
+from wildlife_assets.csi.caches import ExtractionCache, LookUp, ResolutionCache
 from wildlife_assets.csi.extraction import extract_all, extractions_path
 from wildlife_assets.csi.extractor import Extractor, replay_yaml
-from wildlife_assets.csi.inaturalist import GENUS_PREFIX, INaturalist
+from wildlife_assets.csi.inaturalist import GENUS_PREFIX, INaturalist, Unreachable
 from wildlife_assets.grading.one_answer.levels import Resolved
 from wildlife_assets.grading.replies.final_answer import final_answer
 from wildlife_assets.runs.run import Replies, Run
@@ -39,6 +40,13 @@ class Scoring:
     """Whether the run was made elsewhere, and brings its look-ups and extractions with it."""
     max_cost: float | None = None
     """The cap that the extractor shares with the model."""
+    offline: bool = False
+    """Whether names are matched to the set's own, with no look-up in iNaturalist."""
+
+    @property
+    def name(self) -> str:
+        """Names the rules. Only runs that were graded by the same ones are compared."""
+        return ("improved offline" if self.improved else "offline") if self.offline else self.grading
 
     @property
     def improved(self) -> bool:
@@ -51,9 +59,13 @@ def score_folder(run: Run, grading: Rules) -> Path:
 
 
 class Resolver:
-    """Finds the taxon that each reply of one run names. Offline it reads only the run's caches."""
+    """Finds the taxon that each reply of one run names. Unless `online`, it reads only the run's caches."""
 
-    def __init__(self, run: Run, tasks: TaskSet, replies: Replies, scoring: Scoring, online: bool) -> None:
+    def __init__(
+        self, run: Run, tasks: TaskSet, replies: Replies, scoring: Scoring, online: bool, in_the_set: LookUp
+    ) -> None:
+        """Opens the run's caches. `in_the_set` finds a name among the set's own, for `offline`."""
+        self._in_the_set = in_the_set
         self._run, self._tasks, self._scoring, self._improved = run, tasks, scoring, scoring.improved
         self._replies = replies
         self._may_pay = online and not scoring.recorded
@@ -96,6 +108,8 @@ class Resolver:
         return found[0] if found else unresolved
 
     def _resolve(self, key: str, name: str) -> Taxon | None:
+        if self._scoring.offline:  # never cached, so that a later online scoring finds no false misses
+            return self._in_the_set(name)
         taxon = self._cached(key, name)
         if taxon is None and self._improved and name.isalpha():
             return self._cached(f"{key}:genus", GENUS_PREFIX + name)
@@ -109,7 +123,13 @@ class Resolver:
     def _look_up(self, name: str) -> Taxon | None:
         if len(self._known) % _LOG_EVERY == 0:
             log.info("Resolving names with iNaturalist, about two seconds for each new one (now: %s).", name)
-        self._known[name] = self._inaturalist.resolve(name) if self._inaturalist else None
+        try:
+            self._known[name] = self._inaturalist.resolve(name) if self._inaturalist else None
+        except Unreachable as error:
+            if self._tasks.frozen_media:
+                raise
+            way_out = "To match names to the set's own instead, pass --offline, or set `offline: true` in the suite."
+            raise WildlifeError(f"{error} {way_out}") from None
         return self._known[name]
 
     def assist(self, answers: list[Resolved]) -> list[Resolved]:

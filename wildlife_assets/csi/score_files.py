@@ -198,7 +198,7 @@ def _additions(scores: ScoredRun) -> Row:
         **{key: value for key, value in summary.items() if key.startswith(_CAVEATS)},
         "estimated_cost_usd": summary["cost_usd"],
         "latency_s": {name: summary[f"latency_{name}_s"] for name in ("mean", "p50", "p95")},
-        "grading": scores.scoring.grading,
+        "grading": scores.scoring.name,
         "reviewed": sum(each.review is not None for each in scores.graded),
         **({"note": summary["notes"]} if summary["notes"] else {}),
     }

@@ -19,6 +19,7 @@ from wildlife_assets.gate.set_changes import Carried, SetChange, carry, without_
 from wildlife_assets.gate.slices import slice_rows
 from wildlife_assets.grading.protocol import Flip, Grading
 from wildlife_assets.runs.baseline import AnswerSheet
+from wildlife_assets.runs.failures import way_out_of_failures
 from wildlife_assets.stats.comparison import PAST_THRESHOLD, Comparison
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.taxonomy.names import LabelIndex
@@ -122,7 +123,8 @@ def _by_the_rules(matchup: Matchup) -> Judgement:
 
 def _require_whole(candidate: AnswerSheet, gate: Gate) -> None:
     if candidate.gaps:
-        raise CannotJudge(Finding("run_has_gaps", numbers=candidate.gaps, way_out=gate.mend_run))
+        way_out = way_out_of_failures(candidate.failures, gate.mend_run)
+        raise CannotJudge(Finding("run_has_gaps", numbers=candidate.gaps, details=candidate.failures, way_out=way_out))
     if candidate.moved:
         raise CannotJudge(Finding("run_moved", details={"model": candidate.model}, way_out=WayOut("fresh")))
 
@@ -147,7 +149,7 @@ def _why_unfit(baseline: AnswerSheet, candidate: AnswerSheet) -> Finding | None:
         return Finding("baseline_graded_otherwise", details={"was": baseline.grading, "now": candidate.grading})
     if baseline.moved:
         return Finding("baseline_moved")
-    return Finding("baseline_has_gaps", numbers=baseline.gaps) if baseline.gaps else None
+    return Finding("baseline_has_gaps", numbers=baseline.gaps, details=baseline.failures) if baseline.gaps else None
 
 
 def matchup_of(results: Results, gate: Gate) -> Matchup | None:

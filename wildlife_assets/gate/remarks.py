@@ -149,7 +149,9 @@ def _credited(matchup: Matchup, sheet: AnswerSheet, answers: Answers) -> list[Ro
 def changed_settings(matchup: Matchup) -> Iterator[Finding]:
     """Finds what else has changed since the baseline, which a pull request could do in order to pass."""
     baseline = matchup.baseline
-    if settings := _differences(baseline.settings, matchup.candidate.settings):
+    # A chat model's sheet names its default prompt only if that was fitted to the set.
+    unstated = {"default_prompt": None} if "max_output_tokens" in baseline.settings else {}
+    if settings := _differences({**unstated, **baseline.settings}, matchup.candidate.settings):
         named = {key: [baseline.setting(key), matchup.candidate.setting(key)] for key in settings}
         yield Finding("settings_differ", details=named)
     if not baseline.rules:

@@ -131,7 +131,7 @@ def misread_files(task: Task, candidate: AnswerSheet) -> list[Media]:
 
 
 def prompt_hash(task: Task) -> str:
-    return sha256_json([task.system_prompt, task.prompt])[:8]
+    return sha256_json(task.hashed_prompts or [task.system_prompt, task.prompt])[:8]
 
 
 def _earlier_ids(sheet: AnswerSheet, tasks: TaskSet) -> dict[str, str]:

@@ -28,6 +28,7 @@ def _in_the_ui(way_out: WayOut) -> str | None:
     steps = {
         "run": f"materialize all assets of {key}" + ("" if cap is None else f" with `max_cost: {cap:.12g}`"),
         "retry": retry,
+        "mend_request": f"once that is mended, {retry}",
         "retry_baseline": retry,
         "fresh": "materialize that model's partition with `fresh: true`",
         "raise_cap": "materialize this partition with a higher `max_cost`",
@@ -39,7 +40,10 @@ def _in_the_ui(way_out: WayOut) -> str | None:
 
 
 def _needs_options(way_out: WayOut) -> bool:
-    return way_out.action in ("retry", "retry_baseline", "fresh", "raise_cap") or way_out.max_cost is not None
+    return (
+        way_out.action in ("retry", "mend_request", "retry_baseline", "fresh", "raise_cap")
+        or way_out.max_cost is not None
+    )
 
 
 def failure(reason: str, ways_out: Sequence[WayOut] = ()) -> dg.Failure:

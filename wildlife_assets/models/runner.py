@@ -163,7 +163,8 @@ class Runner:
             if self._failures >= _FAILURES_IN_A_ROW:
                 self._halt(
                     f"{self._failures} calls to {job.name} failed in a row, the last with: {fields['error']}. "
-                    f"Mend the cause or wait for the provider, then {job.retry_advice}."
+                    f"Mend the cause{'' if fields.get('is_final') else ' or wait for the provider'}, "
+                    f"then {job.retry_advice}."
                 )
         return [task, *(entry.task for entry in cleared)]
 

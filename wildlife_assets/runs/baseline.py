@@ -20,6 +20,7 @@ WITH_FRESH = "with `--fresh`, in `wildlife run` or as the --model of `orpheus-mo
 SETTINGS = (
     *("sample_rate", "window_s", "hop_s", "min_window_s", "pooling", "output", "restrict_to_suite"),
     *("temperature", "reasoning_effort", "max_output_tokens", "normalize_audio", "max_audio_s"),
+    "default_prompt",
     "image",
     "treatment",
     "absent_is_silent",
@@ -64,6 +65,11 @@ class AnswerSheet:
     """The `policy`, and the hash of the `accepted` falls, at the time that it was saved as a baseline."""
     behind_best: Mapping[str, Row] = field(default_factory=dict)
     """For each species that an earlier baseline scored higher, this one's `f1` and the `best_f1` before it."""
+
+    @property
+    def failures(self) -> Row:
+        """What `runs.failures.failures_of` says of its failed calls, if it has any."""
+        return dict(self.facts.get("failures", {}))
 
     @property
     def has_one_answer(self) -> bool:

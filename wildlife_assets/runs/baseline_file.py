@@ -20,6 +20,7 @@ from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.pointers import awaits_dvc
 from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.runs.baseline import ONE_ANSWER, WITH_FRESH, AnswerSheet
+from wildlife_assets.runs.failures import errors_in_words
 
 FORMAT_VERSION = 2
 _HEAD = ("model", "run_id", "tasks_hash", "task", "grading", "scope", "identity", "facts", "settings", "rules")
@@ -51,7 +52,8 @@ def save_baseline(
     """Saves a sheet that is fit to be a baseline, and returns whether the file changed. `advice` words `retry`."""
     if sheet.gaps:
         gaps = gaps_in_words(sheet.gaps)
-        raise WildlifeError(f"The run of {sheet.model} has {gaps}, so it cannot be a baseline. {advice}", retry)
+        said = [f"The run of {sheet.model} has {gaps}, so it cannot be a baseline.", errors_in_words(sheet.failures)]
+        raise WildlifeError(" ".join(filter(None, [*said, advice])), retry)
     if sheet.has_one_answer:
         raise WildlifeError(f"{sheet.model} {ONE_ANSWER}")
     if sheet.moved:

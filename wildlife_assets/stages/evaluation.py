@@ -34,6 +34,7 @@ from wildlife_assets.stages.hearing import media_facts
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap
 from wildlife_assets.stages.reuse import EarlierReplies
 from wildlife_assets.stages.sheets import results_of
+from wildlife_assets.stages.wording import as_asked_before
 
 
 class Evaluation:
@@ -59,7 +60,7 @@ class Evaluation:
 
     @cached_property
     def tasks(self) -> TaskSet:
-        return load_tasks(self.suite, self.workspace)
+        return as_asked_before(load_tasks(self.suite, self.workspace), self.workspace)
 
     @cached_property
     def model(self) -> Model | RecordedRun:

@@ -21,6 +21,7 @@ from wildlife_assets.gate.matchup import Gate, Results, rules_kept
 from wildlife_assets.runs.accepted import Acceptance, read_accepted, record
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.baseline_file import save_baseline, saved_baseline
+from wildlife_assets.runs.failures import way_out_of_failures
 from wildlife_assets.verdicts.advice import advice
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.sentences import sentence
@@ -123,7 +124,8 @@ def save_as_baseline(
         matchup = matchup_of(results, gate)
         behind_best = matchup.behind_best if matchup else {}
         sheet = replace(results.sheet, rules=rules_kept(gate.policy, gate.acceptances), behind_best=behind_best)
-        changed = save_baseline(sheet, path, setup.mend_run, advice(setup.mend_run), before_change)
+        retry = way_out_of_failures(sheet.failures, setup.mend_run)
+        changed = save_baseline(sheet, path, retry, advice(retry), before_change)
     _warn_of_weak_spots(results, replace(gate, baseline=sheet), path)
     return changed
 

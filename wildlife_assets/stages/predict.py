@@ -20,6 +20,7 @@ from wildlife_assets.models.budget import Budget
 from wildlife_assets.models.external.recorded import RecordedRun
 from wildlife_assets.models.runner import Job, Runner
 from wildlife_assets.runs.bill import in_words
+from wildlife_assets.runs.failures import errors_in_words, failures_of
 from wildlife_assets.runs.run import Replies, Run, row_heading
 from wildlife_assets.stages.reuse import EarlierReplies
 
@@ -90,8 +91,15 @@ def predict(
                 prepare()
                 budget = Budget(_cap(model, options), run.bill(before), grading_usd())
                 written, capped = _ask(run, tasks, model, options, budget, before, todo), budget.exhausted
+            _report_failures(run, tasks, model)
         cost = run.cost_usd(run.replies(tasks))
     return Progress(model.id, tasks.tasks_hash, len(tasks.tasks), len(before.by_task), written, capped, cost)
+
+
+def _report_failures(run: Run, tasks: TaskSet, model: Model) -> None:
+    """Quotes the provider at once, since a run with no gate has no verdict that would."""
+    if count := sum(prediction.status == FAILED for prediction in run.replies(tasks).by_task.values()):
+        log.warning("%s has %s. %s", model.id, plural(count, "failed call"), errors_in_words(failures_of(run)))
 
 
 def stopped_at_cap(run: Run, tasks: TaskSet, model_id: str) -> str:

@@ -24,7 +24,7 @@ from wildlife_assets.runs.run import Replies, Run, identity_of, row_heading
 
 TRIALS = "trials"
 """The folder under data/ for runs of a few tasks, which the warehouse never loads."""
-_PLACES = ("runs/*/*", f"{TRIALS}/*/*", "evaluations/*")
+PLACES = ("runs/*/*", f"{TRIALS}/*/*", "evaluations/*")
 _PAID_BY_THE_FIRST_RUN = ("failed_attempts_cost_usd", "unmetered")
 
 
@@ -90,7 +90,7 @@ class EarlierReplies:
     def _runs(self) -> list[Run]:
         """Lists the runs, oldest first. Two ids are two models, since a user may mean to compare them."""
         own, found = self._settings, []
-        for path in (path for place in _PLACES for path in self._data.glob(f"{place}/*/run_manifest.json")):
+        for path in (path for place in PLACES for path in self._data.glob(f"{place}/*/run_manifest.json")):
             run = Run(path.with_name("predictions.jsonl"))
             with suppress(WildlifeError):  # a damaged manifest is reported when its own run is opened
                 stored = run.settings() if path.parts[-3] == own["model_id"] else {}

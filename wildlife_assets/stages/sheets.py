@@ -14,6 +14,7 @@ from wildlife_assets.gate.set_changes import prompt_hash
 from wildlife_assets.grading.protocol import Detects, Grading, Scores
 from wildlife_assets.runs.baseline import SETTINGS, Answers, AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline, sheet_text
+from wildlife_assets.runs.failures import failures_of
 from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.stages.chain import Chain
 
@@ -47,7 +48,7 @@ def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
         evidence=answered.evidence,
         tasks=_described(grading, answered.answers, is_prompted="sha256" not in facts),
         scope=grading.saved.scope,
-        facts={**facts, **_facts_of_grading(grading, facts)},
+        facts={**facts, **_facts_of_grading(grading, facts), **_failures(run, scores)},
         identity=sha256_json([own, settings, facts.get("labels_sha256")]),
     )
     write_atomic(_copy_in(run), sheet_text(sheet), durable=False)
@@ -105,3 +106,7 @@ def _copy_in(run: Run) -> Path:
 
 def _gaps(scores: Scores) -> dict[str, int]:
     return {name: scores.summary[name] for name in ("failed_calls", "extractor_errors") if scores.summary[name]}
+
+
+def _failures(run: Run, scores: Scores) -> Row:
+    return {"failures": failures_of(run)} if scores.summary["failed_calls"] else {}

@@ -50,6 +50,22 @@ def _repeats(worded: tuple[Task, ...], tasks: TaskSet, config: SuiteConfig) -> l
     return again
 
 
+def reworded(tasks: TaskSet, system_prompt: str | None, prompt: str | None) -> TaskSet:
+    """Gives the tasks default prompts that suit their set better. Their hash stays, and with it every baseline."""
+    if not (system_prompt or prompt):
+        return tasks
+    fitted = (
+        replace(
+            task,
+            system_prompt=system_prompt or task.system_prompt,
+            prompt=prompt or task.prompt,
+            hashed_prompts=(task.system_prompt, task.prompt),
+        )
+        for task in tasks.tasks
+    )
+    return replace(tasks, tasks=tuple(fitted))
+
+
 def with_tasks(tasks: TaskSet, others: tuple[Task, ...], difference: object) -> TaskSet:
     """Returns the set with other tasks, under a hash that covers its own and the `difference`."""
     digest = sha256_json([tasks.tasks_hash, difference])

@@ -1,6 +1,7 @@
 """What chat models are asked.
 
-The text is part of the tasks hash: a change voids runs and saved baselines.
+The text is part of the tasks hash: a change voids runs and saved baselines. `ANY_NAMING` is not, since it is
+sent in place of `BIRD_NAMING` under the same hash.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ BIRD_NAMING = (
     'Which bird species is the main one in this recording? Reply as {"common_name": <name>, '
     '"scientific_name": <name>, "confidence": <0 to 1>}.'
 )
+ANY_NAMING = BIRD_NAMING.replace("bird species", "species")
 _ALIKE = {
     "species": "Is the main species the same in both?",
     "worrying": "Are the coughs alike: both worrying, or neither?",

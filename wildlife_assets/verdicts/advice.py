@@ -23,6 +23,12 @@ def advice(way_out: WayOut | None) -> str:
         return ""
     if way_out.action == "retry" and not way_out.key:
         return "Run the same command again: it repeats the failed calls."
+    if way_out.action == "mend_request":
+        then = f" Then use {run_command(way_out)}." if way_out.key else " The failed calls are then repeated."
+        return (
+            "The same requests would fail again, so mend that first: in the model's YAML, the server or the files."
+            + then
+        )
     upload = f", then `aws s3 cp baseline.json {shlex.quote(way_out.upload_to)}`" if way_out.upload_to else ""
     sentences = {
         "run": f"Run it again: {run_command(way_out)}.",

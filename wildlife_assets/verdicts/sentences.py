@@ -18,6 +18,7 @@ from wildlife_assets.gate.matchup import Results
 from wildlife_assets.media.faults import named
 from wildlife_assets.runs.baseline import ONE_ANSWER, WITH_FRESH
 from wildlife_assets.runs.baseline_file import gaps_in_words
+from wildlife_assets.runs.failures import errors_in_words
 from wildlife_assets.stats.comparison import Comparison
 from wildlife_assets.verdicts.advice import advice
 from wildlife_assets.verdicts.names import MOST_NAMED, full_name, short_names, threshold_in_words
@@ -73,6 +74,11 @@ class Subject:
     @property
     def gaps(self) -> str:
         return gaps_in_words({column: int(count) for column, count in self.finding.numbers.items()})
+
+    @property
+    def errors(self) -> str:
+        """What the provider said, as a further sentence."""
+        return f" {errors_in_words(dict(self.finding.details))}".rstrip()
 
     @property
     def differences(self) -> str:
@@ -171,7 +177,7 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     "below_the_floor": "Accuracy is {it[accuracy]:.2%}, below the floor of {it[floor]:.2%}.",
     # Why the run or its policy cannot be judged
     "one_answer": "{it[model]} " + ONE_ANSWER,
-    "run_has_gaps": "The run has {it.gaps}, so it cannot be judged.",
+    "run_has_gaps": "The run has {it.gaps}, so it cannot be judged.{it.errors}",
     "run_moved": "The replies of {it[model]} " + _MOVED + ".",
     "unreadable": "{it[problem]}",
     "threshold_for_no_species": _threshold_for_no_species,
@@ -186,7 +192,7 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     "baseline_moved": (
         "The baseline {it[baseline]} has replies that " + _MOVED + ". Two models with one name need different `id`s."
     ),
-    "baseline_has_gaps": "The baseline {it[baseline]} has {it.gaps}.",
+    "baseline_has_gaps": "The baseline {it[baseline]} has {it.gaps}.{it.errors}",
     "baseline_lacks_answers": lambda it: f"The baseline {it['baseline']} {why_not_carried(it.finding)}.",
     "baseline_of_other_tasks": lambda it: f"The baseline {it['baseline']} {why_not_carried(it.finding)}.",
     "too_few_judged": lambda it: (

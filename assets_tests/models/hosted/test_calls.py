@@ -243,3 +243,36 @@ def test_a_timeout_may_be_billed_and_is_retried_only_twice(providers):
     )
     cheap, dear = ({"estimated_cost_usd": usd} for usd in (0.1, 0.3))
     assert Bill([cheap, row, dear]).unmetered_usd == pytest.approx(3 * 0.3)
+
+
+NO_MAX_TOKENS = error(400, "Unsupported parameter: 'max_tokens' is not supported with this model.")
+
+
+def test_the_default_name_of_the_token_limit_gives_way_once_but_a_stated_one_does_not(providers):
+    providers.answer = lambda call: NO_MAX_TOKENS if "max_tokens" in call.body else "ANIMAL: Fox"
+    rows = []
+    for keys in ({}, {"token_param": "max_tokens"}):
+        hosted = Hosted(HostedConfig(id="m", **providers.config(**keys)))
+        with hosted.session():
+            rows += [hosted.call(Prompt("", "Which?", image=b"jpeg"), {}, Waits()).fields for _ in range(2)]
+    assert [call.body.get("max_completion_tokens") for call in providers.calls] == [None, 16000, 16000, None, None]
+    assert [row["status"] for row in rows[:2]] == ["answered"] * 2
+    assert "Set `token_param: max_completion_tokens`" in rows[2]["error"]
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ({"detail": "Server is pinned to 'other'"}, "Server is pinned to 'other'"),
+        ({"detail": [{"loc": ["body", "messages"], "msg": "Field required"}]}, "body.messages: Field required"),
+        ({"error": "model does not take images"}, "model does not take images"),
+        ({"object": "error", "message": "The prompt is too long"}, "The prompt is too long"),
+        ([{"error": {"message": "Bad image"}}], "Bad image"),
+        ({"fault": "größe"}, '{"fault": "größe"}'),
+        ("image too small\n", "image too small"),
+        ("<html><h1>400</h1></html>", "Bad Request"),
+        ({}, "Bad Request"),
+    ],
+)
+def test_a_failed_call_keeps_the_servers_own_words(providers, body, said):
+    assert ask(providers, Reply(body, 400)).fields["error"] == f"HTTP 400: {said}"

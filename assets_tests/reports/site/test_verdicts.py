@@ -124,7 +124,7 @@ def test_verdicts_of_an_earlier_release_and_files_whose_names_are_not_utf_8_get_
     marts.write_report(workspace)
     page.goto((workspace.reports / "birds/verdict-worse.html").as_uri())
     assert page.inner_text("h1") == "Blocked birds/worse" and page.locator(".changes .regressed").count()
-    assert ".wav" in page.inner_text("#broke") and "Tasks hash" in page.text_content("#details")
+    assert ".wav" in page.inner_text("#details") and "Tasks hash" in page.text_content("#details")
     for name, cards in (("verdict-worse", "#broke"), ("mistakes", "#regressions")):
         page.goto((workspace.reports / f"s/{name}.html").as_uri())
         assert "16é.wav" in page.inner_text(cards) and page.locator(f"{cards} audio").count() == 3

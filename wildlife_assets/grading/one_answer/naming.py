@@ -22,6 +22,7 @@ from wildlife_assets.runs.run import Replies
 from wildlife_assets.stats.metrics import Counts
 from wildlife_assets.suites import prompts
 from wildlife_assets.suites.dataset import Dataset, Item
+from wildlife_assets.suites.experiment import reworded
 from wildlife_assets.suites.tasks import Sample, hashed_name
 from wildlife_assets.taxonomy.ebird import EBird, load_ebird
 from wildlife_assets.taxonomy.keys import parse_label
@@ -38,7 +39,14 @@ class Naming(OneAnswer):
     def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
         sample = Sample(dataset, config)
         tasks = [sample.task(item, *cls._prompts(item)) for item in sample.items]
-        return sample.freeze(tasks, 1 / len(sample.classes), lambda task: hashed_name(task.truth))
+        frozen = sample.freeze(tasks, 1 / len(sample.classes), lambda task: hashed_name(task.truth))
+        has_own_prompts = (config.prompt, config.system_prompt) != (None, None)
+        return frozen if has_own_prompts else reworded(frozen, *cls._fitted_prompts(frozen))
+
+    @staticmethod
+    def _fitted_prompts(tasks: TaskSet) -> tuple[str | None, str | None]:
+        """Returns the system prompt and the question that suit a set, each None where the hashed one does."""
+        return None, None if tasks.taxonomy else prompts.ANY_NAMING  # eBird's taxonomy has only birds
 
     @staticmethod
     def _prompts(item: Item) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from wildlife_assets.core.limits import REPLY_BYTES
 from wildlife_assets.core.predictions import tokens
 from wildlife_assets.models.hosted.credentials import read_key
 from wildlife_assets.models.hosted.proxy import Proxy, proxy_for
-from wildlife_assets.models.hosted.wire import Exchange, Prompt, member
+from wildlife_assets.models.hosted.wire import Exchange, Prompt, error_message, member
 
 SHARED_TOKEN = "AWS_BEARER_TOKEN_BEDROCK"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -131,23 +131,28 @@ def _read(exchange: Exchange, response: Row) -> Exchange:
     body = exchange.receive(status, response["headers"], text)
     if status >= 300:
         kind = exchange.provider["response_headers"].get("x-amzn-errortype", "ProviderError").split(":")[0]
-        detail = f"{kind}: {member(body, 'message') or member(body, 'Message') or 'no message'}"
+        detail = f"{kind}: {error_message(body, text) or 'no message'}"
         return exchange.fail(kind, f"HTTP {status} {detail}", exchange.remedy_for(status, detail), status)
     if isinstance(usage := member(body, "usage"), dict):
-        # Bedrock leaves cached tokens out of its input; the chat format counts them in.
-        kinds = ("input", "output", "cacheReadInput", "cacheWriteInput")
-        sent, received, read, written = (tokens(usage, f"{kind}Tokens") for kind in kinds)
-        exchange.usage = {
-            "prompt_tokens": None if sent is None else sent + (read or 0) + (written or 0),
-            "completion_tokens": received,
-            "prompt_tokens_details": {
-                "cached_tokens": read or 0,
-                **({"cache_write_tokens": written} if written else {}),
-            },
-            "provider_usage": usage,
-        }
+        exchange.usage = _as_chat_usage(usage)
     blocks, stop_reason = member(body, "output", "message", "content"), member(body, "stopReason")
     if not isinstance(blocks, list) and not stop_reason:
         return exchange.fail("MalformedResponse", f"HTTP {status} without a Converse reply", "retry")
+    return exchange.end(_text(blocks), stop_reason)
+
+
+def _text(blocks: Any) -> str:
     texts = [member(block, "text") for block in blocks] if isinstance(blocks, list) else []
-    return exchange.end("\n".join(text for text in texts if isinstance(text, str)), stop_reason)
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def _as_chat_usage(usage: Row) -> Row:
+    """Bedrock leaves cached tokens out of its input, and the chat format counts them in."""
+    kinds = ("input", "output", "cacheReadInput", "cacheWriteInput")
+    sent, received, read, written = (tokens(usage, f"{kind}Tokens") for kind in kinds)
+    return {
+        "prompt_tokens": None if sent is None else sent + (read or 0) + (written or 0),
+        "completion_tokens": received,
+        "prompt_tokens_details": {"cached_tokens": read or 0, **({"cache_write_tokens": written} if written else {})},
+        "provider_usage": usage,
+    }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import re
 import threading
 import time
 from collections.abc import Iterator
@@ -26,6 +25,22 @@ _LONGEST_BACKOFF_S = 30.0
 _LONGEST_RETRY_AFTER_S = 900.0
 _RETRIES_IF_BILLED = 2
 _LONGEST_ERROR = 500
+
+
+class _Retries:
+    """Counts one call's failures, and decides whether to try again."""
+
+    def __init__(self, config: HostedConfig) -> None:
+        self._config, self._failures, self._maybe_billed = config, 0, 0
+
+    def is_free(self, exchange: Exchange) -> bool:
+        return exchange.status == 429 and self._config.wait_out_rate_limits
+
+    def allow(self, failed: Exchange) -> bool:
+        self._failures += not self.is_free(failed)
+        self._maybe_billed += failed.maybe_billed
+        has_tries_left = self._failures <= self._config.retries and self._maybe_billed <= _RETRIES_IF_BILLED
+        return failed.remedy == "retry" and has_tries_left
 
 
 class Hosted:
@@ -64,30 +79,19 @@ class Hosted:
         """
         started, clock = now(), time.perf_counter()
         attempts: list[Row] = []
-        failed, reply, retries, maybe_billed, lost = Charge(), None, 0, 0, self._unmetered(prompt)
+        failed, reply, retries = Charge(), None, _Retries(self.config)
         while True:
-            if not self._take_turn(stop) or (meter and not meter.begin(lost)):
-                raise Stopped("The run was stopped.")
-            exchange, attempt = self._attempt(prompt, described, len(attempts) + 1)
-            attempts.append(attempt)
-            charge = self._charge(exchange, lost)
-            if meter:
-                # A filter's error that came with no usage says nothing of what replies cost.
-                is_reply = exchange.error is None or (exchange.remedy == "refused" and exchange.usage)
-                (meter.replied if is_reply else meter.failed)(charge)
+            exchange, charge = self._metered_attempt(prompt, described, attempts, stop, meter)
             if exchange.error is None or exchange.remedy == "refused":
                 reply = charge
                 break
             failed += charge
-            unlimited = exchange.status == 429 and self.config.wait_out_rate_limits
-            retries += not unlimited
-            maybe_billed += exchange.maybe_billed
-            again = exchange.remedy == "retry" and retries <= self.config.retries and maybe_billed <= _RETRIES_IF_BILLED
-            if reason := self._reason_to_stop(exchange, again=again, unlimited=unlimited):
+            again = retries.allow(exchange)
+            if reason := self._reason_to_stop(exchange, again=again, unlimited=retries.is_free(exchange)):
                 raise Stopped(reason)
             if not again:
                 break
-            attempt["backoff_s"] = wait = self._backoff_s(exchange, len(attempts))
+            attempts[-1]["backoff_s"] = wait = self._backoff_s(exchange, len(attempts))
             log.warning("%s: %s; trying again in %.1f s.", self.config.id, exchange.error, wait)
             stop.wait(wait)
         timing = {"started_at_utc": started, "ended_at_utc": now(), "latency_s": round(time.perf_counter() - clock, 6)}
@@ -96,6 +100,22 @@ class Hosted:
         # A daily quota looks like any rate limit, until the retries run out.
         denied = exchange.remedy == "denied" or exchange.status in (402, 429)
         return Answer(fields, self._stop_message(exchange) if denied else None)
+
+    def _metered_attempt(
+        self, prompt: Prompt, described: Row, attempts: list[Row], stop: threading.Event, meter: Meter | None
+    ) -> tuple[Exchange, Charge]:
+        """Makes one attempt within the budget, adds its record to `attempts`, and returns it with its charge."""
+        if_lost = self._unmetered(prompt)
+        if not self._take_turn(stop) or (meter and not meter.begin(if_lost)):
+            raise Stopped("The run was stopped.")
+        exchange, attempt = self._attempt(prompt, described, len(attempts) + 1)
+        attempts.append(attempt)
+        charge = self._charge(exchange, if_lost)
+        if meter:
+            # A filter's error that came with no usage says nothing of what replies cost.
+            is_reply = exchange.error is None or (exchange.remedy == "refused" and exchange.usage)
+            (meter.replied if is_reply else meter.failed)(charge)
+        return exchange, charge
 
     def _take_turn(self, stop: threading.Event) -> bool:
         with self._pace:
@@ -136,10 +156,10 @@ class Hosted:
     def _proxy_fault(self, exchange: Exchange, *, again: bool) -> str | None:
         """Says why the run stops, if a failure is the proxy's: at once for a refusal, else when no retry is left."""
         proxy = self.wire.proxy
-        is_its_page = proxy and proxy.reads_calls and exchange.is_page
-        if not (exchange.status == 407 or is_its_page or (proxy and exchange.unreachable)):
+        is_the_proxys = proxy and (exchange.unreachable or (proxy.reads_calls and exchange.is_page))
+        if not (exchange.status == 407 or is_the_proxys) or exchange.status == 413:
             return None
-        if exchange.status == 413 or (again and not re.match(r"ProxyError: 4\d\d", exchange.error or "")):
+        if again and not exchange.is_refused_by_proxy:
             return None
         return (
             f"The proxy{f' in {proxy.variable}' if proxy else ''} did not get the call to {self.config.id} through "
@@ -166,6 +186,8 @@ class Hosted:
             return {
                 "status": FAILED,
                 "error": exchange.error,
+                # The request itself was turned down, so it fails again for as long as it is the same.
+                **({"is_final": True} if exchange.remedy == "final" else {}),
                 "predictions": [],
                 "usage": {},
                 "provider": exchange.provider,

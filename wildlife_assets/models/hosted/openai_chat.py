@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import threading
 import time
 import uuid
@@ -17,16 +18,19 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256
 from wildlife_assets.core.limits import REPLY_BYTES
+from wildlife_assets.core.progress import log
 from wildlife_assets.models.hosted.credentials import read_key
 from wildlife_assets.models.hosted.proxy import Proxy, client_for, proxy_for
 from wildlife_assets.models.hosted.responses import is_filter
-from wildlife_assets.models.hosted.wire import Exchange, Prompt, member
+from wildlife_assets.models.hosted.wire import Exchange, Prompt, error_message, member
 
 _PATH = "/chat/completions"
 _TRICKLE = 10
 """Gateways send blanks while a model reasons, which keeps the read timeout from ever firing."""
 _MEDIA = uuid.uuid4().hex
 _STATUS_OF_CODE = {"invalid_api_key": 401, "content_filter": 400, "content_policy_violation": 400}
+_NEW_TOKEN_PARAM = "max_completion_tokens"
+_REFUSES_MAX_TOKENS = re.compile(r"(?i)max_tokens\W? is not supported|unsupported parameter\W+max_tokens")
 _UNREACHABLE = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _UNSENT = (httpx.WriteError, httpx.WriteTimeout, httpx.LocalProtocolError)
 
@@ -45,10 +49,11 @@ class OpenAIChat:
         self.secrets.append(self._url.password or "")
         self._headers = {"Content-Type": "application/json"}
         self._clients: dict[int, httpx.Client] = {}
+        self._token_param = config.token_param
         self.proxy: Proxy | None = None
 
-    def connect(self) -> None:
-        config, key = self._config, read_key(self._config.api_key_env)
+    def _require_settings(self, key: str) -> None:
+        config = self._config
         needs = {
             config.api_key_env: bool(config.api_key_env and not key),
             config.base_url_env or "`base_url` in its YAML": not config.base_url,
@@ -56,6 +61,10 @@ class OpenAIChat:
         }
         if missing := [str(name) for name, lacking in needs.items() if lacking]:
             raise WildlifeError(f"{config.id} needs {' and '.join(missing)}. Set variables in the shell or in .env.")
+
+    def connect(self) -> None:
+        config, key = self._config, read_key(self._config.api_key_env)
+        self._require_settings(key)
         try:  # once, since parsing it takes a twentieth of a call's work
             self._target = httpx.URL(self._url._replace(path=self._url.path.rstrip("/") + _PATH).geturl())
         except httpx.InvalidURL:
@@ -73,7 +82,24 @@ class OpenAIChat:
             self._clients.popitem()[1].close()
 
     def send(self, prompt: Prompt) -> Exchange:
-        parameters = self._parameters()
+        """Sends a prompt. No name for the token limit suits every server, so the default gives way once it is refused.
+
+        `max_tokens` goes first, because a server that knows only that one ignores the other and runs without a limit.
+        """
+        name = self._token_param
+        exchange = self._post(prompt, name)
+        if not (name == "max_tokens" and exchange.status == 400 and _REFUSES_MAX_TOKENS.search(exchange.error or "")):
+            return exchange
+        if "token_param" in self._config.model_fields_set:
+            exchange.error = f"{exchange.error} Set `token_param: {_NEW_TOKEN_PARAM}` in the model's YAML."
+            return exchange
+        if self._token_param != _NEW_TOKEN_PARAM:
+            self._token_param = _NEW_TOKEN_PARAM
+            log.info("%s refuses max_tokens, so its `token_param` is now %s.", self._config.id, _NEW_TOKEN_PARAM)
+        return self._post(prompt, _NEW_TOKEN_PARAM)
+
+    def _post(self, prompt: Prompt, token_param: str) -> Exchange:
+        parameters = self._parameters(token_param)
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []
         messages = [*system, {"role": "user", "content": _content(prompt)}]
         request = {"model": self._config.model, "messages": messages, **parameters}
@@ -116,9 +142,9 @@ class OpenAIChat:
             self._clients[thread] = client_for(self.endpoint, config.id, verify=self._tls, timeout=config.timeout_s)
         return self._clients[thread]
 
-    def _parameters(self) -> Row:
+    def _parameters(self, token_param: str) -> Row:
         config = self._config
-        parameters: Row = {config.token_param: config.max_output_tokens}
+        parameters: Row = {token_param: config.max_output_tokens}
         if config.temperature is not None:
             parameters["temperature"] = config.temperature
         if config.reasoning_effort and config.reasoning_style == "nested":
@@ -138,8 +164,7 @@ def _content(prompt: Prompt) -> str | list[Row]:
 
 
 def _read(exchange: Exchange, response: httpx.Response, text: str) -> Exchange:
-    body = exchange.receive(response.status_code, response.headers, text)
-    body = member(body, 0) if isinstance(body, list) else body  # Gemini wraps errors in an array
+    body = _unwrapped(exchange.receive(response.status_code, response.headers, text))
     if isinstance(usage := member(body, "usage"), dict):
         exchange.usage = usage
     choice, message = member(body, "choices", 0), member(body, "choices", 0, "message")
@@ -148,15 +173,24 @@ def _read(exchange: Exchange, response: httpx.Response, text: str) -> Exchange:
         return exchange.end(_text(member(message, "content")), reason)
     error, finish_reason = member(body, "error") or member(choice, "error"), member(choice, "finish_reason")
     if not response.is_success or error or finish_reason == "error":
-        return _failed(exchange, response, error)
+        return _failed(exchange, response, body, error)
     if not isinstance(message, dict) and not finish_reason:
         return exchange.fail("MalformedResponse", f"HTTP {response.status_code} without a chat completion", "retry")
+    return exchange.end(*_reply(message, finish_reason))
+
+
+def _unwrapped(body: Any) -> Any:
+    return member(body, 0) if isinstance(body, list) else body  # Gemini wraps errors in an array
+
+
+def _reply(message: Any, finish_reason: Any) -> tuple[str, Any]:
+    """Returns a message's text and how it ended. A refusal comes in a field of its own."""
     content = member(message, "content")
     parts = content if isinstance(content, list) else []
     refusal = next(filter(None, (member(part, "refusal") for part in [message, *parts])), None)
     if refusal and not _text(content).strip():
-        return exchange.end(str(refusal), "refusal")
-    return exchange.end(_text(content), finish_reason)
+        return str(refusal), "refusal"
+    return _text(content), finish_reason
 
 
 def _filtered(body: Any, choice: Any) -> str | None:
@@ -178,12 +212,13 @@ def _text(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _failed(exchange: Exchange, response: httpx.Response, error: Any) -> Exchange:
+def _failed(exchange: Exchange, response: httpx.Response, body: Any, error: Any) -> Exchange:
     status, heading = response.status_code, f"HTTP {response.status_code}"
     if response.is_success:
         code = str(member(error, "code"))
         status = int(code) if code.isdecimal() else _STATUS_OF_CODE.get(code, 502)
         heading += f" holding error {code}"
-    message = str(member(error, "message") or error or response.reason_phrase)
-    remedy = exchange.remedy_for(status, json.dumps(error) if error else exchange.provider["raw_response_text"])
+    text = exchange.provider["raw_response_text"]
+    message = error_message({"error": error} if error else body, text) or response.reason_phrase
+    remedy = exchange.remedy_for(status, json.dumps(error) if error else text)
     return exchange.fail("ProviderError", f"{heading}: {message}", remedy, status)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -110,6 +111,11 @@ class Exchange:
         return self.provider.get("http_status", 0) >= 300 and self.provider.get("raw_response_json") is None
 
     @property
+    def is_refused_by_proxy(self) -> bool:
+        """Whether a proxy declined to open a tunnel. httpx words that as the proxy's status line."""
+        return self.error_type == "ProxyError" and bool(re.match(r"4\d\d", self.provider["transport_error"]))
+
+    @property
     def retry_after_s(self) -> float | None:
         return retry_after_s(self.provider.get("response_headers", {}))
 
@@ -119,17 +125,22 @@ class Exchange:
             return "stop"
         if status == 402:
             return "stop" if self.retry_after_s is None else "retry"
-        # A proxy's page or a flagged account may use the same words, and is no verdict on the input.
-        is_verdict = not (self.is_page or _ACCOUNT.search(detail) or _FILTER_BROKE.search(detail))
-        # Inside a 200, gateways pass a filter's verdict on under any code.
-        is_about_input = status in (400, 403, 422, 451) or (self.provider.get("http_status") == 200 and status != 429)
-        if is_about_input and is_verdict and _FILTERED.search(detail):
+        if self._is_filtered(status, detail):
             return "refused"
         if status in (408, 409, 424, 429) or status >= 500:
             return "retry"
         if _NO_ACCESS.search(detail):
             return "stop"
         return "denied" if status in (403, 404, 405) or 300 <= status < 400 else "final"
+
+    def _is_filtered(self, status: int, detail: str) -> bool:
+        """Tells whether an error is a content filter's verdict on the input."""
+        # A proxy's page or a flagged account may use the same words.
+        if self.is_page or _ACCOUNT.search(detail) or _FILTER_BROKE.search(detail):
+            return False
+        # Inside a 200, gateways pass a filter's verdict on under any code.
+        is_about_input = status in (400, 403, 422, 451) or (self.provider.get("http_status") == 200 and status != 429)
+        return is_about_input and bool(_FILTERED.search(detail))
 
 
 class Wire(Protocol):
@@ -157,3 +168,23 @@ def member(value: Any, *path: str | int) -> Any:
         except (KeyError, IndexError, TypeError):
             return None
     return value
+
+
+def error_message(body: Any, text: str) -> str:
+    """Returns what a server says is wrong, wherever it puts that. `body` is the JSON of `text`, if it has any.
+
+    OpenAI has `error.message`, Ollama's own API `error`, FastAPI `detail`, and Bedrock and older vLLM `message`.
+    """
+    if body is None:
+        return "" if text.lstrip().startswith("<") else text.strip()
+    places = (("error", "message"), ("error",), ("detail",), ("message",), ("Message",), ())
+    said = next(filter(None, (member(body, *place) for place in places)), "")
+    return "; ".join(map(_in_words, said)) if isinstance(said, list) else _in_words(said)
+
+
+def _in_words(said: Any) -> str:
+    """Words one complaint. FastAPI's has the field as `loc` and the fault as `msg`."""
+    field, fault = member(said, "loc"), member(said, "msg")
+    if isinstance(field, list) and fault:
+        return f"{'.'.join(map(str, field))}: {fault}"
+    return said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)

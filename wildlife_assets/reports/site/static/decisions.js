@@ -2,15 +2,19 @@
 // A card's `data-row` holds the cells of its row in the saved file, and its named fields add theirs.
 const isPlainKey = (event) => !(event.ctrlKey || event.metaKey || event.altKey || event.isComposing);
 
+function pauseAllBut(audio) {
+  for (const other of document.querySelectorAll("audio")) if (other !== audio) other.pause();
+}
+
 function playOrPause(audio) {
   if (!audio.paused) return audio.pause();
+  pauseAllBut(audio);
   // Starting the next recording stops this one, which is no fault even if it was still loading.
   return audio.play().catch((error) => error.name === "AbortError" || reportError(error));
 }
 
-addEventListener("play", ({ target }) => {
-  for (const other of document.querySelectorAll("audio")) if (other !== target) other.pause();
-}, true);
+// The event comes late, by when the reader may have gone on to the next recording.
+addEventListener("play", ({ target }) => target.paused || pauseAllBut(target), true);
 
 for (const queue of document.querySelectorAll("[data-queue]")) {
   const cards = [...queue.querySelectorAll("[data-row]")];
