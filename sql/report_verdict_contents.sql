@@ -5,6 +5,7 @@ with checksums as (
     union all select suite, model, 'species_changes', sum(hash(t)) from species_changes as t group by all
     union all select suite, model, 'broken_segments', sum(hash(t)) from broken_segments as t group by all
     union all select suite, model, 'unannotated_segments', sum(hash(t)) from unannotated_segments as t group by all
+    union all select suite, model, 'field_examples', sum(hash(t)) from field_examples as t group by all
     union all select suite, model, 'slice_changes', sum(hash(t)) from slice_changes as t group by all
 )
 

@@ -55,7 +55,7 @@ create or replace table run_summaries (
     false_alarms_per_hour double,
     repeats bigint, accuracy_sd double, accuracy_min double, accuracy_max double,
     unmetered_calls bigint, unmetered_cost_usd double, reused_replies bigint, reused_cost_usd double,
-    extractor_unmetered_calls bigint, extractor_unmetered_usd double
+    extractor_unmetered_calls bigint, extractor_unmetered_usd double, detections bigint
 );
 
 create or replace table confusion_matrices (
@@ -95,6 +95,22 @@ create or replace table broken_segments (
 create or replace table unannotated_segments (
     suite varchar, model varchar, run_id varchar, species varchar, name varchar, task_id varchar, start_s double,
     end_s double, modality varchar, media json, boxes json, position bigint, of_species bigint, score double
+);
+
+create or replace table field_changes (
+    suite varchar, model varchar, run_id varchar, species varchar, name varchar, dimension varchar, slice varchar,
+    "both" bigint, lost bigint, gained bigint, answers bigint, finding varchar, change_low double, change_high double,
+    baseline_f1 double, f1 double
+);
+
+create or replace table verifications (
+    suite varchar, model varchar, run_id varchar, task_id varchar, start_s double, end_s double, species varchar,
+    change varchar, present varchar
+);
+
+create or replace table field_examples (
+    suite varchar, model varchar, run_id varchar, task_id varchar, start_s double, end_s double, species varchar,
+    change varchar, present varchar, name varchar, modality varchar, media json, position bigint, of_group bigint
 );
 
 create or replace table verdict_log (

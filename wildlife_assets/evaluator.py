@@ -11,11 +11,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Union
 
+from wildlife_assets.commands.verify.start import verify_in_browser
 from wildlife_assets.config.defaults import ACCEPTED_FILE, DEFAULT_THRESHOLD
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.loading import validate
 from wildlife_assets.config.model import ModelConfig, ScoringConfig
-from wildlife_assets.config.suite import DatasetConfig, SuiteConfig
+from wildlife_assets.config.suite import FIELD, DatasetConfig, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import NeedsDetection, WildlifeError
 from wildlife_assets.core.files import Row
@@ -33,6 +34,7 @@ from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.gating import GateSetup, accept_falls, save_as_baseline, verdict_on
 from wildlife_assets.stages.predict import RunOptions
 from wildlife_assets.stages.wording import as_asked_before
+from wildlife_assets.suites.field import answer_paths
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.report import EvaluationReport, SpeciesMetrics, report_of
@@ -69,7 +71,7 @@ class ModelEvaluator:
         thresholds: Mapping[str, float] | None = None,
         relative: bool = False,
         require_significance: bool = False,
-        min_samples: int = 1,
+        min_samples: int | None = None,
         min_accuracy: float | None = None,
         synonyms: Place | None = None,
         taxonomy: Place | None = None,
@@ -81,11 +83,15 @@ class ModelEvaluator:
         accepted: Place | None = None,
         max_cost: float | None = None,
         offline: bool = False,
+        verifications: Place | Sequence[Place] | None = None,
     ) -> None:
         if task not in (None, "naming") and not detects(str(task)):
             raise WildlifeError(f"There is no task {task}. Give naming or detection.")
         if task == "naming" and (min_confidence is not None or species_list):
             raise WildlifeError("A cut-off and a species list are for detection. Leave them out, or change the task.")
+        self._answers = list(map(_absolute, _several(verifications)))
+        if self._answers and task not in (None, "detection"):
+            raise WildlifeError("A field set is judged by detection. Leave the task out.")
         given = {"min_confidence": min_confidence, "species_list": species_list}
         self._task, self._deployment = task, {key: str(value) for key, value in given.items() if value is not None}
         if absent_is_silent:
@@ -109,7 +115,8 @@ class ModelEvaluator:
             return evaluated.report
 
     def _policy(self) -> Policy:
-        return validate(Policy, {"threshold": self.threshold, **self._rules}, "The gate")
+        given = {key: value for key, value in self._rules.items() if value is not None}
+        return validate(Policy, {"threshold": self.threshold, **given}, "The gate")
 
     @contextmanager
     def _evaluating(
@@ -121,29 +128,37 @@ class ModelEvaluator:
         fresh: bool = False,
         reason: str | None = None,
         asked: Occasion = _FROM_PYTHON,
+        verify: bool = False,
     ) -> Iterator[Evaluated]:
-        """Evaluates for the command, which can also accept the falls for a `reason`, and save a baseline."""
+        """Evaluates for the command, which can also ask a person, accept falls for a `reason`, and save a baseline."""
         policy = self._policy()
         with _workspace() as workspace:
             place = GoldenLocation(_absolute(dataset), workspace)
             baseline = _absolute(self.baseline) if self.baseline else place.beside("baseline.json")
             accepted = _absolute(self._accepted) if self._accepted else place.beside(ACCEPTED_FILE)
             config = _deployed(model_config(model, workspace), self._deployment)
-            golden = self._golden(workspace, place, self._task or _task_asked_for(config, baseline, place))
+            golden = self._golden(workspace, place, self._task_for(config, baseline, place))
             results = golden.run(config, fresh)
             setup = golden.gate(baseline, policy, self._deployment, accepted)
+            occasion = replace(asked, dataset=str(dataset), baseline_file=_local_file(baseline))
+            if verify:
+                verify_in_browser(
+                    results, partial(verdict_on, results, setup, occasion), setup.verifications, workspace
+                )
             if reason is not None:
                 _accept(results, setup, reason, accepted)
             only_saves = save_to and not self.baseline and reason is None
-            occasion = replace(asked, dataset=str(dataset), baseline_file=_local_file(baseline))
             verdict = verdict_on(results, None if only_saves else setup, occasion)
             if save_to:
                 self._save(results, verdict, setup, save_to, is_accepting=reason is not None)
             yield Evaluated(report_of(verdict, results, policy.threshold), verdict, results, workspace)
 
+    def _task_for(self, config: ModelConfig, baseline: str, place: GoldenLocation) -> str | None:
+        return FIELD if self._answers else self._task or _task_asked_for(config, baseline, place)
+
     def _golden(self, workspace: Workspace, place: GoldenLocation, task: str | None) -> _Golden:
         names = {key: _absolute(given) for key, given in self._names.items() if given}
-        return _Golden(workspace, place, names, task, self._slices).with_keys(self._hosted)
+        return _Golden(workspace, place, names, task, self._slices, self._answers).with_keys(self._hosted)
 
     def _save(self, results: Results, verdict: Verdict, setup: GateSetup, path: Path, *, is_accepting: bool) -> None:
         # Saved over a baseline, a run that did not pass would pass on the next try.
@@ -163,6 +178,10 @@ def _accept(results: Results, setup: GateSetup, reason: str, place: str) -> None
         log.info("Recorded the falls in %s. Commit that file.", place)
     else:
         log.info("No fall was found, so none is accepted.")
+
+
+def _several(given: Place | Sequence[Place] | None) -> list[Place]:
+    return [given] if isinstance(given, (str, os.PathLike)) else list(given or ())
 
 
 def _absolute(place: Place) -> str:
@@ -193,7 +212,7 @@ def _task_asked_for(config: ModelConfig, baseline: str, place: GoldenLocation) -
     """Returns the task of a baseline that was saved at a cut-off, or `detection` if the model has one, or a list."""
     with suppress(WildlifeError):
         saved = None if is_model(baseline) else saved_baseline(place.local(baseline))
-        if saved and detects(saved.task or ""):
+        if saved and saved.task != FIELD and detects(saved.task or ""):
             return saved.task
     return "detection" if any(getattr(config, key, None) for key in ("min_confidence", "species_list")) else None
 
@@ -216,14 +235,21 @@ def _workspace() -> Iterator[Workspace]:
 
 
 class _Golden:
-    """A golden set, read once for the model and its baseline."""
+    """A golden set or a field set, read once for the model and its baseline."""
 
     def __init__(
-        self, workspace: Workspace, place: GoldenLocation, names: Mapping[str, str], task: str | None, slices: list[str]
+        self,
+        workspace: Workspace,
+        place: GoldenLocation,
+        names: Mapping[str, str],
+        task: str | None,
+        slices: list[str],
+        answers: list[str],
     ) -> None:
         """Reads the set. With no `task`, it is read for naming if that can express it."""
         self._workspace, self._place, self._names = workspace, place, names
-        dataset = DatasetConfig.model_validate({"kind": "golden", "path": place.given, **names})
+        kind = {"kind": FIELD, "verifications": answers} if answers else {"kind": "golden"}
+        dataset = DatasetConfig.model_validate({**kind, "path": place.given, **names})
         self._suite = SuiteConfig(id="golden", dataset=dataset, task=task or "naming", slices=slices)
         try:
             self._tasks = load_tasks(self._suite, workspace)
@@ -256,14 +282,19 @@ class _Golden:
             is_bare = not baseline.lower().endswith((".yaml", ".yml"))
             return self.run(_deployed(model_config(baseline, self._workspace), deployment if is_bare else {})).sheet
 
-        setup = partial(GateSetup, policy, baseline, mend_run=WayOut("retry"), accepted=self._if_there(accepted))
+        answers, retry = answer_paths(self._suite, self._workspace), WayOut("retry")
+        setup = partial(
+            GateSetup, policy, baseline, mend_run=retry, accepted=self._if_there(accepted), verifications=answers
+        )
         if is_model(baseline):
             return setup(cache(run_baseline), WayOut("replace_baseline"))
         return setup(partial(self._saved, baseline), self._how_to_save(baseline, deployment))
 
     def _how_to_save(self, baseline: str, deployment: Mapping[str, str]) -> WayOut:
         options = {**self._names, **deployment}
-        if self._suite.task != "naming":
+        if self._suite.task == FIELD:
+            options["verifications"] = self._suite.dataset.verifications[0]
+        elif self._suite.task != "naming":
             options["task"] = self._suite.task
         command = ["orpheus-model-eval", "--model", "TRUSTED_MODEL", "--dataset", str(self._suite.dataset.path)]
         if options.pop("absent_is_silent", None):

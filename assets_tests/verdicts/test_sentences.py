@@ -21,7 +21,9 @@ WORDED = {
     "since it could be noise: American Crow": Finding("fall_unconfirmed", species=(CROW,)),
     "since it has under 16 tasks: House Wren": Finding("fall_of_too_few", species=(WREN,), numbers={"least": 16}),
     "none is judged": Finding("no_species_judged", numbers={"min_samples": 21}),
-    "Did you mean American Crow": Finding("threshold_for_no_species", "note", (CROW,), {}, {"name": "American Crwo"}),
+    "Did you mean American Crow": Finding(
+        "threshold_for_no_species", "note", (CROW,), {}, {"name": "American Crwo", "common": ["American Crow"]}
+    ),
     "90.00%, below the floor": Finding("below_the_floor", numbers={"accuracy": 0.9, "floor": 0.901}),
     "Accuracy fell to 10.3%, which is confirmed": Finding("fell_as_a_whole", numbers={"recall": 10 / 97}),
     "too low to protect House Wren": Finding("species_too_low", species=(WREN,)),
@@ -44,7 +46,7 @@ def judged(name, **policy):
 def test_a_sentence_has_its_findings_names_and_numbers():
     run = judged("worse")
     for words, finding in WORDED.items():
-        assert words in sentence(finding, run.results, run.verdict.comparison)
+        assert words in sentence(finding, run.results, run.verdict)
 
 
 @pytest.mark.parametrize(

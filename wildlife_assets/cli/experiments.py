@@ -29,7 +29,9 @@ _LONGEST_REPLY = 600
 def figures(summary: Row) -> str:
     """Sums up a row of `run_summaries`."""
     text = "Accuracy {accuracy:.1%} ({correct} of {tasks}; 95% interval {accuracy_low:.1%} to {accuracy_high:.1%})."
-    if "hours" in summary:
+    if summary["accuracy"] is None:
+        text = "{detections:,} detections of {species:,} species."
+    elif "hours" in summary:
         rate = "" if summary["false_alarms_per_hour"] is None else ", {false_alarms_per_hour:.1f} false alarms an hour"
         text = "Macro F1 {macro_f1:.3f}, precision {overall_precision:.3f}" + rate + "."
     return " ".join(filter(None, [text.format(**summary), spread_in_words(summary), *_spending(summary)]))

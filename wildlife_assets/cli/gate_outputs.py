@@ -122,6 +122,8 @@ class Outputs:
 
 
 def _figure(report: EvaluationReport) -> str:
+    if report.overall_accuracy is None:
+        return "It is a field set."
     if report.overall_precision is None:
         return f"Accuracy {report.overall_accuracy:.1%}."
     rate = report.false_alarms_per_hour

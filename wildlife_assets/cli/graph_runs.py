@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 from wildlife_assets.cli.console import say
@@ -50,6 +51,25 @@ def _withdraw_outdated(workspace: Workspace, partitions: list[Partition]) -> Non
     outdated = [partition for partition in partitions if partition.was_judged and not partition.is_current()]
     if [partition for partition in outdated if partition.withdraw_verdict()]:
         refresh(workspace)
+
+
+def verify_then_judge(workspace: Workspace, key: str) -> str:
+    """Asks a person about a field set, and then runs the graph on their answers. The model is run first if need be."""
+    from wildlife_assets.commands.verify.start import verify_in_browser
+    from wildlife_assets.stages.partition import Partition
+    from wildlife_assets.stages.predict import RunOptions
+    from wildlife_assets.suites.field import answer_paths
+
+    partition = Partition(workspace, key)
+    paths = answer_paths(partition.evaluation.suite, workspace)
+    if not paths:
+        raise WildlifeError(f"Only a field set has questions, and the suite {partition.suite_id} has no `kind: field`.")
+    run = partition.evaluation.latest_run()
+    if run is None or not partition.evaluation.is_whole(run):
+        evaluate(workspace, [key], RunOptions())
+    results = partition.results()
+    verify_in_browser(results, partial(partition.verdict_on, results), paths, workspace)
+    return evaluate(workspace, [key], RunOptions())[0]
 
 
 def _print(partition: Partition, verdict: Row) -> None:

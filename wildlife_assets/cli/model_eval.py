@@ -47,6 +47,13 @@ def main(
         Optional[str], _text("PATH", "A model or a saved baseline; by default baseline.json beside the manifest.")
     ] = None,
     save_baseline: Annotated[Optional[str], _text("PATH", "Save this run as a baseline.")] = None,
+    verifications: Annotated[
+        Optional[list[str]],
+        _text("PATH", "The dataset has no labels, and this table holds the answers about it. It need not exist yet."),
+    ] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Answer a field set's questions in the browser, then give the verdict.")
+    ] = False,
     json: Annotated[Optional[Path], typer.Option(help="Where to write the report's fields as JSON.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Ask a hosted model anew, and keep its earlier run.")] = False,
     max_cost: Annotated[
@@ -70,7 +77,9 @@ def main(
     require_significance: Annotated[
         bool, typer.Option("--require-significance", help="Only a fall that is more than noise blocks.")
     ] = False,
-    min_samples: Annotated[str, _text("INTEGER", "A species with fewer recordings does not block.")] = "1",
+    min_samples: Annotated[
+        Optional[str], _text("INTEGER", "A species with fewer recordings does not block: 1, or 10 on a field set.")
+    ] = None,
     min_accuracy: Annotated[Optional[str], _text("FLOAT", "A floor for overall accuracy.")] = None,
     synonyms: Annotated[
         Optional[str], _text("PATH", "Renames, splits and lumps; by default synonyms.csv beside the manifest.")
@@ -103,18 +112,15 @@ def main(
         from wildlife_assets.cli.gate_outputs import Outputs
         from wildlife_assets.evaluator import ModelEvaluator
         from wildlife_assets.gate.findings import EXIT_CODES
-        from wildlife_assets.media import s3
 
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
         outputs.withdraw_earlier("The evaluation has not begun. Mend the command and run it again.")
-        outputs.refuse_overwriting(
-            dataset, [model, baseline, save_baseline, synonyms, taxonomy, min_confidence, species_list, accepted]
-        )
+        inputs = [model, baseline, save_baseline, synonyms, taxonomy, min_confidence, species_list, accepted]
+        outputs.refuse_overwriting(dataset, [*inputs, *(verifications or [])])
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
         outputs.withdraw()
         try:
-            if s3.is_uri(save_baseline):
-                raise WildlifeError("--save-baseline takes a local file. Save one, then copy it with `aws s3 cp`.")
+            _check(save_baseline, verifications or [], verify)
             rules = {"threshold": threshold, "min_samples": min_samples, "min_accuracy": min_accuracy}
             evaluator = ModelEvaluator(
                 baseline=baseline,
@@ -130,17 +136,31 @@ def main(
                 accepted=accepted,
                 max_cost=max_cost,
                 offline=offline,
+                verifications=verifications,
                 **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
             )
             save_to = Path(save_baseline).expanduser() if save_baseline else None
             asked = outputs.occasion(context.meta["arguments"])
-            with evaluator._evaluating(model, dataset, save_to, fresh=fresh, reason=accept, asked=asked) as evaluated:
+            with evaluator._evaluating(
+                model, dataset, save_to, fresh=fresh, reason=accept, asked=asked, verify=verify
+            ) as evaluated:
                 outputs.write(evaluated.report, evaluated)
         except (Exception, KeyboardInterrupt) as error:
             outputs.fail(explain(error) if isinstance(error, Exception) else "It was interrupted.")
             raise
         outputs.announce(evaluated)
         raise typer.Exit(EXIT_CODES[evaluated.report.verdict])
+
+
+def _check(save_baseline: Optional[str], verifications: list[str], verify: bool) -> None:
+    from wildlife_assets.media import s3
+
+    if s3.is_uri(save_baseline):
+        raise WildlifeError("--save-baseline takes a local file. Save one, then copy it with `aws s3 cp`.")
+    if any(map(s3.is_uri, verifications)):
+        raise WildlifeError("--verifications takes a local file. Copy it here with `aws s3 cp`.")
+    if verify and not verifications:
+        raise WildlifeError("--verify needs a table for the answers. Add `--verifications verified.csv`.")
 
 
 def _key_of(dataset: str) -> str:

@@ -118,6 +118,17 @@ def accept(
 
 
 @app.command()
+def verify(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> None:
+    """Answer a field set's questions in the browser, then give the verdict. Exits as `run` does."""
+    from wildlife_assets.cli.graph_runs import verify_then_judge
+    from wildlife_assets.gate.findings import EXIT_CODES
+
+    with command():
+        workspace = open_workspace()
+        raise typer.Exit(EXIT_CODES[verify_then_judge(workspace, one_key(workspace, target, "verify"))])
+
+
+@app.command()
 def status(
     suite: Annotated[Optional[str], typer.Argument(help="By default, every suite.")] = None, as_json: AsJson = False
 ) -> None:

@@ -14,7 +14,7 @@ from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.gate.findings import CannotJudge
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.gate.set_changes import carry
-from wildlife_assets.grading.protocol import Grading, Scores
+from wildlife_assets.grading.protocol import Grading, Scores, Unlabelled
 from wildlife_assets.grading.run_facts import counted_facts, species_row
 from wildlife_assets.runs.accepted import accepted_path
 from wildlife_assets.runs.baseline import AnswerSheet
@@ -28,6 +28,7 @@ from wildlife_assets.stages.inputs import SuiteInputs
 from wildlife_assets.stages.sheets import stored_sheet
 from wildlife_assets.stages.verdicts import VerdictStore
 from wildlife_assets.stats.metrics import overall, totals
+from wildlife_assets.suites.field import answer_paths
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.sentences import why_not_carried
 from wildlife_assets.verdicts.verdict import Verdict
@@ -63,6 +64,7 @@ def compare_runs(workspace: Workspace, old: str, new: str) -> tuple[Verdict, Res
     results = Results(own, _on_todays_set(own, sheet), sheet)
     mend, accepted = WayOut("retry", f"{suite.id}/MODEL"), accepted_path(workspace, suite.id, tasks)
     setup = GateSetup(suite.gate or Policy(), old, lambda: baseline, mend, mend, accepted, across_prompts=True)
+    setup = replace(setup, verifications=answer_paths(suite, workspace))
     return verdict_on(results, setup, Occasion(suite.id)), results
 
 
@@ -86,7 +88,8 @@ def _if_out_of_date(workspace: Workspace, name: str) -> str | None:
 def _on_todays_set(grading: Grading, sheet: AnswerSheet) -> Scores:
     """Returns a run's scores. If the set has changed, they are counted anew, less the figures that need every score."""
     scores, tasks = Chain(grading).scores(), grading.tasks
-    if (sheet.tasks_hash, sheet.settings["synonyms"]) == (tasks.tasks_hash, tasks.synonyms_hash) or not sheet.answers:
+    is_same = (sheet.tasks_hash, sheet.settings["synonyms"]) == (tasks.tasks_hash, tasks.synonyms_hash)
+    if is_same or not sheet.answers or isinstance(grading, Unlabelled):
         return scores
     tally, (right, total) = grading.tally(sheet.answers), grading.exactly_right(sheet.answers)
     counts, everything = totals(tally), overall(tally)

@@ -58,7 +58,7 @@ def _score_and_cost(folder: Path, run_id: str | None) -> Row:
         for summary in stored_rows(folder / run_id, "run_summaries"):
             metric = "macro_f1" if "overall_precision" in summary else "accuracy"
             cost = summary["cost_usd"] + summary["extractor_cost_usd"]
-            return {"metric": metric, "score": summary[metric], "cost_usd": cost}
+            return {"metric": None if summary[metric] is None else metric, "score": summary[metric], "cost_usd": cost}
     with suppress(WildlifeError):
         found["cost_usd"] = Run(folder / run_id / "predictions.jsonl").bill_so_far().total_usd
     return found

@@ -6,3 +6,5 @@ DEFAULT_WORKERS = 2
 
 
 DEFAULT_MIN_CONFIDENCE = 0.25
+FIELD_MIN_SAMPLES = 10
+"""On a field set, a species is judged by itself if either model detects it this often."""

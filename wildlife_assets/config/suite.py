@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Optional
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from wildlife_assets.config.defaults import DEFAULT_WORKERS
 from wildlife_assets.config.gate import GateConfig
@@ -14,6 +14,8 @@ from wildlife_assets.config.loading import ID_PATTERN, Config, read_yaml, valida
 from wildlife_assets.core.hashing import SHA256_PATTERN
 
 Rules = Literal["published", "improved"]
+FIELD = "field"
+"""The kind of a dataset that has no labels, and the name of detection on it."""
 
 
 def is_free_id(id: str) -> bool:
@@ -34,10 +36,14 @@ class LabelRule(Config):
     min_quality: Literal["poor", "ok", "good"] = "ok"
 
 
+def _as_list(given: object) -> object:
+    return [given] if isinstance(given, str) else given
+
+
 class DatasetConfig(Config):
     """The keys under a suite's `dataset`, which say where its files and labels are."""
 
-    kind: Literal["golden", "wildlife-csi", "birdclef", "coughvid", "coswara"]
+    kind: Literal["golden", "field", "wildlife-csi", "birdclef", "coughvid", "coswara"]
     path: Optional[str] = None
     tasks_hash: Optional[str] = Field(default=None, pattern=SHA256_PATTERN)
     images: Optional[str] = None
@@ -46,11 +52,15 @@ class DatasetConfig(Config):
     rule: LabelRule = LabelRule()
     exclude: list[str] = Field(default_factory=list)
     missing_audio: Optional[Literal["error", "skip"]] = None
+    verifications: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
+    """A field set's answers. The page writes to the first, and any others were checked in other tools."""
 
     @model_validator(mode="after")
     def _keys_fit_the_kind(self) -> DatasetConfig:
         if self.path is None and self.kind != "wildlife-csi":
             raise ValueError(f"a {self.kind} dataset needs a `path`")
+        if self.kind == "field" and not self.verifications:
+            raise ValueError("a field dataset needs `verifications`, the table for its answers. It need not exist yet")
         stray = self.model_fields_set - {"kind", "path", "tasks_hash"} - _DATASET_KEYS[self.kind]
         if stray:
             raise ValueError(f"a {self.kind} dataset takes no {', '.join(sorted(stray))}. Remove it")
@@ -59,6 +69,7 @@ class DatasetConfig(Config):
 
 _DATASET_KEYS = {
     "golden": {"taxonomy", "synonyms", "exclude", "missing_audio"},
+    "field": {"taxonomy", "synonyms", "exclude", "missing_audio", "verifications"},
     "wildlife-csi": {"images"},
     "birdclef": {"taxonomy", "synonyms", "exclude", "missing_audio"},
     "coughvid": {"rule", "exclude", "missing_audio"},
@@ -123,6 +134,8 @@ class SuiteConfig(Config):
         # Sampling reads as well under `dataset` as beside it.
         moved = {key: dataset[key] for key in _SAMPLING_KEYS if key in dataset and key not in values}
         extractor = {"extractor": "answer"} if dataset.get("kind") == "wildlife-csi" else {}
+        if dataset.get("kind") == FIELD and values.get("task", "detection") == "detection":
+            moved["task"] = FIELD
         return {**extractor, **values, **moved, "dataset": {k: v for k, v in dataset.items() if k not in moved}}
 
     @model_validator(mode="after")
@@ -135,7 +148,7 @@ class SuiteConfig(Config):
     def _keys_fit_the_task(self) -> SuiteConfig:
         if not self.options and self.task != "type":
             raise ValueError("`options: false` is only for `task: type`. Remove it")
-        if self.slices and self.dataset.kind != "golden":
+        if self.slices and self.dataset.kind not in ("golden", FIELD):
             raise ValueError("`slices` are columns of a golden set's manifest. Remove the key")
         if self.label and self.task != "pairs":
             raise ValueError("`label` is only for `task: pairs`. Remove it")
@@ -147,6 +160,12 @@ class SuiteConfig(Config):
     def _can_be_offline(self) -> SuiteConfig:
         if self.offline and self.dataset.kind == "wildlife-csi":
             raise ValueError("`offline` is for your own photos, since Wildlife CSI is graded by iNaturalist. Remove it")
+        return self
+
+    @model_validator(mode="after")
+    def _field_sets_only_detect(self) -> SuiteConfig:
+        if (self.dataset.kind == FIELD) != (self.task == FIELD):
+            raise ValueError("a field set is judged by detection. Set `dataset.kind: field`, and leave `task` out")
         return self
 
     @model_validator(mode="after")

@@ -9,6 +9,10 @@ from itertools import islice
 from wildlife_assets.core.ways_out import WayOut
 
 MOST_LISTED = 50
+IF_UNLABELLED = (
+    "If the files have no labels, judge them as a field set: give `orpheus-model-eval` "
+    "`--verifications verified.csv --verify`, or a suite `kind: field`."
+)
 _LONGEST_LINE = 2000
 _NO_ROOM = "Check the free space, and any quota or limit on a file's size."
 _WAYS_OUT = {

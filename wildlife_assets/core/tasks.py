@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Callable, Literal
 
 from wildlife_assets.core.annotations import Segments
 from wildlife_assets.core.hashing import sha256, sha256_file, sha256_json
@@ -117,6 +117,8 @@ class TaskSet:
     """What the tasks hash takes of each task."""
     repeats: int = 1
     """How often each question is asked. Every asking is a task of its own."""
+    complete: Callable[[Label], Label | None] = field(default=lambda label: None, repr=False, compare=False)
+    """Resolves a code by the dataset's table. Only a field set keeps it, since it has no labels to match with."""
 
     @cached_property
     def by_id(self) -> dict[str, Task]:

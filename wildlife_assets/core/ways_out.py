@@ -11,6 +11,7 @@ Action = Literal[
     "mend_request",  # change what the provider objects to, and only then retry
     "retry_baseline",  # the same, where `key` is the baseline
     "fresh",  # ask the model at fault anew
+    "verify",  # answer a field set's questions
     "raise_cap",
     "promote",  # save `key` as the baseline
     "save_baseline",  # with `command`

@@ -16,6 +16,7 @@ from typing import Literal
 
 from wildlife_assets.core.errors import WildlifeError, either
 from wildlife_assets.core.inputs import InputRead
+from wildlife_assets.core.reads import is_file
 from wildlife_assets.formats.entry import Format, InputFile, Recognised, recognise
 from wildlife_assets.formats.recordings import Recordings
 from wildlife_assets.media.kinds import AUDIO_SUFFIXES
@@ -73,7 +74,7 @@ def read_verifications(path: Path) -> Verifications:
     """Reads our table, another tool's checked detections or BirdNET's review folders. An absent file has no answers."""
     if path.is_dir():
         return _from_review(path)
-    file = InputFile(path) if path.exists() else None
+    file = InputFile(path) if is_file(path) else None
     if file is None or (file.text is not None and not file.text.strip()):
         return Verifications((), InputRead(path.name, VERIFICATIONS.name, 0, "answer"))
     found = recognise(file, (VERIFICATIONS, replace(CHECKED_DETECTIONS, only_if=None)))

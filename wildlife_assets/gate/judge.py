@@ -9,11 +9,14 @@ from fractions import Fraction
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.core.files import Row
+from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.gate import rules
 from wildlife_assets.gate.causes import Diagnosis
+from wildlife_assets.gate.field.comparison import FieldComparison
+from wildlife_assets.gate.field.matchup import FieldMatchup
 from wildlife_assets.gate.findings import CannotJudge, Finding, Outcome, outcome_of
-from wildlife_assets.gate.matchup import Gate, Matchup, Results
+from wildlife_assets.gate.matchup import Gate, Matchup, Results, in_own_names
 from wildlife_assets.gate.remarks import misread_in
 from wildlife_assets.gate.set_changes import Carried, SetChange, carry, without_misread
 from wildlife_assets.gate.slices import slice_rows
@@ -22,7 +25,6 @@ from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.failures import way_out_of_failures
 from wildlife_assets.stats.comparison import PAST_THRESHOLD, Comparison
 from wildlife_assets.taxonomy.keys import parse_label
-from wildlife_assets.taxonomy.names import LabelIndex
 
 LEAST_JUDGED = Fraction(4, 5)
 """The share of today's tasks that the baseline must have answers to."""
@@ -46,6 +48,16 @@ class Judgement:
     slices: Sequence[Row] = ()
     awaits_baseline: bool = False
     """Whether it is incomplete only because the baseline cannot be used yet."""
+    unlabelled: FieldComparison | None = None
+    """In place of `comparison`, if the two runs were compared on a field set."""
+    inputs: Sequence[InputRead] = ()
+    """How the answers about a field set were read."""
+
+    @property
+    def policy(self) -> Policy | None:
+        """The policy that two runs were compared under."""
+        compared = self.comparison or self.unlabelled
+        return compared.policy if compared else None
 
     @property
     def outcome(self) -> Outcome:
@@ -80,7 +92,8 @@ def _judge(results: Results, gate: Gate | None) -> Judgement:
     if candidate.has_one_answer:
         return Judgement([Finding("one_answer", "undecided", details={"model": candidate.model})])
     if gate is None:
-        return Judgement([Finding("no_gate")], slices=slice_rows(results.grading, candidate.answers))
+        slices = [] if results.is_unlabelled else slice_rows(results.grading, candidate.answers)
+        return Judgement([Finding("no_gate")], slices=slices)
     unjudged = Judgement([], gate.policy.threshold, gate.baseline_name)
     try:
         _require_whole(candidate, gate)
@@ -100,7 +113,25 @@ def _judge(results: Results, gate: Gate | None) -> Judgement:
         too_few = Finding("too_few_judged", "undecided", numbers=numbers, way_out=gate.mend_baseline)
         findings = [*misread_in(carried, results), too_few]
         return replace(unjudged, findings=findings, awaits_baseline=True, set_changes=carried.changes, judged=judged)
-    return _by_the_rules(Matchup(results, gate, policy, baseline, carried))
+    if not results.is_unlabelled:
+        return _by_the_rules(Matchup(results, gate, policy, baseline, carried))
+    try:
+        return _by_the_field_rules(FieldMatchup(results, gate, baseline, carried))
+    except CannotJudge as error:
+        return replace(unjudged, findings=[replace(error.finding, effect="undecided")])
+
+
+def _by_the_field_rules(matchup: FieldMatchup) -> Judgement:
+    return Judgement(
+        [finding for rule in rules.FIELD_RULES for finding in rule(matchup)],
+        threshold=matchup.gate.policy.threshold,
+        baseline=matchup.baseline.model,
+        against=matchup.baseline,
+        set_changes=matchup.carried.changes,
+        judged=len(matchup.judged),
+        unlabelled=matchup.field,
+        inputs=matchup.gate.verified.inputs,
+    )
 
 
 def _by_the_rules(matchup: Matchup) -> Judgement:
@@ -156,7 +187,7 @@ def matchup_of(results: Results, gate: Gate) -> Matchup | None:
     """Compares a run with the gate's baseline on whatever tasks they share, if they can be compared at all."""
     with suppress(CannotJudge):
         baseline, carried = _usable_baseline(results, gate)
-        if carried.sheet.answers:
+        if carried.sheet.answers and not results.is_unlabelled:
             return Matchup(results, gate, policy_for(results, gate.policy), baseline, carried)
     return None
 
@@ -169,17 +200,7 @@ def could_judge(baseline: AnswerSheet, grading: Grading) -> bool:
 
 
 def policy_for(results: Results, policy: Policy) -> Policy:
-    """Returns the policy with each threshold under the suite's name for its species."""
-    tasks, species = results.tasks, [row["species"] for row in results.scores.species]
+    """Returns the policy in the suite's names. A field set has none until its two runs are compared."""
+    tasks, species = results.tasks, (row["species"] for row in results.scores.species)
     labels = [tasks.labels.get(name) or parse_label(name) for name in species]
-    index = LabelIndex(labels, tasks.synonyms)
-    thresholds: dict[str, float] = {}
-    for name, threshold in policy.thresholds.items():
-        found = index.match(parse_label(name))
-        if not found:
-            raise CannotJudge(Finding("threshold_for_no_species", species=tuple(species), details={"name": name}))
-        if thresholds.setdefault(found.name, threshold) != threshold:
-            raise CannotJudge(Finding("two_thresholds", species=(found.name,)))
-    # Every asking of a repeated question is a task, but the policy counts questions.
-    least = policy.min_samples * tasks.repeats if policy.min_samples > 1 else policy.min_samples
-    return policy.model_copy(update={"thresholds": thresholds, "min_samples": least})
+    return policy if results.is_unlabelled else in_own_names(policy, labels, tasks)

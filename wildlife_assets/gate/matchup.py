@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.core.files import Row
+from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.gate import acceptance
 from wildlife_assets.gate.causes import Diagnosis, diagnose
-from wildlife_assets.gate.findings import Finding
+from wildlife_assets.gate.findings import CannotJudge, Finding
 from wildlife_assets.gate.set_changes import Carried
 from wildlife_assets.gate.slices import slice_rows
-from wildlife_assets.grading.protocol import Detects, Flip, Grading, Scores
+from wildlife_assets.grading.protocol import Detects, Flip, Grading, Scores, Unlabelled
 from wildlife_assets.runs.accepted import Acceptance
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.stats.comparison import PAST_THRESHOLD, compare
+from wildlife_assets.suites.field import Verified
+from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.names import LabelIndex
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Results:
     def detects(self) -> bool:
         return isinstance(self.grading, Detects)
 
+    @property
+    def is_unlabelled(self) -> bool:
+        return isinstance(self.grading, Unlabelled)
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -51,6 +59,10 @@ class Gate:
     acceptances: Sequence[Acceptance] = ()
     across_prompts: bool = False
     """Whether answers to other prompts count as answers to the same tasks."""
+    verified: Verified = field(default_factory=Verified)
+    """A person's answers about a field set."""
+    ask: WayOut | None = None
+    """How to get more of those."""
 
 
 def rules_kept(policy: Policy, acceptances: Sequence[Acceptance]) -> Row:
@@ -61,31 +73,56 @@ def rules_kept(policy: Policy, acceptances: Sequence[Acceptance]) -> Row:
     }
 
 
-class Matchup:
-    """A candidate and its baseline on the tasks that both answered."""
+def in_own_names(policy: Policy, species: Sequence[Label], tasks: TaskSet) -> Policy:
+    """Returns the policy with each threshold under the name that its species has here."""
+    index = LabelIndex(species, tasks.synonyms)
+    thresholds: dict[str, float] = {}
+    for name, threshold in policy.thresholds.items():
+        found = index.match(parse_label(name))
+        if not found:
+            details = {"name": name, "common": [label.common for label in species if label.common]}
+            names = tuple(label.name for label in species)
+            raise CannotJudge(Finding("threshold_for_no_species", species=names, details=details))
+        if thresholds.setdefault(found.name, threshold) != threshold:
+            raise CannotJudge(Finding("two_thresholds", species=(found.name,)))
+    # Every asking of a repeated question is a task, but the policy counts questions.
+    least = policy.min_samples * tasks.repeats if policy.min_samples > 1 else policy.min_samples
+    return policy.model_copy(update={"thresholds": thresholds, "min_samples": least})
 
-    def __init__(self, results: Results, gate: Gate, policy: Policy, baseline: AnswerSheet, carried: Carried) -> None:
+
+class Pairing:
+    """A candidate and its baseline, and the tasks that both answered."""
+
+    def __init__(self, results: Results, gate: Gate, baseline: AnswerSheet, carried: Carried) -> None:
         self.results, self.gate = results, gate
         self.grading, self.tasks, self.candidate = results.grading, results.tasks, results.sheet
-        self.policy = policy
-        """The gate's, with each threshold under the suite's name for its species."""
         self.baseline = baseline
         """As it was saved or run."""
         self.carried = carried
         """The baseline on today's set."""
-        named = self.grading.saved.in_todays_names(carried.sheet)
-        self.before = {id: answer for id, answer in named.items() if id in self.candidate.answers}
-        self.after = {id: self.candidate.answers[id] for id in self.before}
-        tallies = self.grading.tally(self.before), self.grading.tally(self.after)
-        comparison = compare(*tallies, policy, self.candidate.unreportable, with_precision=results.detects)
-        offered = acceptance.acceptance_for(gate.acceptances, baseline, self.candidate)
-        self.comparison, self.accepted = acceptance.applied(offered, comparison)
+        self.judged = [id for id in carried.sheet.answers if id in self.candidate.answers]
 
     @property
     def is_itself(self) -> bool:
         """Whether the candidate is the very run that the baseline was made from."""
         old, new = self.baseline, self.candidate
         return (old.model, old.run_id, old.answers) == (new.model, new.run_id, new.answers)
+
+
+class Matchup(Pairing):
+    """The two runs on a labelled set, with each species' counts compared."""
+
+    def __init__(self, results: Results, gate: Gate, policy: Policy, baseline: AnswerSheet, carried: Carried) -> None:
+        super().__init__(results, gate, baseline, carried)
+        self.policy = policy
+        """The gate's, with each threshold under the suite's name for its species."""
+        named = self.grading.saved.in_todays_names(carried.sheet)
+        self.before = {id: named[id] for id in self.judged}
+        self.after = {id: self.candidate.answers[id] for id in self.judged}
+        tallies = self.grading.tally(self.before), self.grading.tally(self.after)
+        comparison = compare(*tallies, policy, self.candidate.unreportable, with_precision=results.detects)
+        offered = acceptance.acceptance_for(gate.acceptances, baseline, self.candidate)
+        self.comparison, self.accepted = acceptance.applied(offered, comparison)
 
     @cached_property
     def flips(self) -> list[Flip]:

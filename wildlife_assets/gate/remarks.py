@@ -8,7 +8,7 @@ from statistics import median
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.gate.findings import Finding
-from wildlife_assets.gate.matchup import Matchup, Results, rules_kept
+from wildlife_assets.gate.matchup import Matchup, Pairing, Results, rules_kept
 from wildlife_assets.gate.set_changes import Carried, misread_files
 from wildlife_assets.runs.baseline import Answers, AnswerSheet
 from wildlife_assets.stats.comparison import PAST_THRESHOLD, Change, exact, is_past
@@ -56,8 +56,8 @@ def slide_over_renewals(matchup: Matchup) -> Iterator[Finding]:
         yield Finding("slid_over_renewals", species=tuple(slid), details=slid)
 
 
-def changed_set(matchup: Matchup) -> Iterator[Finding]:
-    changes, judged, total = matchup.carried.changes, len(matchup.after), len(matchup.tasks.tasks)
+def changed_set(matchup: Pairing) -> Iterator[Finding]:
+    changes, judged, total = matchup.carried.changes, len(matchup.judged), len(matchup.tasks.tasks)
     risky = {change.task_id for change in changes if change.was_right}
     if judged < total:
         yield Finding("set_has_grown", numbers={"judged": judged, "total": total})
@@ -118,7 +118,7 @@ def weak_evidence(matchup: Matchup) -> Iterator[Finding]:
         yield Finding("cut_offs_fitted_here")
 
 
-def caveats(matchup: Matchup) -> Iterator[Finding]:
+def caveats(matchup: Pairing) -> Iterator[Finding]:
     """Passes on what each run says of itself."""
     said = (text for sheet in (matchup.candidate, matchup.baseline) for text in sheet.facts.get("caveats", ()))
     yield from (Finding("caveat", details={"text": text}) for text in dict.fromkeys(said))
@@ -146,7 +146,7 @@ def _credited(matchup: Matchup, sheet: AnswerSheet, answers: Answers) -> list[Ro
     ]
 
 
-def changed_settings(matchup: Matchup) -> Iterator[Finding]:
+def changed_settings(matchup: Pairing) -> Iterator[Finding]:
     """Finds what else has changed since the baseline, which a pull request could do in order to pass."""
     baseline = matchup.baseline
     # A chat model's sheet names its default prompt only if that was fitted to the set.

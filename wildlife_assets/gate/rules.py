@@ -1,6 +1,7 @@
 """The gate's rules. Each takes the comparison of two runs and yields findings, and `RULES` lists them all.
 
-Those here can decide the outcome. Those in `remarks.py` only add to the reason.
+Those here can decide the outcome. Those in `remarks.py` only add to the reason. A field set has no
+counts of right and wrong, so it has a table of its own.
 """
 
 from __future__ import annotations
@@ -10,6 +11,8 @@ from fractions import Fraction
 from typing import Callable
 
 from wildlife_assets.gate import remarks
+from wildlife_assets.gate.field import rules as field_rules
+from wildlife_assets.gate.field.matchup import FieldMatchup
 from wildlife_assets.gate.findings import Finding
 from wildlife_assets.gate.matchup import Matchup
 from wildlife_assets.gate.remarks import species_of
@@ -100,5 +103,17 @@ RULES: list[Rule] = [
     remarks.weak_evidence,
     remarks.caveats,
     remarks.credited_synonyms,
+    remarks.changed_settings,
+]
+
+FIELD_RULES: list[Callable[[FieldMatchup], Iterable[Finding]]] = [
+    field_rules.nothing_is_worse,
+    field_rules.could_have_failed,
+    field_rules.all_is_settled,
+    field_rules.accepted_falls,
+    field_rules.changed_species,
+    field_rules.unused_answers,
+    remarks.changed_set,
+    remarks.caveats,
     remarks.changed_settings,
 ]

@@ -18,6 +18,9 @@ from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats.metrics import Tally
 from wildlife_assets.suites.dataset import Dataset
 
+Reported = Mapping[str, Sequence[tuple[str, Sequence[int]]]]
+"""By a model's own class, each task in which it was reported, with the segments."""
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -169,6 +172,14 @@ class Detects(Grading):
     @abstractmethod
     def caveats(self) -> list[str]:
         """Returns what every verdict that rests on this run must say of its scores."""
+
+
+class Unlabelled(Detects):
+    """The capability to compare detections that have no truth. The gate asks a person about a few of them."""
+
+    @abstractmethod
+    def segments_reported(self, answers: Answers) -> Reported:
+        """Lists where each class was reported."""
 
 
 class PaysToGrade(Grading):

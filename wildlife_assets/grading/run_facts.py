@@ -1,4 +1,4 @@
-"""This module gives the columns of `run_summaries` that are the same for every way of grading."""
+"""The columns of `run_summaries` that are the same for every way of grading."""
 
 from __future__ import annotations
 
@@ -17,11 +17,15 @@ def run_facts(
     run: Run, tasks: TaskSet, replies: Replies, species: Mapping[str, Counts], correct: int, total: int
 ) -> Row:
     """Describes a run of which `correct` cases of `total` were right. Figures that need every score may be None."""
+    return {**counted_facts(tasks, species, correct, total), **call_facts(run, tasks, replies)}
+
+
+def call_facts(run: Run, tasks: TaskSet, replies: Replies) -> Row:
+    """Returns the columns that need no truth."""
     calls, bill = replies.by_task.values(), run.bill(replies)
     latencies = [call.latency_s for call in calls if call.latency_s is not None and call.status != FAILED]
     cached = sum(call.is_cached for call in calls)
     return {
-        **counted_facts(tasks, species, correct, total),
         "created_at": run.manifest().get("created_at_utc"),
         "task": tasks.kind,
         "adapter": run.settings().get("adapter"),

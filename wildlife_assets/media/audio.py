@@ -156,6 +156,28 @@ def load(source: Source, rate: int, max_seconds: float | None = None, faults: Fa
     return np.concatenate(list(stream(source, rate, max_seconds, faults)))
 
 
+def native_rate(path: Path) -> int:
+    return next(decode(path))[1]
+
+
+def by_seeking(path: Path, start_s: float, end_s: float, rate: int) -> Samples | None:
+    """Reads a stretch without decoding what lies before it. It returns None for a file in which that is not exact."""
+    with path.open("rb") as file, suppress(soundfile.SoundFileError):
+        layout = layout_of(file, to_measure=True)
+        part = layout.parts[0]
+        if layout.parts[1:] or layout.faults or part.needs_ffmpeg:
+            return None
+        with quiet, soundfile.SoundFile(part.open(file)) as sound:
+            first, native = round(start_s * sound.samplerate), sound.samplerate
+            if not first < sound.frames < decoders.UNKNOWN_FRAMES:
+                return None
+            sound.seek(first)
+            block = sound.read(round((end_s - start_s) * native), dtype="float32", always_2d=True)
+        if len(block):
+            return np.asarray(soxr.resample(Mixer().mono(block, native), native, rate), np.float32)
+    return None
+
+
 def windows(blocks: Iterable[Samples], length: int, hop: int, shortest: int) -> Iterator[Samples]:
     """Yields windows of shape [length].
 

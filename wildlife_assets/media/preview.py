@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -29,14 +30,27 @@ def excerpt(source: audio.Source) -> Samples:
 
 
 def excerpts(
-    source: audio.Source, spans: Iterable[tuple[float, float]]
+    path: Path, spans: Iterable[tuple[float, float]], rate: int = CLIP_RATE
 ) -> Iterator[tuple[tuple[float, float], Samples]]:
-    """Yields up to the first minute of each span of seconds, in one pass over the recording."""
-    waiting: dict[tuple[float, float], list[Samples]] = {span: [] for span in spans}
+    """Yields up to the first minute of each span of seconds. If it cannot seek, it reads the recording once."""
+    waiting: dict[tuple[float, float], list[Samples]] = {}
+    for span in spans:
+        samples = audio.by_seeking(path, span[0], min(span[1], span[0] + CLIP_S), rate)
+        if samples is None:
+            waiting[span] = []
+        else:
+            yield span, samples
+    if waiting:
+        yield from _in_one_pass(path, waiting, rate)
+
+
+def _in_one_pass(
+    path: Path, waiting: dict[tuple[float, float], list[Samples]], rate: int
+) -> Iterator[tuple[tuple[float, float], Samples]]:
     position = 0
-    for block in audio.stream(source, CLIP_RATE):
+    for block in audio.stream(path, rate):
         for span, parts in list(waiting.items()):
-            start, end = (round(second * CLIP_RATE) - position for second in (span[0], min(span[1], span[0] + CLIP_S)))
+            start, end = (round(second * rate) - position for second in (span[0], min(span[1], span[0] + CLIP_S)))
             if start < len(block):
                 parts.append(block[max(start, 0) : end])
             if end <= len(block):
@@ -47,16 +61,19 @@ def excerpts(
     yield from ((span, np.concatenate(parts)) for span, parts in waiting.items() if parts)
 
 
-def mp3(samples: Samples) -> bytes:
-    """Encodes an excerpt at a level that can be heard, since field recordings are often very quiet."""
+def audible(samples: Samples) -> Samples:
+    """Raises an excerpt to a level that can be heard, since field recordings are often very quiet."""
     centred = samples - samples.mean() if len(samples) else samples
-    gain = _PEAK / max(float(np.abs(centred).max(initial=0)), _PEAK / _MOST_GAIN)
+    return centred * np.float32(_PEAK / max(float(np.abs(centred).max(initial=0)), _PEAK / _MOST_GAIN))
+
+
+def mp3(samples: Samples) -> bytes:
     encoded = io.BytesIO()
-    soundfile.write(encoded, centred * gain, CLIP_RATE, format="MP3")
+    soundfile.write(encoded, audible(samples), CLIP_RATE, format="MP3")
     return encoded.getvalue()
 
 
-def spectrogram(samples: Samples) -> bytes:
+def spectrogram(samples: Samples, quality: int = 50) -> bytes:
     """Draws a JPEG, dark on white as field guides print them: time across, and from 0 to 16 kHz upward."""
     padded = np.pad(samples, (0, max(0, _FFT + _COLUMNS - len(samples))))
     per_column = max(1, len(padded) // (_COLUMNS * _FFT // 2))
@@ -66,7 +83,7 @@ def spectrogram(samples: Samples) -> bytes:
     loudest = max(decibels.max(), -140 + _RANGE_DB)
     floor = max(loudest - _RANGE_DB, min(float(np.median(decibels)), loudest - 20))
     brightness = np.clip((loudest - decibels) / (loudest - floor), 0, 1)
-    return _jpeg(Image.fromarray((brightness.T[::-1] * 255).astype(np.uint8)), quality=50)
+    return _jpeg(Image.fromarray((brightness.T[::-1] * 255).astype(np.uint8)), quality)
 
 
 def thumbnail(data: bytes) -> bytes:

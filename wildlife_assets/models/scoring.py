@@ -9,7 +9,7 @@ from typing import Any, Callable, NamedTuple, Optional
 import numpy as np
 from numpy.typing import NDArray
 
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import IF_UNLABELLED, WildlifeError
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256, sha256_json
 from wildlife_assets.core.labels import Label
@@ -82,7 +82,7 @@ class Scorer(ABC):
                 f"None of the suite's classes (such as {min(species)}) is among the labels in {source}. "
                 "Check that these are the model's own labels. Other names need a synonym file, and codes need "
                 "the eBird taxonomy or a code table "
-                "(a suite's `dataset.taxonomy`, or --taxonomy in `orpheus-model-eval`)."
+                "(a suite's `dataset.taxonomy`, or --taxonomy in `orpheus-model-eval`). " + IF_UNLABELLED
             )
 
     def _class_table(self, names: Sequence[str], labels: Sequence[Label]) -> Row:

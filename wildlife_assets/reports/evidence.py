@@ -47,6 +47,15 @@ def evidence_html(
     }
 
 
+def field_evidence_html(examples: Sequence[Row], players: Players) -> dict[str, str]:
+    """Draws a field set's lost and gained detections as the part `broke`."""
+    ordered = sorted(examples, key=lambda r: (r["position"], r["change"] != "lost", r["task_id"], r["start_s"] or 0))
+    groups = _grouped(({**row, "boxes": []} for row in ordered), "position", "change")
+    players.prepare(groups)
+    parts: Any = templates().get_template("evidence.html.jinja").module
+    return {"broke": parts.lost_and_gained(_by_species(groups, players), players)} if groups else {}
+
+
 def _largest_loss_first(row: Row) -> tuple[bool, int, float, str]:
     """Orders as the summary does. A verdict of an earlier release has no counts."""
     counts = [row[column] or 0 for column in ("hits", "baseline_hits", "baseline_false_alarms", "false_alarms")]

@@ -17,10 +17,11 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.reports.cards import Players
-from wildlife_assets.reports.evidence import evidence_html, templates
+from wildlife_assets.reports.evidence import evidence_html, field_evidence_html, templates
 from wildlife_assets.reports.previews import Previews, media_wanted
 from wildlife_assets.tables.markdown import prose
 from wildlife_assets.verdicts.evidence import broken_segments, species_changes, unannotated_segments
+from wildlife_assets.verdicts.field.rows import field_examples
 from wildlife_assets.verdicts.sections import HEADLINES, SUMMARY, Section
 from wildlife_assets.verdicts.verdict import Verdict
 
@@ -74,6 +75,8 @@ def evidence_of(results: Results, verdict: Verdict, workspace: Workspace) -> dic
         return f"data:{kind};base64,{b64encode(path.read_bytes()).decode()}"
 
     players = Players(Previews(workspace.cache) if media_wanted() else None, inline, _MOST_MEDIA_BYTES)
+    if verdict.unlabelled:
+        return field_evidence_html(field_examples(verdict.unlabelled), players)
     broken, unannotated = broken_segments(verdict, results), unannotated_segments(results)
     return evidence_html(species_changes(verdict, results), broken, unannotated, players)
 

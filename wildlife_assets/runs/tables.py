@@ -27,7 +27,10 @@ STAGES = {
 }
 """The tables of each stage of a run, in the order in which they derive from one another."""
 RUN_TABLES = tuple(table for tables in STAGES.values() for table in tables)
-VERDICT_TABLES = ("regression_verdicts", "species_changes", "broken_segments", "unannotated_segments", "slice_changes")
+VERDICT_TABLES = (
+    *("regression_verdicts", "species_changes", "broken_segments", "unannotated_segments", "slice_changes"),
+    *("field_changes", "verifications", "field_examples"),
+)
 
 
 def table_path(folder: Path, table: str) -> Path:

@@ -16,6 +16,7 @@ from wildlife_assets.core.tasks import Modality, TaskSet
 from wildlife_assets.csi import suite as csi_suite
 from wildlife_assets.csi.grading import CsiNaming
 from wildlife_assets.csi.upstream import published_run
+from wildlife_assets.grading.detection.field import FieldDetection
 from wildlife_assets.grading.detection.grading import Detection
 from wildlife_assets.grading.one_answer.choice import Choice
 from wildlife_assets.grading.one_answer.coughs import CoughType, Worrying
@@ -26,7 +27,7 @@ from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.base import Model
 from wildlife_assets.models.external.recorded import RecordedRun
 from wildlife_assets.runs.run import Run
-from wildlife_assets.suites import birdclef, coswara, coughvid
+from wildlife_assets.suites import birdclef, coswara, coughvid, field
 from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.suites.golden import reader as golden
 
@@ -44,6 +45,7 @@ class PhotoNaming(CsiNaming):
 
 DATASETS: dict[str, Callable[[SuiteConfig, Workspace], Dataset | TaskSet]] = {
     "golden": lambda config, workspace: golden.read(config, workspace, by_segment=detects(config.task)),
+    "field": field.read,
     "birdclef": birdclef.read,
     "coughvid": coughvid.read,
     "coswara": coswara.read,
@@ -55,6 +57,7 @@ GRADINGS: dict[str, Mapping[Modality, type[Grading]]] = {
     "naming": {"audio": Naming, "image": PhotoNaming},
     "choice": {"audio": Choice, "image": Choice},
     "detection": {"audio": Detection, "image": Detection},
+    "field": {"audio": FieldDetection, "image": FieldDetection},
     "pairs": {"audio": Pairs},
     "worrying": {"audio": Worrying},
     "type": {"audio": CoughType},

@@ -5,6 +5,7 @@ The command, the graph and `wildlife compare` each describe their gate as a `Gat
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable
@@ -15,13 +16,15 @@ from wildlife_assets.core.files import editing, now
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.ways_out import WayOut
 from wildlife_assets.gate import acceptance
+from wildlife_assets.gate.field.matchup import field_falls
 from wildlife_assets.gate.findings import Finding
 from wildlife_assets.gate.judge import Judgement, judge, matchup_of
 from wildlife_assets.gate.matchup import Gate, Results, rules_kept
-from wildlife_assets.runs.accepted import Acceptance, read_accepted, record
+from wildlife_assets.runs.accepted import Acceptance, Fall, read_accepted, record
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.baseline_file import save_baseline, saved_baseline
 from wildlife_assets.runs.failures import way_out_of_failures
+from wildlife_assets.suites.field import read_answers
 from wildlife_assets.verdicts.advice import advice
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.sentences import sentence
@@ -43,10 +46,12 @@ class GateSetup:
     accepted: Path | None = None
     """The file of accepted falls, which need not exist."""
     across_prompts: bool = False
+    verifications: Sequence[Path] = ()
+    """Where a field set's answers are, or will be."""
 
     def gate_for(self, results: Results) -> Gate:
-        """Gets all that the gate needs. It fails only if the file of accepted falls cannot be read."""
-        acceptances = read_accepted(self.accepted)
+        """Gets all that the gate needs. It fails only if the accepted falls or the answers cannot be read."""
+        acceptances, verified = read_accepted(self.accepted), read_answers(self.verifications, results.tasks)
         baseline = self._baseline_for(results.sheet)
         return Gate(
             self.policy,
@@ -56,6 +61,8 @@ class GateSetup:
             self.mend_run,
             acceptances,
             self.across_prompts,
+            verified,
+            WayOut("verify", self.mend_run.key),
         )
 
     def _baseline_for(self, candidate: AnswerSheet) -> AnswerSheet | Finding:
@@ -84,10 +91,8 @@ def accept_falls(results: Results, setup: GateSetup, reason: str) -> bool:
         raise WildlifeError("Give the reason for accepting the falls, in quotes.")
     assert setup.accepted, "the caller names the file"
     judged = judge(results, replace(setup, accepted=None).gate_for(results))
-    if not (judged.comparison and judged.against):
-        return False
-    of_species, overall = acceptance.falls_of(judged.comparison)
-    if not (of_species or overall):
+    of_species, overall = _falls_of(judged)
+    if not (judged.against and (of_species or overall)):
         return False
     model_sha256, baseline_sha256 = acceptance.hashes_of(judged.against, results.sheet)
     entry = Acceptance(
@@ -102,6 +107,12 @@ def accept_falls(results: Results, setup: GateSetup, reason: str) -> bool:
     )
     record(setup.accepted, entry)
     return True
+
+
+def _falls_of(judged: Judgement) -> tuple[dict[str, Fall], dict[str, Fall]]:
+    if judged.unlabelled:
+        return field_falls(judged.unlabelled)
+    return acceptance.falls_of(judged.comparison) if judged.comparison else ({}, {})
 
 
 def save_as_baseline(
@@ -132,10 +143,10 @@ def save_as_baseline(
 
 def _warn_of_weak_spots(results: Results, against_itself: Gate, path: Path) -> None:
     judged = judge(results, against_itself)
-    if not judged.comparison:  # a threshold for an unknown species is the verdict's to report
+    if not judged.against:  # a threshold for an unknown species is the verdict's to report
         return
     if idle := [each for each in judged.findings if each.effect == "undecided"]:
         log.warning("Every verdict against %s will be incomplete. %s", path, sentence(idle[0], results))
         return
     for finding in filter(None, map(judged.found, _SAID_OF_A_NEW_BASELINE)):
-        log.warning("%s", sentence(finding, results, judged.comparison))
+        log.warning("%s", sentence(finding, results, judged))

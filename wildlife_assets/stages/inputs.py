@@ -27,11 +27,13 @@ from wildlife_assets.core.hashing import canonical, code_sha256, sha256_file, sh
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.reads import Reads, is_unchanged, kept_hashes, recording
 from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.formats.verifications import read_verifications
 from wildlife_assets.media import s3
 from wildlife_assets.media.store import MediaStore
 from wildlife_assets.runs.accepted import accepted_path, read_accepted
 from wildlife_assets.runs.tables import current_run, stored_rows
 from wildlife_assets.stages.catalog import load_tasks, open_model
+from wildlife_assets.suites.field import answer_paths
 
 _NO_BEARING = {"models", "schedule", "max_cost", "max_workers", "display_name", "notes"}
 
@@ -61,6 +63,8 @@ class SuiteInputs:
             if suite.gate:
                 file = suite.gate.baseline_file(model_id)
                 parts.append(_hash(self._workspace.path(file)) if file else self._model(suite.gate.baseline))
+            if suite.dataset.verifications:
+                parts.append(self._answers)
             parts.append(suite.extractor and _settings(self._workspace.extractor(suite.extractor)))
         return sha256_json(parts)
 
@@ -94,6 +98,16 @@ class SuiteInputs:
     @cached_property
     def _dataset(self) -> Row:
         return self._as_read("_dataset", self._suite.model_dump(exclude=_NO_BEARING), self._read_dataset)
+
+    @cached_property
+    def _answers(self) -> Row:
+        """Stands for a field set's verifications."""
+        paths = answer_paths(self._suite, self._workspace)
+
+        def read() -> Row:
+            return {"digest": sha256_json([repr(read_verifications(path).answers) for path in paths])}
+
+        return self._as_read("_verifications", list(map(str, paths)), read)
 
     def _read_dataset(self) -> Row:
         tasks = self._tasks

@@ -31,6 +31,7 @@ from wildlife_assets.stages.gating import GateSetup, accept_falls, save_as_basel
 from wildlife_assets.stages.inputs import SuiteInputs
 from wildlife_assets.stages.predict import Progress, RunOptions, left_to_ask
 from wildlife_assets.stages.verdicts import OUTDATED, VerdictStore, has_finding
+from wildlife_assets.suites.field import answer_paths
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.verdict import Verdict
 
@@ -168,11 +169,15 @@ class Partition(VerdictStore):
             self.evaluation.update(run, "confusion_matrices")
             results = self.evaluation.results(run)
         inputs = suite_inputs.with_acceptances(files, results.sheet.identity)
-        verdict = verdict_on(results, self._gate(results.sheet), self._occasion())
+        verdict = self.verdict_on(results)
         self.store(verdict, results, inputs)
         for candidate in self._candidates():
             candidate.withdraw_for_new_baseline(unless_digest=results.sheet.digest)
         return verdict
+
+    def verdict_on(self, results: Results) -> Verdict:
+        """Judges today's results by the suite's gate, and stores nothing."""
+        return verdict_on(results, self._gate(results.sheet), self._occasion())
 
     def results(self) -> Results:
         """Returns the results of today's run, such as for use as a baseline. It asks and pays for nothing."""
@@ -313,7 +318,8 @@ class Partition(VerdictStore):
         if config is None:
             return None
         accepted = accepted_path(self.workspace, self.suite_id, self.evaluation.tasks)
-        setup = partial(GateSetup, config, mend_run=self.way_out("retry"), accepted=accepted)
+        answers = answer_paths(self.evaluation.suite, self.workspace)
+        setup = partial(GateSetup, config, mend_run=self.way_out("retry"), accepted=accepted, verifications=answers)
         if path := self._baseline_path(self.model_id):
             may_be_written = path.resolve().is_relative_to(self.workspace.root)
             mend = WayOut("promote" if may_be_written else "move_baseline", self.key)

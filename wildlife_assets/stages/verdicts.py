@@ -17,6 +17,7 @@ from wildlife_assets.runs.tables import VERDICT_TABLES, append_row, stored_rows,
 from wildlife_assets.stages.inputs import inputs_version
 from wildlife_assets.verdicts.advice import run_command
 from wildlife_assets.verdicts.evidence import broken_segments, species_changes, unannotated_segments
+from wildlife_assets.verdicts.field.rows import field_tables
 from wildlife_assets.verdicts.verdict import Verdict, unreached
 
 VERDICT = "regression_verdicts"
@@ -131,6 +132,7 @@ class VerdictStore:
             "broken_segments": broken_segments(verdict, results),
             "unannotated_segments": unannotated_segments(results),
             "slice_changes": verdict.slices,
+            **field_tables(verdict.unlabelled),
         }
         stored = [self.report_path, *(table_path(self.folder, table) for table in VERDICT_TABLES)]
         with never_stale(*stored), locked(self.folder / ".lock"):

@@ -11,7 +11,7 @@ from typing import Callable
 
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.annotations import Annotation
-from wildlife_assets.core.errors import WildlifeError, some
+from wildlife_assets.core.errors import IF_UNLABELLED, WildlifeError, some
 from wildlife_assets.core.hashing import sha256_file
 from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.labels import Label, Synonym, Taxon
@@ -104,6 +104,7 @@ def attribute_of(config: SuiteConfig, offered: Collection[str], dataset: str) ->
         raise WildlifeError(
             f"The suite {config.id} asks for the task `{config.task}`, but {dataset} has no {attribute} labels. "
             f"It has labels for: {some(list(offered)) or 'nothing'}. Change the task or the dataset."
+            + ("" if offered else f" {IF_UNLABELLED}")
         )
     return attribute
 

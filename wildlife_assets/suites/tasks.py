@@ -45,7 +45,7 @@ class Sample:
         """Hashes the tasks, and joins them with what reports say of their dataset."""
         dataset, used = self._dataset, {media.name for task in tasks for media in task.media}
         hashed = {task.task_id: _as_hashed(task, hashed_truth(task)) for task in tasks}
-        names = classes or {item.label for item in self.items if item.id in used}
+        names = {item.label for item in self.items if item.id in used} if classes is None else classes
         is_whole = not any((self._settings, self._config.repeats > 1, dataset.balanced))
         usual = TaskSet(
             tasks=tuple(tasks),

@@ -20,13 +20,13 @@ _CLASSES_SPELLED_OUT = 6
 
 
 def about_the_run(results: Results, judgement: Judgement) -> Section:
-    tasks, summary, comparison = results.tasks, results.scores.summary, judgement.comparison
+    tasks, summary, policy = results.tasks, results.scores.summary, judgement.policy
     facts = {
         "Task": tasks.kind,
         "Baseline": escape(judgement.baseline or ""),
-        "Rule": rule_in_words(comparison.policy, results.detects) if comparison else "",
+        "Rule": rule_in_words(policy, results.detects) if policy else "",
         **(_of_detection(results, judgement) if results.detects else _of_single_answers(summary)),
-        **_of_classes(results),
+        **(_of_field(summary) if results.is_unlabelled else _of_classes(results)),
         **_of_calls(summary, len(tasks.tasks)),
         "Labels from": escape(tasks.label_source),
         "Left out": left_out_in_words(results),
@@ -58,6 +58,10 @@ def _of_detection(results: Results, judgement: Judgement) -> dict[str, str]:
             summary, "accuracy", "{accuracy:.1%} ({correct:,} of {tasks:,}), counting only the set's species"
         ),
     }
+
+
+def _of_field(summary: Row) -> dict[str, str]:
+    return {"Detections": "{detections:,} of {species:,} species".format(**summary)}
 
 
 def _of_single_answers(summary: Row) -> dict[str, str]:
@@ -114,14 +118,14 @@ def rule_in_words(policy: Policy, judges_precision: bool) -> str:
     if policy.require_significance:
         rules.append("only a confirmed fall blocks")
     if policy.min_samples > 1:
-        rules.append(f"a species needs {policy.min_samples} tasks to block")
+        rules.append(f"a species needs {policy.min_samples} cases to block")
     if policy.min_accuracy is not None:
         rules.append(f"accuracy must reach {policy.min_accuracy:.1%}")
     return "; ".join(rules)
 
 
 def how_inputs_were_read(results: Results, judgement: Judgement) -> Iterator[Section]:
-    inputs = [("The set", asdict(each)) for each in results.tasks.inputs]
+    inputs = [("The set", asdict(each)) for each in (*results.tasks.inputs, *judgement.inputs)]
     for role, sheet in (("Baseline", judgement.against), ("This run", results.sheet)):
         inputs += [(role, each) for each in (sheet.facts.get("inputs", ()) if sheet else ())]
     left_out = left_out_in_words(results)

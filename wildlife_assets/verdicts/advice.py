@@ -30,10 +30,12 @@ def advice(way_out: WayOut | None) -> str:
             + then
         )
     upload = f", then `aws s3 cp baseline.json {shlex.quote(way_out.upload_to)}`" if way_out.upload_to else ""
+    verify = f"run `wildlife verify {way_out.key}`" if way_out.key else "add `--verify` to `orpheus-model-eval`"
     sentences = {
         "run": f"Run it again: {run_command(way_out)}.",
         "retry": f"Ask again with {run_command(way_out)}.",
         "retry_baseline": f"Complete the baseline with {run_command(way_out)}.",
+        "verify": f"To give them, {verify}.",
         "promote": f"Save one from a run that you trust: `wildlife promote {way_out.key}`.",
         "save_baseline": f"Save one with `{shlex.join(way_out.command)}`{upload}.",
         "move_baseline": "To save one, first set `gate.baseline` to a path inside the workspace.",

@@ -45,7 +45,8 @@ def sections_of(judgement: Judgement, results: Results) -> list[Section]:
         about_the_run(results, judgement),
         *how_inputs_were_read(results, judgement),
         *_unknown(results),
-        _per_species(results, judgement.comparison),
+        *([] if results.is_unlabelled else [_per_species(results, judgement.comparison)]),
+        *_findings(results, judgement.comparison),
         *more_that_broke,
         *flips.fixed(results, judgement),
         *_outside(results),
@@ -203,11 +204,22 @@ def _per_species(results: Results, comparison: Comparison | None) -> Section:
     title = f"Per {results.grading.heading.lower()}"
     if not comparison:
         return section("species", title, _metrics(results), is_urgent=True)
-    legend = (
-        "An arrow leads from the baseline's value to this run's. A single value is the same in both. "
-        "The finding says what would hold beyond this set, with the 95% interval of the change in F1."
-    )
+    legend = "An arrow leads from the baseline's value to this run's. A single value is the same in both."
     return section("species", title, legend, _changes(results, comparison))
+
+
+def _findings(results: Results, comparison: Comparison | None) -> Iterator[Section]:
+    def row(change: Change) -> list[str]:
+        interval = f"{change.interval.low:+.2f} to {change.interval.high:+.2f}"
+        return [_name(results, change.species), change.finding, interval, f"{change.fell_in:,} of {change.units:,}"]
+
+    if comparison:
+        header = [results.grading.heading, "Finding", "Change in F1", "Fell in"]
+        legend = (
+            "The change in F1 has its 95% interval. The last column counts the independent "
+            f"{results.grading.noun}s or groups in which this run makes more mistakes."
+        )
+        yield section("findings", "What would hold elsewhere", legend, table(header, map(row, comparison.changes)))
 
 
 def _ratios(counts: Counts) -> list[str]:
@@ -256,7 +268,6 @@ def _changes(results: Results, comparison: Comparison) -> str:
             f"{float(change.delta):+.3f}" if change.delta else "",
             _MARKS[change.status],
             *_ranked(results, by_species.get(change.species, {})),
-            f"{change.finding} ({change.interval.low:+.2f} to {change.interval.high:+.2f})",
         ]
 
-    return table([*_header(results, "F1 change", "Status"), "Finding"], map(row, comparison.changes))
+    return table(_header(results, "F1 change", "Status"), map(row, comparison.changes))

@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Any, Optional
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
+from wildlife_assets.gate.field.comparison import FieldComparison
+from wildlife_assets.gate.field.rules import species_of
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.stats.comparison import Change, Comparison
+from wildlife_assets.stats.survey import Figure
 from wildlife_assets.verdicts.context import detail_of, doubts
 from wildlife_assets.verdicts.evidence import change_columns
+from wildlife_assets.verdicts.field.rows import by_change, figure_columns, question
 from wildlife_assets.verdicts.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -21,9 +25,9 @@ if TYPE_CHECKING:
 class SpeciesMetrics:
     """One species' figures in a run, beside the baseline's F1 where there is one."""
 
-    precision: float
-    recall: float
-    f1: float
+    precision: Optional[float]
+    recall: Optional[float]
+    f1: Optional[float]
     sample_count: int
     baseline_f1: Optional[float] = None
     average_precision: Optional[float] = field(default=None, compare=False)
@@ -58,10 +62,21 @@ class _DetectionMetrics(SpeciesMetrics):
 
 
 @dataclass
+class _FieldMetrics(SpeciesMetrics):
+    """A species on a field set. `sample_count` counts its detections, and a ratio is None until answers estimate it."""
+
+    both: int = 0
+    lost: int = 0
+    gained: int = 0
+    answers: int = 0
+
+
+@dataclass
 class EvaluationReport:
     """The verdict on one model, with its figures overall and for each species."""
 
-    overall_accuracy: float
+    overall_accuracy: Optional[float]
+    """None on a field set."""
     per_species: dict[str, SpeciesMetrics]
     passed: bool
     """True only if the run was compared with a baseline and nothing blocks it."""
@@ -96,6 +111,13 @@ class EvaluationReport:
     slices: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """The doubts about what the models were fed."""
+    questions: list[dict[str, Any]] = field(default_factory=list)
+    """On a field set, the next segments to verify: `path`, `start`, `end` and `label`."""
+    answers_left: Optional[int] = None
+    """Roughly how many more answers would settle every species."""
+    vanished: list[str] = field(default_factory=list)
+    appeared: list[str] = field(default_factory=list)
+    """On a field set, the species that only the baseline reports, and those that only this run does."""
     summary: str = field(default="", repr=False, compare=False)
     """As Markdown: whether it may be shipped, what changed, how sure that is, and what to do next."""
 
@@ -118,7 +140,7 @@ def report_of(verdict: Verdict, results: Results, threshold: float) -> Evaluatio
     summary, per_species = results.scores.summary, _per_species(verdict, results)
     outside = results.grading.outside(results.scores.rows) if results.detects else {}
     accepted = verdict.found("fall_accepted")
-    return EvaluationReport(
+    report = EvaluationReport(
         overall_accuracy=summary["accuracy"],
         per_species=per_species,
         passed=verdict.outcome == "passed",
@@ -145,6 +167,38 @@ def report_of(verdict: Verdict, results: Results, threshold: float) -> Evaluatio
         slices=list(verdict.slices),
         unknown_species=results.grading.run.unknown_species(),
         **(_of_comparison(verdict, verdict.comparison, per_species) if verdict.comparison else {}),
+    )
+    return replace(report, **_of_field(verdict, verdict.unlabelled)) if verdict.unlabelled else report
+
+
+def _of_field(verdict: Verdict, compared: FieldComparison) -> Row:
+    blocking, figures = verdict.found("species_worse"), by_change(compared)
+    return {
+        "per_species": {each.species: _field_metrics(each, compared) for each in figures},
+        "regressed": list(blocking.species) if blocking else [],
+        "improved": list(species_of(compared.survey.having("better"))),
+        "too_few": list(species_of(each for each in figures if not each.is_judged)),
+        "slices": compared.slices(),
+        "questions": list(map(question, compared.questions())),
+        "answers_left": compared.survey.answers_left(),
+        "vanished": list(species_of(compared.vanished)),
+        "appeared": list(species_of(compared.appeared)),
+    }
+
+
+def _field_metrics(figure: Figure, compared: FieldComparison) -> _FieldMetrics:
+    """Recall is of the calls that either model found."""
+    both, lost, gained = (group.right for group in figure.evidence.groups)
+    ratios: Row = {"precision": None, "recall": None}
+    if both is not None and lost is not None and gained is not None:
+        for run, own, size in (("baseline_", lost, figure.lost), ("", gained, figure.gained)):
+            ratios[f"{run}precision"] = (both + own) / max(figure.both + size, 1)
+            ratios[f"{run}recall"] = (both + own) / (both + lost + gained or 1)
+    return _FieldMetrics(
+        sample_count=figure.both + figure.lost + figure.gained,
+        common_name=compared.labels[figure.species or ""].common or None,
+        **ratios,
+        **figure_columns(figure),
     )
 
 

@@ -22,7 +22,7 @@ class Section:
     text: str
     """Markdown."""
     is_urgent: bool = False
-    """Whether a page must show it unfolded."""
+    """Whether a page must draw the eye to it."""
     lines: Sequence[str] = ()
     """A section of the summary as plain text, for the terminal."""
 

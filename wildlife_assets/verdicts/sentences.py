@@ -11,7 +11,7 @@ from typing import Any, Callable, Union
 
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.loading import suggestion
-from wildlife_assets.core.errors import plural, some
+from wildlife_assets.core.errors import IF_UNLABELLED, plural, some
 from wildlife_assets.gate.findings import Finding
 from wildlife_assets.gate.judge import Judgement
 from wildlife_assets.gate.matchup import Results
@@ -19,9 +19,8 @@ from wildlife_assets.media.faults import named
 from wildlife_assets.runs.baseline import ONE_ANSWER, WITH_FRESH
 from wildlife_assets.runs.baseline_file import gaps_in_words
 from wildlife_assets.runs.failures import errors_in_words
-from wildlife_assets.stats.comparison import Comparison
 from wildlife_assets.verdicts.advice import advice
-from wildlife_assets.verdicts.names import MOST_NAMED, full_name, short_names, threshold_in_words
+from wildlife_assets.verdicts.names import MOST_NAMED, full_name, threshold_in_words
 
 _MOVED = (
     "came, all or in part, from another endpoint, which may serve another model. "
@@ -43,19 +42,22 @@ class Subject:
 
     finding: Finding
     results: Results
-    comparison: Comparison | None = None
+    judgement: Judgement
 
     def __getitem__(self, key: str) -> Any:
         return {**self.finding.numbers, **self.finding.details}[key]
 
     @property
     def names(self) -> str:
-        return short_names(self.results, self.finding.species)
+        field = self.judgement.unlabelled
+        return some(list(map(field.short if field else self.results.tasks.short, self.finding.species)), MOST_NAMED)
 
     @property
     def changes(self) -> str:
-        """Its species, each with its F1 in both runs."""
-        by_name = {change.species: change for change in self.comparison.changes} if self.comparison else {}
+        """Its species, each with its F1 in both runs where that is known."""
+        if self.judgement.comparison is None:
+            return self.names
+        by_name = {change.species: change for change in self.judgement.comparison.changes}
         figures = [
             f"{self.results.tasks.short(name)} ({float(each.baseline.f1):.3f} to {float(each.candidate.f1):.3f})"
             for name, each in ((name, by_name[name]) for name in self.finding.species)
@@ -64,12 +66,12 @@ class Subject:
 
     @property
     def threshold(self) -> str:
-        return threshold_in_words(self.comparison.policy) if self.comparison else "the threshold"
+        return threshold_in_words(self.judgement.policy) if self.judgement.policy else "the threshold"
 
     @property
     def allowed(self) -> str:
         """How far a species may fall."""
-        return allowed(self.comparison.policy) if self.comparison else "the threshold"
+        return allowed(self.judgement.policy) if self.judgement.policy else "the threshold"
 
     @property
     def gaps(self) -> str:
@@ -154,6 +156,11 @@ def _misread(it: Subject) -> str:
     )
 
 
+def _in_doubt(it: Subject) -> str:
+    count = len(it.finding.species)
+    return it.names if 0 < count <= 2 else f"any of {count:,} species" if count else "overall precision"
+
+
 def _other_task(it: Subject) -> str:
     was = it["was"] or "single answers"
     return f"The baseline {it['baseline']} was saved for {was}, and this run's task is {it['now']}."
@@ -165,8 +172,8 @@ def _graded_otherwise(it: Subject) -> str:
 
 
 def _threshold_for_no_species(it: Subject) -> str:
-    known = dict.fromkeys(each for name in it.finding.species for each in (name, it.results.tasks.short(name)))
-    return f"A threshold is set for {it['name']}, which the suite lacks. {suggestion(it['name'], list(known))}"
+    known = [*it.finding.species, *it["common"]]
+    return f"A threshold is set for {it['name']}, which the suite lacks. {suggestion(it['name'], known)}"
 
 
 SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
@@ -209,7 +216,7 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
         "The set has {it[units]} independent tasks or groups, too few to confirm any fall. "
         "Add more, use finer groups, or drop `require_significance`."
     ),
-    "knows_no_species": "The model knows none of the species.",
+    "knows_no_species": "The model knows none of the species. " + IF_UNLABELLED,
     "baseline_too_low": (
         "No judged species can fall past its threshold. The baseline finds {it[recall]:.1%} of the true cases, and "
         "scores too low to protect {it.names}. Check its sample rate, labels and replies, or lower the threshold."
@@ -217,6 +224,34 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     "baseline_is_constant": (
         "The baseline {it[baseline]} gives the same answer in every {it.results.grading.case}, whatever is there, "
         "so it sets no standard. Check its input, labels, `activation` and cut-off."
+    ),
+    # On a field set
+    "species_worse": "F1 falls by more than {it.allowed} for {it.names}, which the answers confirm.",
+    "precision_worse": (
+        "Overall precision, the share of all detections that are real, falls by more than {it.threshold}, "
+        "which the answers confirm."
+    ),
+    "needs_answers": lambda it: (
+        f"It takes about {plural(it['answers_left'], 'more answer' if it['answers'] else 'answer')} to tell "
+        f"whether {_in_doubt(it)} got worse."
+    ),
+    "too_unsure": lambda it: (
+        f"Too many answers are `unsure` to tell whether {_in_doubt(it)} got worse. "
+        "Delete those rows from the table, and have someone else answer them."
+    ),
+    "baseline_detects_too_little": (
+        "No species that the baseline reports has the {it[min_samples]} detections that `min_samples` asks for, so "
+        "none is protected. Add files, check the cut-off, or lower `min_samples`."
+    ),
+    "floor_needs_labels": "A field set has no accuracy. Remove `min_accuracy`.",
+    "species_vanished": "Only the baseline reports {it.names}.",
+    "species_appeared": "Only this run reports {it.names}.",
+    "no_names_in_common": "The two models share no name. If only their spelling differs, give a taxonomy or synonyms.",
+    "answers_of_other_files": lambda it: (
+        f"{plural(it['answers'], 'answer')} did not count, since their files are not in the set or have changed."
+    ),
+    "answers_disputed": lambda it: (
+        f"{plural(it['detections'], 'detection')} got both a yes and a no, which counts as `unsure`."
     ),
     # Remarks
     "no_gate": "No gate is set, and every task was asked.",
@@ -267,9 +302,12 @@ def why_not_carried(finding: Finding) -> str:
     return f"is of other tasks (hash {was[:12]}, now {now[:12]}): {_OTHER_TASKS[cause]}"
 
 
-def sentence(finding: Finding, results: Results, comparison: Comparison | None = None) -> str:
+def sentence(finding: Finding, results: Results, judgement: Judgement | None = None) -> str:
     """Words a finding, without its way out."""
-    words, subject = SENTENCES.get(finding.kind, _from_its_fields), Subject(finding, results, comparison)
+    words, subject = (
+        SENTENCES.get(finding.kind, _from_its_fields),
+        Subject(finding, results, judgement or Judgement([])),
+    )
     return words.format(it=subject) if isinstance(words, str) else words(subject)
 
 
@@ -283,16 +321,16 @@ def reason(judgement: Judgement, results: Results, *, with_advice: bool = True) 
     """Joins the sentences of the findings, first those that decided the outcome."""
     parts = _all_clear(judgement)
     for finding in worth_saying(judgement):
-        parts += [sentence(finding, results, judgement.comparison), advice(finding.way_out if with_advice else None)]
+        parts += [sentence(finding, results, judgement), advice(finding.way_out if with_advice else None)]
     return " ".join(filter(None, parts)).replace("\n ", "\n")
 
 
 def _all_clear(judgement: Judgement) -> list[str]:
-    if judgement.outcome != "passed" or not judgement.comparison or judgement.found("is_the_baseline"):
+    if judgement.outcome != "passed" or not judgement.policy or judgement.found("is_the_baseline"):
         return []
     if any(map(judgement.found, _EXCUSES)):
         return ["No fall blocks this run."]
-    return [f"No species' F1 fell by more than {allowed(judgement.comparison.policy)}."]
+    return [f"No species' F1 fell by more than {allowed(judgement.policy)}."]
 
 
 def allowed(policy: Policy) -> str:

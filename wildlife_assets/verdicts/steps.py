@@ -66,7 +66,7 @@ def _another_cut_off(judgement: Judgement, results: Results, occasion: Occasion)
     cut_off = restored[name].restoring_cut_off or 0
     fit = f" Fit one for each species: `wildlife thresholds {occasion.key}`" if occasion.key else ""
     name_and_price = f"{results.tasks.short(name)}{price(restored[name], cut_off, results)}"
-    return f"Or change its cut-offs. At {cut_off:g} it would restore {name_and_price}.{fit}"
+    return f"A cut-off of {cut_off:g} would restore {name_and_price}.{fit}"
 
 
 def _more_recordings(judgement: Judgement, results: Results) -> str:
@@ -84,5 +84,9 @@ def _more_recordings(judgement: Judgement, results: Results) -> str:
 def _to_be_surer(comparison: Comparison | None, results: Results) -> str:
     if not comparison or all(each.finding != "cannot tell" for each in comparison.changes):
         return ""
-    more = f"To be surer, label more {results.grading.noun}s"
-    return f"{more}, or compare on unlabelled ones with `--verifications`." if results.detects else f"{more}."
+    more = f"To be surer, label more {results.grading.noun}s of each species"
+    return (
+        f"{more}, or compare on unlabelled ones with `--verifications`."
+        if "sha256" in results.sheet.facts
+        else f"{more}."
+    )

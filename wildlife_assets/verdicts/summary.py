@@ -7,6 +7,7 @@ noise. Only `how_sure` speaks of whether that would hold elsewhere.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from wildlife_assets.core.errors import plural, some
 from wildlife_assets.core.files import now
@@ -24,7 +25,7 @@ from wildlife_assets.verdicts.sections import SUMMARY, Section
 from wildlife_assets.verdicts.steps import next_steps
 
 F1 = "F1 (a score from 0 to 1 that falls with every miss and false alarm)"
-MOST_SPECIES = 4
+MOST_SPECIES = 3
 _MOST_NOTES = 3
 _TITLES = ("May I ship it?", "What changed", "How sure is this?", "What to do next")
 _SAID_ALREADY = {
@@ -36,12 +37,13 @@ _SAID_ALREADY = {
 def summary_of(judgement: Judgement, results: Results, occasion: Occasion) -> list[Section]:
     comparison = judgement.comparison
     is_decided = comparison and judgement.outcome != "incomplete"
-    return parts(
+    ship, *others = parts(
         [may_i_ship(judgement, results), about(judgement, results, occasion)],
         _what_changed(results, comparison) if comparison else _what_it_finds(results),
         [how_sure(results, comparison) if comparison and is_decided else "", *notes(judgement, results)],
         next_steps(judgement, results, occasion),
     )
+    return [replace(ship, is_urgent=_shows_little(judgement)), *others]
 
 
 def parts(ship: Sequence[str], changed: Sequence[str], sure: Sequence[str], steps: Sequence[str]) -> list[Section]:
@@ -60,15 +62,27 @@ def may_i_ship(judgement: Judgement, results: Results) -> str:
     if judgement.outcome == "ungated":
         return "This is no verdict. The model was scored, but compared with no baseline."
     if judgement.outcome == "passed":
-        return "Yes. " + _why_it_passed(judgement)
+        yes = "Yes, but this set is too small to show much." if _shows_little(judgement) else "Yes."
+        return f"{yes} {_why_it_passed(judgement)}"
     is_blocked = judgement.outcome == "regressed"
     causes = [each for each in judgement.findings if each.effect == ("blocks" if is_blocked else "undecided")]
     return " ".join(["No." if is_blocked else "Not yet.", *(_cause(each, judgement, results) for each in causes)])
 
 
+def _sure(comparison: Comparison) -> int:
+    return sum(each.finding in ("no worse", "better") for each in comparison.changes)
+
+
+def _shows_little(judgement: Judgement) -> bool:
+    """Tells whether a pass is sure of fewer than half of the species."""
+    comparison = judgement.comparison
+    is_a_pass = judgement.outcome == "passed" and not judgement.found("is_the_baseline")
+    return bool(is_a_pass and comparison and 2 * _sure(comparison) < len(comparison.changes))
+
+
 def _cause(finding: Finding, judgement: Judgement, results: Results) -> str:
     if finding.kind != "species_fell" or not judgement.comparison:
-        return sentences.sentence(finding, results, judgement.comparison).strip()
+        return sentences.sentence(finding, results, judgement).strip()
     fallen = _by_loss(judgement.comparison.having("regressed"))
     names = short_names(results, (each.species for each in fallen), 2)
     return f"{F1} fell by more than {sentences.allowed(judgement.comparison.policy)} for {names}."
@@ -114,14 +128,15 @@ def _what_changed(results: Results, comparison: Comparison) -> list[str]:
     rest = changed[MOST_SPECIES:]
     if rest:
         lower = sum(each.delta < 0 for each in rest)
-        lines.append(item(f"{len(rest):,} more species changed, {lower:,} of them for the worse."))
+        how_many = "all" if lower == len(rest) > 1 else f"{lower:,}"
+        lines.append(item(f"{len(rest):,} more species changed, {how_many} for the worse."))
     if not results.detects:  # there a false alarm is only another species' miss
         old, new = old._replace(false_positives=0), new._replace(false_positives=0)
     return [*lines, item("In all it " + _counts(results, "", old, new))]
 
 
 def _counts(results: Results, name: str, old: Counts, new: Counts) -> str:
-    verb = "finds" if results.detects else "gets right"
+    verb = "finds" if results.detects else "is right on"
     case = "call" if results.grading.case == "segment" and not name else results.grading.case
     was = "as before" if old.true_positives == new.true_positives else f"was {old.true_positives:,}"
     said = f"{verb} {new.true_positives:,} of {plural(new.sample_count, name + case)}, {was}"
@@ -133,8 +148,8 @@ def _counts(results: Results, name: str, old: Counts, new: Counts) -> str:
 def _what_it_finds(results: Results) -> list[str]:
     """Gives the counts of a run that was compared with nothing, with its weakest species."""
     rows = sorted(results.scores.species, key=lambda row: row["f1"])
-    if not rows:
-        return []
+    if results.is_unlabelled:
+        return ["It makes {detections:,} detections of {species:,} species.".format(**results.scores.summary)]
     hits, cases = (sum(row[column] for row in rows) for column in ("true_positives", "sample_count"))
     weakest = [
         f"{results.tasks.short(row['species'])} ({row['true_positives']:,} of {row['sample_count']:,})"
@@ -154,7 +169,7 @@ def how_sure(results: Results, comparison: Comparison) -> str:
         return f"The fall of {names} is too large to be chance, and would hold elsewhere{rest}."
     if fallen:
         return _open_fall(results, fallen[0])
-    sure, total = sum(each.finding in ("no worse", "better") for each in comparison.changes), len(comparison.changes)
+    sure, total = _sure(comparison), len(comparison.changes)
     fell = "No species fell past the threshold." if comparison.having("fell") else "No species fell."
     how_many = f"all {total:,}" if sure == total > 1 else f"{sure:,} of {total:,}"
     return f"{fell} For {how_many} the set is large enough to be sure."
@@ -173,9 +188,7 @@ def unit_of(results: Results) -> str:
 def notes(judgement: Judgement, results: Results, said_already: set[str] = _SAID_ALREADY) -> list[str]:
     """Lists what else a reader must know before trusting the verdict, such as a changed set or a damaged file."""
     findings = [each for each in sentences.worth_saying(judgement) if each.effect == "note"]
-    said = [
-        sentences.sentence(each, results, judgement.comparison) for each in findings if each.kind not in said_already
-    ]
+    said = [sentences.sentence(each, results, judgement) for each in findings if each.kind not in said_already]
     said += doubts(results, judgement)
     if results.tasks.left_out:
         said.append(

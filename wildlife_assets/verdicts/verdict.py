@@ -10,6 +10,8 @@ from wildlife_assets.gate.findings import Finding
 from wildlife_assets.gate.judge import Judgement
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.verdicts import sentences
+from wildlife_assets.verdicts.field import markdown as field_markdown
+from wildlife_assets.verdicts.field import summary as field_summary
 from wildlife_assets.verdicts.markdown import sections_of
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.sections import Section, Wording
@@ -37,7 +39,13 @@ class Verdict(Judgement):
 
 
 def worded(judgement: Judgement, results: Results, occasion: Occasion) -> Verdict:
-    sections = [*summary_of(judgement, results, occasion), *sections_of(judgement, results)]
+    if field := judgement.unlabelled:
+        sections = [
+            *field_summary.summary_of(judgement, field, results, occasion),
+            *field_markdown.sections_of(judgement, field, results),
+        ]
+    else:
+        sections = [*summary_of(judgement, results, occasion), *sections_of(judgement, results)]
     reason, cause = sentences.reason(judgement, results), sentences.reason(judgement, results, with_advice=False)
     return Verdict(**vars(judgement), reason=reason, sections=sections, cause=cause)
 

@@ -2,7 +2,7 @@ select
     suite,
     model,
     runs.accuracy,
-    case when runs.tasks_are_current then
+    case when runs.tasks_are_current and runs.accuracy is not null then
         rank() over (
             partition by suite, runs.tasks_hash, runs.grading
             order by if(runs.overall_precision is null, runs.accuracy, runs.macro_f1) desc

@@ -14,4 +14,4 @@ from {{ source('warehouse', 'scores') }} as scores
 inner join {{ ref('stg_runs') }} as runs using (suite, model)
 left join {{ source('warehouse', 'predictions') }} as predictions using (suite, model, task_id)
 left join {{ source('warehouse', 'resolutions') }} as resolutions using (suite, model, task_id)
-where runs.tasks_are_current and runs.overall_precision is null
+where runs.tasks_are_current and runs.accuracy is not null and runs.overall_precision is null

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.annotations import UNIDENTIFIED, Annotation, Segments
-from wildlife_assets.core.errors import WildlifeError, listing
+from wildlife_assets.core.errors import IF_UNLABELLED, WildlifeError, listing
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.media.kinds import PHOTO_S
@@ -29,16 +29,18 @@ _SLACK_S = 0.5
 _TIE = 1e-9
 
 
-def segmented_tasks(dataset: Dataset, config: SuiteConfig) -> TaskSet:
+def segmented_tasks(dataset: Dataset, config: SuiteConfig, *, is_labelled: bool = True) -> TaskSet:
     """Makes a task of each recording, with its truth on the grid."""
     ignored, annotated = _labels(config.ignore, dataset), _labels(config.annotated_species, dataset)
     dropped, wanted = _keys(ignored) | set(map(name_key, config.ignore)), _keys(annotated)
     species = {name for name, label in dataset.labels.items() if _is_judged(label, dropped, wanted)}
     sample = Sample(dataset, config)
-    tasks = _tasks(sample, dataset, _Grid(dataset, config, species))
+    tasks = _tasks(sample, dataset, _Grid(dataset, config, species, is_labelled))
     present = {name for task in tasks for name in of(task).present}
-    if not present:
-        raise WildlifeError(f"{dataset.source} has no annotated species to judge. Add some, or check `ignore`.")
+    if is_labelled and not present:
+        raise WildlifeError(
+            f"{dataset.source} has no annotated species to judge. Add some, or check `ignore`. {IF_UNLABELLED}"
+        )
 
     def truth(task: Task) -> object:
         return [*marks(of(task)), sorted(dropped), sorted(wanted)]
@@ -108,9 +110,10 @@ def _past_the_end(item: Item, duration_s: float, grid_s: float | None) -> list[s
 class _Grid:
     """Cuts the recordings of one set into segments. `species` are those that are judged."""
 
-    def __init__(self, dataset: Dataset, config: SuiteConfig, species: Collection[str]) -> None:
+    def __init__(self, dataset: Dataset, config: SuiteConfig, species: Collection[str], is_labelled: bool) -> None:
         self._dataset, self._config, self._kept = dataset, config, {*species, UNIDENTIFIED}
-        self._is_timed = any(each.start_s is not None for item in dataset.items for each in item.marks)
+        has_times = any(each.start_s is not None for item in dataset.items for each in item.marks)
+        self._is_timed = has_times or (not is_labelled and dataset.modality == "audio")
 
     def over(self, item: Item, duration_s: float) -> Segments:
         given = [Annotation(item.label)] if item.annotations is None else item.annotations
@@ -227,5 +230,9 @@ def as_ranges(indices: frozenset[int]) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def from_ranges(text: str) -> frozenset[int]:
+    return frozenset(indices_in(text))
+
+
+def indices_in(text: str) -> list[int]:
     ends = (part.partition("-") for part in text.split())
-    return frozenset(index for first, _, last in ends for index in range(int(first), int(last or first) + 1))
+    return [index for first, _, last in ends for index in range(int(first), int(last or first) + 1)]

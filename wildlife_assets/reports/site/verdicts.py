@@ -8,7 +8,7 @@ from pathlib import Path
 from wildlife_assets.core.files import Row
 from wildlife_assets.reports import verdict_page
 from wildlife_assets.reports.cards import Players
-from wildlife_assets.reports.evidence import evidence_html
+from wildlife_assets.reports.evidence import evidence_html, field_evidence_html
 from wildlife_assets.reports.previews import Previews
 from wildlife_assets.reports.site.folder import Files
 from wildlife_assets.reports.site.render import render
@@ -21,6 +21,7 @@ def files(model: str, suite: Suite, previews: Previews | None) -> Files:
         {**row, "name": row["name"] or suite.name(row["species"])} for row in suite.mart("species_changes", model)
     ]
     broken, unannotated = (_cases(suite.query(name, model=model)) for name in ("broken", "unannotated"))
+    examples = [{**row, "media": json.loads(row["media"])} for row in suite.mart("field_examples", model)]
     drawn: dict[str, str | bytes] = {}
 
     def link(path: Path) -> str:
@@ -28,7 +29,8 @@ def files(model: str, suite: Suite, previews: Previews | None) -> Files:
         return f"_media/{path.name}"
 
     for row in suite.query("verdicts", model=model):
-        outcome, evidence = row["verdict"], evidence_html(changes, broken, unannotated, Players(previews, link))
+        outcome, players = row["verdict"], Players(previews, link)
+        evidence = {**evidence_html(changes, broken, unannotated, players), **field_evidence_html(examples, players)}
         body = verdict_page.body(
             f"{suite.id}/{model}", outcome, row["reason"], verdict_page.stored_sections(row), evidence
         )

@@ -6,7 +6,7 @@ import posixpath
 import unicodedata
 from collections.abc import Sequence
 
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import IF_UNLABELLED, WildlifeError
 from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.formats.manifests import Manifest
 from wildlife_assets.formats.verifications import CLIP_NAME, REVIEW_FOLDERS, Verification, Verifications, reviewed
@@ -29,7 +29,7 @@ def species_folders(place: GoldenLocation, media: MediaFiles, why_no_table: str 
     if loose:
         raise WildlifeError(
             f"{place.folder} holds no manifest.csv, and {loose[0]} is in no species' folder. "
-            f"Add a manifest, or move each file into a folder named after its species.{why_no_table}"
+            f"Add a manifest, or move each file into a folder named after its species.{why_no_table} " + IF_UNLABELLED
         )
     rows = [{"path": "/".join(parts), "label": unicodedata.normalize("NFC", parts[depth])} for parts in files]
     account = InputRead(place.name, SPECIES_FOLDERS, len(rows), "photo" if media.modality == "image" else "recording")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from wildlife_assets.core.errors import WildlifeError, some
@@ -27,10 +27,14 @@ class MediaFiles:
     """How many other files there are, by reason."""
 
 
-def media_files(place: GoldenLocation) -> MediaFiles:
-    """Finds the recordings below a folder, or else its photos. Files that are lost or cannot be read stop the run."""
+def media_files(place: GoldenLocation, without: Collection[str] = ()) -> MediaFiles:
+    """Finds the recordings below a folder, or else its photos. Files that are lost or cannot be read stop the run.
+
+    `without` has the files and folders in it that are no part of the set.
+    """
     place.refuse_if_not_pulled()
-    names = place.files()
+    apart = tuple(f"{name}/" for name in without)
+    names = [name for name in place.files() if not f"{name}/".startswith(apart)]
     sounds, photos = _of_type(names, kinds.AUDIO_SUFFIXES), _of_type(names, kinds.PHOTO_SUFFIXES)
     modality: Modality = "image" if _is_of_photos(sounds, photos) else "audio"
     paths = photos if modality == "image" else sounds

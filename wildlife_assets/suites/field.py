@@ -1,0 +1,86 @@
+"""Reads a field set, which is recordings or photos that nobody has labelled, and a person's answers about it."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wildlife_assets.config.defaults import ACCEPTED_FILE
+from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.inputs import InputRead
+from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.formats.entry import InputFile
+from wildlife_assets.formats.verifications import Verification, placed, read_verifications
+from wildlife_assets.suites.dataset import SPECIES, Dataset
+from wildlife_assets.suites.golden import listing
+from wildlife_assets.suites.golden.checks import add_checked
+from wildlife_assets.suites.golden.location import GoldenLocation
+from wildlife_assets.suites.golden.rows import item_of, slices_in, unified_labels
+from wildlife_assets.suites.golden.sources import read_manifest
+from wildlife_assets.tables.reader import Record, Table
+
+_FORMAT = "Field set; no labels are read"
+
+
+def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
+    """Reads the files that a manifest lists, or all below a folder. Any labels that lie there are not used."""
+    place = GoldenLocation(config.dataset.path or "", workspace)
+    dataset = Dataset(place.manifest or place.folder, SPECIES, "")
+    table = _listed(place, dataset) if place.manifest else _found(place, dataset, answer_paths(config, workspace))
+    if not table.records:
+        raise WildlifeError(f"{dataset.source} has no recordings or photos. Check the path.")
+    items = {item.id: replace(item, annotations=()) for item in (item_of(row, "", place) for row in table.records)}
+    add_checked(dataset, list(items.values()), place, config.dataset.exclude)
+    dataset.slices = slices_in(table, config, place, str(dataset.source))
+    unified_labels([], config, place, dataset)
+    if not place.remote:
+        dataset.files.append(Path(place.beside(ACCEPTED_FILE)))
+    return dataset
+
+
+def _listed(place: GoldenLocation, dataset: Dataset) -> Table:
+    name = str(place.manifest)
+    manifest = read_manifest(InputFile(place.local(name), name))
+    dataset.inputs.append(replace(manifest.account, format=_FORMAT, columns={}))
+    return manifest.table
+
+
+def _found(place: GoldenLocation, dataset: Dataset, answers: Sequence[Path]) -> Table:
+    """Lists a folder's media, with each file's top `folder` as a column to slice by."""
+    own = [path.relative_to(place.folder).as_posix() for path in answers if path.is_relative_to(place.folder)]
+    media = listing.media_files(place, without=own)
+    dataset.left_out += media.left_out
+    noun = "recording" if media.modality == "audio" else "photo"
+    dataset.inputs.append(InputRead(place.name, _FORMAT, len(media.paths), noun))
+    rows = ({"path": path, "folder": posixpath.dirname(path).partition("/")[0]} for path in media.paths)
+    return Table(("path", "folder"), [Record(place.folder, row) for row in rows])
+
+
+def answer_paths(config: SuiteConfig, workspace: Workspace) -> list[Path]:
+    return [workspace.path(path) for path in config.dataset.verifications]
+
+
+@dataclass(frozen=True)
+class Verified:
+    """The answers about a set's files, each under its file's own path."""
+
+    answers: Sequence[Verification] = ()
+    elsewhere: int = 0
+    """How many more are about files that the set lacks, or that have changed since."""
+    inputs: Sequence[InputRead] = ()
+
+
+def read_answers(paths: Sequence[Path], tasks: TaskSet) -> Verified:
+    hashes = {id: task.media[0].sha256 for id, task in tasks.by_id.items()} if paths else {}
+    answers, elsewhere, inputs = [], 0, []
+    for path in paths:
+        found = read_verifications(path)
+        inside, outside = placed(found, hashes)
+        answers += inside
+        elsewhere += len(outside)
+        inputs.append(found.account)
+    return Verified(answers, elsewhere, inputs)

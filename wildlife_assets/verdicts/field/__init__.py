@@ -1,0 +1,1 @@
+"""The words and the rows of a verdict on a field set."""
