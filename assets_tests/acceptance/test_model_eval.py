@@ -57,6 +57,16 @@ def test_american_crow_from_085_to_078_fails_and_is_highlighted(crows):
         "p_value": 1 / 8,
         "confirmed": False,
         "more_needed": 130,
+        "common_name": "American Crow",
+        "finding": "cannot tell",
+        "change_low": pytest.approx(-0.21, abs=0.03),
+        "change_high": pytest.approx(0.07, abs=0.03),
+        "baseline_precision": 0.85,
+        "baseline_recall": 0.85,
+        "baseline_hits": 17,
+        "hits": 16,
+        "baseline_false_alarms": 3,
+        "false_alarms": 5,
     }
     gate(crows["worse"], "--baseline", crows["base"], "--threshold", "7%", exits=0)
 

@@ -78,11 +78,11 @@ def test_a_clip_has_its_context_and_can_be_heard():
 
 
 @pytest.mark.parametrize("kind", ["WAV", "FLAC", "OGG", "MP3"])
-def test_seeking_gives_the_sound_that_decoding_from_the_start_does(kind):
-    seconds = np.arange(12 * 32_000) / 32_000
-    soundfile.write(path := Path(f"sweep.{kind}"), 0.3 * np.sin(2 * np.pi * 200 * seconds**2), 32_000, format=kind)
-    sought, whole = audio.by_seeking(path, 7, 9, 32_000), audio.load(path, 32_000)
-    assert np.corrcoef(sought[3200:], whole[7 * 32_000 + 3200 : 9 * 32_000])[0, 1] > 0.999
+def test_seeking_lands_on_the_very_sample(kind):
+    sweep = 0.3 * np.sin(2 * np.pi * 200 * (np.arange(12 * 32_000) / 32_000) ** 2)
+    soundfile.write(path := Path(f"sweep.{kind}"), sweep, 32_000, format=kind)
+    # An MP3 decoder needs a frame or two to settle.
+    assert np.corrcoef(audio.by_seeking(path, 7, 9, 32_000)[3200:], sweep[7 * 32_000 + 3200 : 9 * 32_000])[0, 1] > 0.999
 
 
 def test_bats_are_slowed_down_until_they_can_be_heard():

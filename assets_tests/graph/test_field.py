@@ -12,6 +12,7 @@ from assets_tests.support.sounds import CROW
 from assets_tests.support.steps import partition
 from wildlife_assets.cli.wildlife import app
 from wildlife_assets.commands.verify import server
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.stages.inputs import inputs_version
 
 pytestmark = pytest.mark.usefixtures("with_marts")
@@ -23,7 +24,8 @@ def wildlife(*arguments, exits=0):
     return done.output
 
 
-def test_from_questions_to_a_blocked_model_whose_lost_calls_can_be_heard(workspace, monkeypatch):
+def test_from_questions_to_a_blocked_model_whose_lost_calls_can_be_heard(monkeypatch):
+    workspace = Workspace.open()
     fields.pair(fields.without_every(CROW, 2))
     fields.as_a_suite(slices=["folder"])
     assert "`wildlife verify f/new`" in wildlife("run", "f/new", exits=2)

@@ -112,7 +112,9 @@ class Survey:
     def questions(self, skipped: Collection[str] = ()) -> list[tuple[str | None, int]]:
         """Returns the next keys to ask about, each with its species unless it was drawn for overall precision."""
         figures = [figure for figure in self.to_ask() if figure.species not in skipped]
-        found = {key: figure.species for figure in figures[:_FIGURES_AT_ONCE] for key in figure.questions()}
+        # Overall precision waits for its turn, since the answers about species often settle it too.
+        first = figures[:1] + [figure for figure in figures[1:] if figure.species]
+        found = {key: figure.species for figure in first[:_FIGURES_AT_ONCE] for key in figure.questions()}
         return [(species, key) for key, species in found.items()]
 
     def answers_left(self) -> int:
