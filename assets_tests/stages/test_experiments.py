@@ -26,7 +26,7 @@ def files():
 def test_a_dry_run_guesses_from_prices_then_from_measured_calls_and_changes_nothing(providers):
     birds(providers, 12)
     said = wildlife_run("s", "--dry-run")
-    sent = 1000 + len(prompts.JSON_ONLY + prompts.BIRD_NAMING) // 4
+    sent = 1000 + len(prompts.JSON_ONLY + prompts.ANY_NAMING) // 4
     assert "s/m: would ask 12 of 12 tasks." in said and prompts.ANY_NAMING in said and "no cap" in said
     assert f"about ${12 * (sent * 0.005 + 300 * 0.05) / 1000:.4f}. That is a guess" in said
     assert f"all 16,000 tokens, it would be ${12 * (sent * 0.005 + 16_000 * 0.05) / 1000:.4f}" in said

@@ -20,7 +20,6 @@ WITH_FRESH = "with `--fresh`, in `wildlife run` or as the --model of `orpheus-mo
 SETTINGS = (
     *("sample_rate", "window_s", "hop_s", "min_window_s", "pooling", "output", "restrict_to_suite"),
     *("temperature", "reasoning_effort", "max_output_tokens", "normalize_audio", "max_audio_s"),
-    "default_prompt",
     "image",
     "treatment",
     "absent_is_silent",

@@ -9,6 +9,7 @@ from pathlib import Path
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.hashing import sha256_json
+from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.gate.set_changes import prompt_hash
 from wildlife_assets.grading.protocol import Detects, Grading, Scores
@@ -30,6 +31,7 @@ def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
     settings = {
         **{key: stored[key] for key in SETTINGS if key in stored},
         **(grading.deployment() if isinstance(grading, Detects) else {}),
+        **_wording(tasks, stored),
         "synonyms": tasks.synonyms_hash,
     }
     own = {key: value for key, value in identity_of("", stored).items() if key not in _OF_THE_SET | _OF_THE_RUN}
@@ -53,6 +55,11 @@ def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
     )
     write_atomic(_copy_in(run), sheet_text(sheet), durable=False)
     return Results(grading, scores, sheet)
+
+
+def _wording(tasks: TaskSet, settings: Row) -> Row:
+    """Notes that a chat model was sent a default prompt that the tasks hash does not show."""
+    return {"default_prompt": "fitted"} if tasks.tasks[0].hashed_prompts and "max_output_tokens" in settings else {}
 
 
 def _described(grading: Grading, answers: Answers, *, is_prompted: bool) -> dict[str, Row]:

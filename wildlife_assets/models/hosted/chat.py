@@ -60,8 +60,6 @@ class ChatModel:
         self.priced = config.priced
         self.retry_settings: Row = config.model_dump(include={"retries", "backoff_s"})
         self.settings = {**settings_of(self._hosted), **revision(METHOD_REVISION)}
-        if tasks.tasks[0].hashed_prompts:  # the tasks hash does not show it
-            self.settings["default_prompt"] = "fitted"
         if tasks.modality == "audio":
             self.settings.update(config.model_dump(include={"normalize_audio", "max_audio_s"}))
 
