@@ -12,12 +12,22 @@ from pydantic import Field, field_validator, model_validator
 from wildlife_assets.config.gate import share
 from wildlife_assets.config.hosted import HostedConfig, hosted_config
 from wildlife_assets.config.image import ImageConfig
-from wildlife_assets.config.loading import ID_PATTERN, read_yaml, suggestion, validate
+from wildlife_assets.config.loading import ID_PATTERN, Config, read_yaml, suggestion, validate
 from wildlife_assets.config.named import Named
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.limits import LOWEST_CUT_OFF
 
-_OF_SOUND = {"sample_rate", "window_s", "hop_s", "min_window_s"}
+_OF_SOUND = {
+    "sample_rate",
+    "window_s",
+    "hop_s",
+    "min_window_s",
+    "bandpass_hz",
+    "peak",
+    "location",
+    "sensitivity",
+    "software",
+}
 
 
 def cut_off(given: object) -> float:
@@ -33,12 +43,32 @@ class ScoringConfig(Named):
     min_confidence: Union[float, str, None] = None
     """A cut-off, or the path of a table with one for each species."""
     species_list: Optional[str] = None
+    sensitivity: Optional[float] = Field(default=None, ge=0.5, le=1.5)
+    """By default, the one that the software ships with."""
+    software: Literal["birdnet-analyzer", "birdnet-pi", "birdnet-go"] = "birdnet-analyzer"
 
     @field_validator("min_confidence", mode="before")
     @classmethod
     def _number_or_path(cls, given: Any) -> Any:
         is_path = isinstance(given, str) and not re.fullmatch(r"[-+\d.,e\s]*%?", given)
         return given if given is None or is_path else cut_off(given)
+
+
+class LocationConfig(Config):
+    """These keys set up BirdNET's location filter. The defaults are BirdNET-Analyzer's."""
+
+    model: str
+    latitude: float = Field(ge=-90, le=90)
+    longitude: float = Field(ge=-180, le=180)
+    week: int = -1
+    threshold: float = Field(default=0.03, gt=0, lt=1)
+
+    @field_validator("week")
+    @classmethod
+    def _four_a_month(cls, week: int) -> int:
+        if week != -1 and not 1 <= week <= 48:
+            raise ValueError("BirdNET counts four weeks a month. Give 1 to 48, or -1 for the whole year")
+        return week
 
 
 class ClassifierConfig(ScoringConfig):
@@ -58,6 +88,17 @@ class ClassifierConfig(ScoringConfig):
     head: Optional[str] = None
     train: Optional[str] = None
     image: Optional[ImageConfig] = None
+    location: Optional[LocationConfig] = None
+    bandpass_hz: Optional[tuple[float, float]] = None
+    peak: Optional[float] = Field(default=None, ge=0, le=1)
+    """The level that each window is scaled to. 0 or null leaves it as recorded."""
+
+    @field_validator("bandpass_hz")
+    @classmethod
+    def _low_then_high(cls, band: tuple[float, float] | None) -> tuple[float, float] | None:
+        if band and not 0 <= band[0] < band[1]:
+            raise ValueError("give the lowest frequency and then the highest, as in [500, 12000]")
+        return band
 
     @model_validator(mode="before")
     @classmethod
@@ -74,6 +115,16 @@ class ClassifierConfig(ScoringConfig):
     @property
     def is_encoder(self) -> bool:
         return bool(self.head or self.train)
+
+    @property
+    def paths(self) -> dict[str, str]:
+        return {**super().paths, **({"location.model": self.location.model} if self.location else {})}
+
+    def with_paths(self, paths: Mapping[str, str]) -> ClassifierConfig:
+        changes: dict[str, Any] = dict(paths)
+        if self.location and "location.model" in changes:
+            changes["location"] = self.location.model_copy(update={"model": changes.pop("location.model")})
+        return self.model_copy(update=changes)
 
 
 class ResultsConfig(ScoringConfig):
@@ -94,6 +145,8 @@ class PythonConfig(ScoringConfig):
     entry: str
     files: list[str] = Field(default_factory=list)
     """The files and folders that its answers depend on. Without any, no answer is reused."""
+    python: Optional[str] = None
+    """The interpreter that runs it, as a path or a command. By default it is the product's own."""
 
     @field_validator("entry")
     @classmethod

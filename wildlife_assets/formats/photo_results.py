@@ -14,7 +14,6 @@ from wildlife_assets.formats.entry import Format, Recognised
 from wildlife_assets.formats.result_json import as_written_by, finite
 from wildlife_assets.formats.result_tables import read_long, usual_label
 from wildlife_assets.formats.results import Found, ResultFile, Rows
-from wildlife_assets.tables.reader import Record
 from wildlife_assets.taxonomy.keys import name_key, parse_label
 
 File = Recognised[ResultFile]
@@ -237,12 +236,12 @@ def _of_classified_boxes(
 def _deepfaune(file: File) -> ResultFile:
     """Reads its final answer, which is that of the photo's sequence. `undefined` is an animal that it is unsure of."""
 
-    def label_of(row: Record) -> Label | None:
-        if not row["label"]:
-            raise WildlifeError(f"{row.place}: there is no prediction. Let DeepFaune finish, and export again.")
-        return _DEEPFAUNE_WORDS.get(name_key(row["label"])) or usual_label(row)
+    def label_of(name: str) -> Label | None:
+        if not name:
+            raise ValueError("there is no prediction. Let DeepFaune finish, and export again.")
+        return _DEEPFAUNE_WORDS.get(name_key(name)) or usual_label(name)
 
-    result = read_long(file, label_of)
+    result = read_long(file, label_of, names=["label"])
     for path, rows in result.rows.items():
         if (rows.scores > 1).any():
             raise WildlifeError(

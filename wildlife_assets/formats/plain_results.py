@@ -151,8 +151,8 @@ def _long(file: File) -> ResultFile:
     result = read_long(file, watch=watch)
     if not headings and "channel" not in file.header:  # else another column may tell two such rows apart
         refuse_two_scores(result, file.file.name)
-    heading = next(file.header[file.roles[role]] for role in NAMES if role in file.roles)
-    return replace(result, answer_heading=heading, other_names=_with_labels(pairs, headings, all_labels))
+    answer = next(file.roles[role] for role in ("scientific_name", "common_name", *NAMES) if role in file.roles)
+    return replace(result, answer_heading=file.header[answer], other_names=_with_labels(pairs, headings, all_labels))
 
 
 def _with_labels(

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import filterfalse
 from operator import itemgetter
 from typing import Any, Callable, Generic, Optional, TypeVar
 
@@ -22,23 +23,27 @@ from wildlife_assets.core.labels import Label
 from wildlife_assets.formats.entry import Recognised
 from wildlife_assets.formats.results import Floats, Numbers, ResultFile, Rows
 from wildlife_assets.tables.numbers import number, signed
-from wildlife_assets.tables.reader import Block, OpenTable, Record
+from wildlife_assets.tables.reader import Block, OpenTable, Record, tidy_cells
 from wildlife_assets.taxonomy.keys import name_key, named, parse_label
 
 T = TypeVar("T")
-LabelOf = Callable[[Record], Optional[Label]]
-"""Gives a row's label, or None if the row only says that its file was analysed."""
+LabelOf = Callable[..., Optional[Label]]
+"""Makes a label of a row's names. It gives None for a row that only says that its file was analysed."""
 
-NAMES = ("scientific_name", "common_name", "label", "species_code")
+NAMES = ("label", "scientific_name", "common_name", "species_code")
 SETTINGS = ("sensitivity", "overlap", "lat", "lon", "week", "species_list", "min_conf", "model")
-_PATH_PARTS = ("directory", "folder", "path")
+_ABSENT = " "
+"""No column has this name, so its cells are empty."""
 _IS_WORD = re.compile(r"(?i)(?!(na|nan|inf|null|none)$)[^\W\d]")
 
 
 class Numbering(Generic[T]):
-    """Numbers what some columns stand for, such as a path or a label. Each distinct set of cells is read only once."""
+    """Numbers what some columns stand for, such as a path or a label. Each distinct set of cells is read only once.
 
-    def __init__(self, columns: Sequence[str], read: Callable[[Record], T | None]) -> None:
+    `read` takes a cell for each column, and raises a ValueError that says what is wrong with them.
+    """
+
+    def __init__(self, columns: Sequence[str], read: Callable[..., T | None]) -> None:
         self._columns, self._read = columns, read
         self._by_cells: dict[tuple[str, ...], int] = {}
         self._by_value: dict[T, int] = {}
@@ -49,21 +54,18 @@ class Numbering(Generic[T]):
 
     def of(self, block: Block) -> Numbers:
         """Returns each row's number, which is -1 where its cells stand for nothing."""
-        present = [column for column in self._columns if column in block.table.columns] or self._columns[:1]
-        keys = list(zip(*map(block.cells, present)))
-        for key, position in dict(zip(keys, range(len(keys)))).items():
-            if key not in self._by_cells:
-                value = self._read(block.record(position))
-                self._by_cells[key] = -1 if value is None else self._by_value.setdefault(value, len(self._by_value))
+        keys = list(zip(*map(block.cells, self._columns)))
+        for key in filterfalse(self._by_cells.__contains__, dict.fromkeys(keys)):
+            try:
+                value = self._read(*tidy_cells(key))
+            except ValueError as error:
+                raise WildlifeError(f"{block.record(keys.index(key)).place}: {error}") from None
+            self._by_cells[key] = -1 if value is None else self._by_value.setdefault(value, len(self._by_value))
         return np.fromiter(map(self._by_cells.__getitem__, keys), np.int32, len(keys))
 
 
-def usual_label(row: Record) -> Label | None:
-    return _label(*(row[column] for column in NAMES))
-
-
 @lru_cache(maxsize=1 << 14)
-def _label(scientific: str, common: str, other: str, code: str) -> Label | None:
+def usual_label(other: str, scientific: str = "", common: str = "", code: str = "") -> Label | None:
     # In Audacity's form, a comma parts the scientific name from the common one.
     first, comma, second = other.partition(", ")
     is_pair = comma and parse_label(f"{first}_{second}").scientific == first
@@ -75,14 +77,18 @@ def read_long(
     file: Recognised[Any],
     label_of: LabelOf = usual_label,
     *,
+    names: Sequence[str] = (),
     watch: Callable[[Block, Sequence[Label], Numbers], None] | None = None,
 ) -> ResultFile:
-    """Reads a row for each detection. `watch` is shown each block, the labels so far and each row's number in them."""
+    """Reads a row for each detection.
+
+    `label_of` gets the cells of `names`, which by default are `NAMES`. `watch` is shown each block, the labels so far
+    and each row's number in them.
+    """
     table = file.opened
     # A column that has a role's name but not that role holds something else, such as the truth.
-    unread = dict.fromkeys(set(NAMES).difference(file.roles or table.columns), "")
-    paths = Numbering(_PATH_PARTS, _path)
-    labels = Numbering(NAMES, lambda row: label_of(Record(row.place, {**row.cells, **unread})))
+    names = names or [role if role in (file.roles or table.columns) else _ABSENT for role in NAMES]
+    paths, labels = _paths(table), Numbering(names, label_of)
     stated: dict[str, set[str]] = defaultdict(set)
     parts = []
     for block in table.blocks():
@@ -111,8 +117,7 @@ def read_long(
 
 def read_wide(file: Recognised[Any], columns: Iterable[str]) -> ResultFile:
     """Reads a row for each window or file. Those of `columns` that hold no words are the classes."""
-    paths = Numbering(_PATH_PARTS, _path)
-    return read_wide_at(file.opened, columns, paths, lambda block: _spans(block, np.ones(len(block.rows), bool)))
+    return read_wide_at(file.opened, columns, _paths(file.opened), lambda block: _spans(block, wanted=True))
 
 
 def read_wide_at(
@@ -123,10 +128,10 @@ def read_wide_at(
     for block in table.blocks():
         if not parts:
             columns = [column for column in columns if not _holds_words(block.cells(column))]
-        spans = spans_of(block)
+        owners, spans = paths.of(block), spans_of(block)
         # Tables of windows are the large ones, and float32 is what their models computed.
         scores = _score_matrix(block, list(columns)).astype(float if np.isnan(spans).all() else np.float32)
-        parts.append((paths.of(block), spans, scores))
+        parts.append((owners, spans, scores))
     if not parts:
         return ResultFile(cut_off=0.0)
     owners, spans, scores = map(np.concatenate, zip(*parts))
@@ -176,10 +181,15 @@ def _rows_by_owner(owners: Numbers, count: int) -> list[Any]:
     return list(np.split(np.argsort(owners, kind="stable"), ends[:-1]))
 
 
-def _path(row: Record) -> str:
-    if "path" in row.cells and not row["path"]:
-        raise WildlifeError(f"{row.place}: the path is empty. Fill it in or delete the row.")
-    return "/".join(filter(None, (row[part] for part in _PATH_PARTS))) if row["path"] else ""
+def _paths(table: OpenTable) -> Numbering[str]:
+    def joined(*parts: str) -> str:
+        if not parts[-1]:
+            raise ValueError("the path is empty. Fill it in or delete the row.")
+        return "/".join(filter(None, parts))
+
+    if "path" not in table.columns:
+        return Numbering([_ABSENT], str)
+    return Numbering([part for part in ("directory", "folder", "path") if part in table.columns], joined)
 
 
 def _plain_numbers(cells: Sequence[str]) -> Floats:

@@ -8,14 +8,13 @@ from pathlib import PurePath
 
 import numpy as np
 
-from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.labels import Label
 from wildlife_assets.formats.entry import Format, Recognised
 from wildlife_assets.formats.result_json import as_written_by, finite
 from wildlife_assets.formats.result_tables import Numbering, read_long, read_wide_at, refuse_two_scores, usual_label
 from wildlife_assets.formats.results import Floats, Found, ResultFile, Rows
 from wildlife_assets.tables.numbers import number, signed
-from wildlife_assets.tables.reader import Block, Record
+from wildlife_assets.tables.reader import Block, Record, tidy_cells
 from wildlife_assets.taxonomy.keys import name_key, parse_label
 
 File = Recognised[ResultFile]
@@ -38,14 +37,14 @@ def _nighthawk(file: File) -> ResultFile:
     """Reads the finest taxon that Nighthawk is sure of, which may be an order, a family or a group of its own."""
     taxa = {}
 
-    def label_of(row: Record) -> Label | None:
-        label, lineage = usual_label(row), {rank: row[rank] for rank in _NIGHTHAWK_RANKS if row[rank]}
-        rank = next((rank for rank, name in lineage.items() if name == row["label"]), None)
+    def label_of(name: str, *taxa_of_row: str) -> Label | None:
+        label, lineage = usual_label(name), {rank: taxon for rank, taxon in zip(_NIGHTHAWK_RANKS, taxa_of_row) if taxon}
+        rank = next((rank for rank, taxon in lineage.items() if taxon == name), None)
         if label and rank:
             taxa[label.line] = {"rank": rank, "class": "Aves", **lineage}
         return label
 
-    result = read_long(file, label_of)
+    result = read_long(file, label_of, names=["label", *_NIGHTHAWK_RANKS])
     return replace(result, taxa=taxa)
 
 
@@ -83,26 +82,26 @@ def _has_scored_calls(file: File) -> bool:
 
 
 def _kaleidoscope(file: File) -> ResultFile:
-    def label_of(row: Record) -> Label | None:
-        return None if name_key(row["label"]) in ("noid", "noise") else usual_label(row)
+    def label_of(name: str) -> Label | None:
+        return None if name_key(name) in ("noid", "noise") else usual_label(name)
 
-    return replace(read_long(file, label_of), cut_off=0.0)
+    return replace(read_long(file, label_of, names=["label"]), cut_off=0.0)
 
 
 def _birdclef(file: File) -> ResultFile:
     """Reads a wide table whose `row_id` is the recording's name and the end of the window."""
 
-    def path_and_end(row: Record) -> tuple[str, int]:
-        found = _ROW_ID.fullmatch(row["path"])
+    def recording_of(row_id: str) -> str:
+        found = _ROW_ID.fullmatch(row_id)
         if not found or int(found[2]) < _BIRDCLEF_STEP_S:
-            raise WildlifeError(f"{row.place}: `{row['path']}` is no name and end of a window. Write it like dawn_5.")
-        return found[1], int(found[2])
+            raise ValueError(f"`{row_id}` is no recording's name and end of a window. Write it like dawn_5.")
+        return found[1]
 
     def spans_of(block: Block) -> Floats:
-        ends = np.array([path_and_end(block.record(position))[1] for position in range(len(block.rows))], float)
+        ends = np.array([row_id.rpartition("_")[2] for row_id in tidy_cells(block.cells("path"))], float)
         return np.column_stack([ends - _BIRDCLEF_STEP_S, ends])
 
-    table, paths = file.opened, Numbering(["path"], lambda row: path_and_end(row)[0])
+    table, paths = file.opened, Numbering(["path"], recording_of)
     classes = [column for column in table.columns if column not in ("path", "", "unnamed_0")]
     return refuse_two_scores(read_wide_at(table, classes, paths, spans_of), table.name)
 

@@ -151,8 +151,10 @@ def changed_settings(matchup: Pairing) -> Iterator[Finding]:
     baseline = matchup.baseline
     # A chat model's sheet names its default prompt only if that was fitted to the set.
     unstated = {"default_prompt": None} if "max_output_tokens" in baseline.settings else {}
-    if settings := _differences({**unstated, **baseline.settings}, matchup.candidate.settings):
-        named = {key: [baseline.setting(key), matchup.candidate.setting(key)] for key in settings}
+    settings = _differences({**unstated, **baseline.settings}, matchup.candidate.settings)
+    named = {key: [baseline.setting(key), matchup.candidate.setting(key)] for key in settings}
+    named.update(_differences(baseline.facts.get("stated", {}), matchup.candidate.facts.get("stated", {})))
+    if named:
         yield Finding("settings_differ", details=named)
     if not baseline.rules:
         return

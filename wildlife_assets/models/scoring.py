@@ -9,6 +9,7 @@ from typing import Any, Callable, NamedTuple, Optional
 import numpy as np
 from numpy.typing import NDArray
 
+from wildlife_assets.config.model import ScoringConfig
 from wildlife_assets.core.errors import IF_UNLABELLED, WildlifeError
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256, sha256_json
@@ -19,6 +20,7 @@ from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.models.base import Answer
 from wildlife_assets.models.cache import OutputCache
+from wildlife_assets.models.sensitivity import Sensitivity
 from wildlife_assets.runs.arrays import packed
 from wildlife_assets.stats.ranking import auroc, average_precision
 from wildlife_assets.taxonomy.names import LabelIndex
@@ -42,8 +44,8 @@ class Scorer(ABC):
     settings: Row
     cache: OutputCache | None = None
 
-    def __init__(self, id: str, tasks: TaskSet) -> None:
-        self.id, self._tasks = id, tasks
+    def __init__(self, config: ScoringConfig, tasks: TaskSet) -> None:
+        self.id, self._tasks, self._sensitivity = config.id, tasks, Sensitivity.of(config)
         self._index = LabelIndex(tasks.labels.values(), tasks.synonyms)
         self.retry_settings: Row = {}
 

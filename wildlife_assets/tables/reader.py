@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Callable
@@ -89,7 +89,7 @@ class Block:
         return self._by_column.get(column) or [""] * len(self.rows)
 
     def record(self, position: int) -> Record:
-        return self.table.record(self.numbers[position], _tidy_row(self.rows[position]))
+        return self.table.record(self.numbers[position], tidy_cells(self.rows[position]))
 
     @cached_property
     def _by_column(self) -> dict[str, Sequence[str]]:
@@ -135,7 +135,7 @@ class OpenTable:
         """Tidies rows, and drops empty ones, comments and repeats of the header. It fails last, on all that misfit."""
         header, delimiter, problems = list(self.headings), self.reading.delimiter, []
         for number, row in rows:
-            cells = _tidy_row(row)
+            cells = tidy_cells(row)
             if not any(cells) or cells == header or _is_comment(cells):
                 continue
             problem = delimiter and _misfit(cells, len(self.columns), delimiter)
@@ -149,7 +149,7 @@ class OpenTable:
         """Tells quickly that `_checked` would neither drop nor refuse any of these rows."""
         if set(map(len, rows)) != {len(self.columns)} or "\n" in "".join(map("".join, rows)):
             return False
-        firsts = _tidy_row(list({row[0] for row in rows}))
+        firsts = tidy_cells(list({row[0] for row in rows}))
         return not any(first in ("", *self.headings[:1]) or first[0] == "#" for first in firsts)
 
 
@@ -194,7 +194,7 @@ def open_table(
         header_at, columns, header = 0, list(required), []
     else:
         reading, header_at, columns = _find_header(name, readings, required, aliases or {})
-        header = _tidy_row(next(islice(reading.rows(), header_at - 1, None)))
+        header = tidy_cells(next(islice(reading.rows(), header_at - 1, None)))
     repeated = sorted(column for column, count in Counter(columns).items() if column and count > 1)
     if repeated:
         raise WildlifeError(f"{name} has more than one column named {some(repeated)}. Rename or remove one.")
@@ -270,7 +270,8 @@ def _misfit(cells: list[str], width: int, delimiter: str) -> str | None:
     return None
 
 
-def _tidy_row(row: list[str]) -> list[str]:
+def tidy_cells(row: Sequence[str]) -> list[str]:
+    """Removes the spaces around cells, and the invisible marks in them."""
     return list(map(str.strip if "".join(row).isascii() else _tidy, row))
 
 
@@ -282,6 +283,7 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and "\n" not in cells[0] and not any(cells[1:])
 
 
+@lru_cache(maxsize=1 << 14)
 def column_name(heading: str) -> str:
     """Spells a heading in lower case with underscores, so that `Begin Time (s)` is `begin_time_s`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _tidy(heading))

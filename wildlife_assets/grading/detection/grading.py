@@ -178,7 +178,10 @@ class Detection(Detects):
             return _is_a_species(name) and (not annotated or not annotated.isdisjoint(keys))
 
         classes = zip(matrix.names, matrix.keys, self._deployment.reports(matrix.keys))
-        return {name for name, keys, listed in classes if listed and ignored.isdisjoint(keys) and is_judged(name, keys)}
+        names = {
+            name for name, keys, listed in classes if listed and ignored.isdisjoint(keys) and is_judged(name, keys)
+        }
+        return names.difference(matrix.classes.get("shut_out", ()))
 
     def _ranked(self, name: str, is_reported: bool) -> Row:
         if not is_reported:

@@ -66,14 +66,12 @@ class SegmentScores:
     def build(self, replies: Replies) -> None:
         """Gives each segment the highest score among the windows that overlap it enough."""
         position = {name: number for number, name in enumerate(self.names)}
-        named = np.array([position[name] for name in self.classes["classes"]], np.uint32)
+        named = np.array([position[name] for name in self.classes["classes"]], np.min_scalar_type(len(position)))
         rows = np.array([self._row.get(name, -1) for name in self.classes["classes"]])
         dense = np.zeros((len(self._row), self._starts[-1]), np.float32)
-        others: dict[str, list[NDArray[Any]]] = {
-            "segments": [named[:0]],
-            "classes": [named[:0]],
-            "scores": [np.zeros(0, np.float32)],
-        }
+        # These can be most of a run's memory. A buffer grows in place, where joining arrays would copy them all.
+        types = {"segments": np.dtype(np.uint32), "classes": named.dtype, "scores": np.dtype(np.float32)}
+        others = {name: bytearray() for name in types}
         for task in self._tasks.tasks:
             spans, windows, classes, scores = self._windows(replies.by_task[task.task_id])
             for counts, index in grid.overlaps(grid.of(task), spans):
@@ -85,8 +83,8 @@ class SegmentScores:
                 inside, outside = used & (row >= 0), used & (row < 0)
                 np.maximum.at(dense.reshape(-1), row[inside] * dense.shape[1] + at[inside], scores[inside])
                 for name, values in (("segments", at), ("classes", named[classes]), ("scores", scores)):
-                    others[name].append(values[outside])
-        self._stored = {"dense": dense, **{name: np.concatenate(parts) for name, parts in others.items()}}
+                    others[name] += values[outside].astype(types[name]).tobytes()
+        self._stored = {"dense": dense, **{name: np.frombuffer(others[name], types[name]) for name in types}}
         with self.path.open("wb") as file:  # the stage's stamp vouches for it
             np.savez(file, **self._stored)
 

@@ -53,6 +53,7 @@ class Function(RowModel):
         self._media = media
         self._workspace = workspace.root.resolve()
         self._checkout = Path(config.checkout) if isinstance(config, PythonInCheckout) else self._workspace
+        self._python = config.python
         self._states_files = bool(config.files)
         self.source = f"{self._files.paths[0]}:{self._name}"
         hashes = [[path.name, digest] for path, digest in zip(self._files.paths, self._files.hashes)]
@@ -63,8 +64,9 @@ class Function(RowModel):
             "function": self._name,
             "files_sha256": sha256_json(hashes),
             "places_sha256": sha256_json(places),
+            **({"python": config.python} if config.python else {}),
         }
-        super().__init__(config.id, tasks, settings)
+        super().__init__(config, tasks, settings)
         self.cache = self._cache = OutputCache(workspace.cache, settings)
         self.imports_path = self._cache.folder / "unlisted_imports.json"
         """Lists, as `modules`, what it imported and `files` lacks. A verdict goes out of date with those too."""
@@ -106,7 +108,8 @@ class Function(RowModel):
                 )
 
     def facts(self) -> Row:
-        return {**file_facts(f"{self._files.paths[0].name}:{self._name}", self._files), "kind": "Python function"}
+        facts = {**file_facts(f"{self._files.paths[0].name}:{self._name}", self._files), "kind": "Python function"}
+        return facts if self._sensitivity.is_plain else {**facts, "input": f"sensitivity {self._sensitivity}"}
 
     @contextmanager
     def session(self) -> Iterator[None]:
@@ -131,10 +134,7 @@ class Function(RowModel):
 
     def _call(self, media: Media) -> bytes:
         if self._process is None:
-            command = [sys.executable, "-B", str(_WORKER), str(self._files.paths[0]), self._name, str(self._workspace)]
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=self._checkout
-            )
+            self._process = self._start()
             self._exchange(self._process, "", "cannot be loaded")
         with self._media.opened(media) as path:
             clock = time.perf_counter()
@@ -144,6 +144,30 @@ class Function(RowModel):
         self._files.verify()
         self._note_imports(answer["imported"])
         return packed({"value": np.frombuffer(json.dumps(answer["value"]).encode(), np.uint8), "seconds": seconds})
+
+    def _start(self) -> subprocess.Popen[str]:
+        arguments = ["-B", str(_WORKER), str(self._files.paths[0]), self._name, str(self._workspace)]
+        try:
+            return subprocess.Popen(
+                [self._interpreter(), *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                cwd=self._checkout,
+            )
+        except OSError as error:
+            raise WildlifeError(
+                f"{self._python or sys.executable} cannot run {self.source} ({error.strerror}). As `python` in the "
+                "model's YAML, give an interpreter, such as envs/nighthawk/bin/python."
+            ) from None
+
+    def _interpreter(self) -> str:
+        """Finds `python` in the function's checkout, then in the workspace, and else leaves it to PATH."""
+        if not self._python:
+            return sys.executable
+        # An environment's interpreter is a link, which must not be resolved.
+        places = (Workspace(root).path(self._python) for root in (self._checkout, self._workspace))
+        return next((str(path) for path in places if path.is_file()), self._python)
 
     def _exchange(self, process: subprocess.Popen[str], question: str, failure: str) -> Any:
         assert process.stdin and process.stdout

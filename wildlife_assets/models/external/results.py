@@ -99,7 +99,7 @@ class ResultFiles(RowModel):
             "files_sha256": sha256_json([names, self._files.hashes]),
             "media_names_sha256": sha256_json([media.name for media in tasks.media]),
         }
-        super().__init__(config.id, tasks, settings)
+        super().__init__(config, tasks, settings)
         self._species_of = cache(lambda label: self._index.match_all([label])[0])
 
     def facts(self) -> Row:
@@ -124,15 +124,12 @@ class ResultFiles(RowModel):
     def ranking(self) -> Row:
         """Adds what only reading the files can tell. The run keeps it, so that a rerun need not read them."""
         files = self._read.files.values()
-        stated: dict[str, set[str]] = defaultdict(set)
-        for key, values in (item for file in files for item in file.stated.items()):
-            stated[key].update(map(_as_setting, values))
         return {
             **super().ranking(),
-            "lowest_score": self._lowest_score(),
+            "lowest_score": round(float(self._sensitivity.applied(self._lowest_score())), 4),
             "caveats": list(self._caveats()),
             "taxa": {line: taxon for file in files for line, taxon in file.taxa.items()},
-            "facts": {"inputs": self._accounts(), "stated": {key: sorted(each) for key, each in stated.items()}},
+            "facts": {"inputs": self._accounts(), "stated": self._stated()},
         }
 
     @cached_property
@@ -159,6 +156,7 @@ class ResultFiles(RowModel):
         files, species = self._read.files, self._tasks.labels.values()
         found = by_recording(files, self._tasks.media)
         self._refuse_gaps(found)
+        self._stated()
         for path, file in files.items():
             checks.refuse_other_answers(path, file, self._species_of)
             may_be_logits = self._config.activation in ("sigmoid", "softmax")
@@ -208,6 +206,22 @@ class ResultFiles(RowModel):
         all_rows = (entry.rows for entry in self._entries.values())
         return "sigmoid" if checks.are_logits(self.source, all_rows, self._species_of) else "none"
 
+    def _stated(self) -> dict[str, str]:
+        """Returns the settings that the files say their tool ran with. Which model it ran is no setting."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for file in self._read.files.values():
+            for key in file.stated.keys() - {"model"}:
+                found[key].update(map(_as_setting, file.stated[key]))
+        stated = {key: some(sorted(found[key]), 3) for key in sorted(found)}
+        if self._sensitivity.is_plain:
+            return stated
+        if stated.get("sensitivity", "1") != "1":
+            raise WildlifeError(
+                f"{self._path} was made at a sensitivity of {stated['sensitivity']}, which its scores hold already. "
+                "Remove `sensitivity` and `software` from the model's YAML."
+            )
+        return {**stated, "sensitivity": str(self._sensitivity)}
+
     def _lowest_score(self) -> float:
         """Returns the cut-off that the files were made with: as stated, or a round number below their scores."""
         files = self._read.files.values()
@@ -234,13 +248,14 @@ class ResultFiles(RowModel):
             alike[account.format, account.transform, tuple(account.columns.items())].append(account)
         cause = "" if self._config.activation else ", since some are negative"
         activated = "" if self._activation == "none" else f"scores taken as logits, with a {self._activation}{cause}"
+        moved = "" if self._sensitivity.is_plain else f"scores moved to a sensitivity of {self._sensitivity}"
         joined = [
             replace(
                 group[0],
                 source=self._path.name if len(group) > 1 else group[0].source,
                 count=sum(account.count for account in group),
                 files=len(group),
-                transform="; ".join(filter(None, [group[0].transform, activated])),
+                transform="; ".join(filter(None, [group[0].transform, activated, moved])),
             )
             for group in alike.values()
         ]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wildlife_assets.config.model import ScoringConfig
 from wildlife_assets.core.annotations import Segments
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row, now
@@ -34,11 +35,16 @@ class RowModel(Scorer):
     """Where its rows come from, for messages."""
     _to_shares = "Apply a sigmoid or a softmax to them."
 
-    def __init__(self, id: str, tasks: TaskSet, settings: Row) -> None:
-        super().__init__(id, tasks)
+    def __init__(self, config: ScoringConfig, tasks: TaskSet, settings: Row) -> None:
+        super().__init__(config, tasks)
         # Its answers are stored under the suite's names, so other names make another run.
         names = [list(map(astuple, tasks.labels.values())), tasks.synonyms]
-        self.settings = {**settings, "model_id": id, "classes_sha256": sha256_json(names)}
+        self.settings = {
+            **settings,
+            **self._sensitivity.settings,
+            "model_id": self.id,
+            "classes_sha256": sha256_json(names),
+        }
 
     @abstractmethod
     def rows(self, media: Media) -> tuple[Rows, Timing]:
@@ -60,6 +66,10 @@ class RowModel(Scorer):
     def ask(self, task: Task, stop: threading.Event) -> Answer:
         started = now()
         found, timings = zip(*map(self.rows, task.media))
+        if not self._sensitivity.is_plain:
+            found = tuple(
+                rows._replace(scores=self._sensitivity.applied(self._shares(task, rows.scores))) for rows in found
+            )
         if task.segments:
             answer = windows_answer(self._table(task, task.segments, found[0]), started, timings[0])
         else:
@@ -91,22 +101,24 @@ class RowModel(Scorer):
         windows, classes, scores = rows.flat()
         kept = scores != 0
         windows, classes, scores = (is_heard.cumsum() - 1)[windows[kept]], classes[kept], scores[kept]
-        scores = scores.astype(np.float32)
-        wrong = scores[(scores < 0) | (scores > 1)]
-        if len(wrong):
-            raise WildlifeError(
-                f"{self.source} gives a score of {wrong[0]:g} for {task.name}, but a cut-off needs scores from 0 to 1. "
-                + self._to_shares
-            )
         is_used = np.bincount(classes) > 0
         lines = np.array([rows.labels[number].line for number in np.flatnonzero(is_used).tolist()], str)
         return {
             "spans": spans,
             "windows": windows.astype(np.min_scalar_type(len(spans))),
             "classes": (is_used.cumsum() - 1)[classes].astype(np.min_scalar_type(len(lines))),
-            "scores": scores,
+            "scores": self._shares(task, scores.astype(np.float32)),
             "labels": lines,
         }
+
+    def _shares(self, task: Task, scores: Floats) -> Floats:
+        wrong = scores[(scores < 0) | (scores > 1)]
+        if len(wrong):
+            raise WildlifeError(
+                f"{self.source} gives a score of {wrong[0]:g} for {task.name}, but a cut-off needs scores from 0 to 1. "
+                + self._to_shares
+            )
+        return scores
 
     def _spans(self, task: Task, segments: Segments, given: Floats) -> Floats:
         """Fits rows' times to their recording. A row with none, or of a photo, covers all of it."""

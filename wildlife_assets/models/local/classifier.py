@@ -1,4 +1,4 @@
-"""This module answers tasks with a classifier of sounds or photos."""
+"""Answers tasks with a classifier of sounds or photos."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wildlife_assets.config.model import ClassifierConfig
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.pool import each
@@ -25,12 +26,13 @@ from wildlife_assets.models.base import Answer
 from wildlife_assets.models.local.front_end import FrontEnd
 from wildlife_assets.models.local.heads import FittedHead, Head, NoHead, SavedHead
 from wildlife_assets.models.local.inference import Inference
+from wildlife_assets.models.local.location import LocationFilter
 from wildlife_assets.models.local.network import Network, find_weights
 from wildlife_assets.models.local.waveform import Waveform
 from wildlife_assets.models.scoring import Scorer, Timing, Top, file_facts, label_answer, ranked_figures, sigmoid
 from wildlife_assets.taxonomy.names import likely_matches
 
-_MOST_SUGGESTED = 50
+_MOST_SUGGESTED, _MOST_NAMED = 50, 10
 
 
 class Classifier(Scorer):
@@ -44,56 +46,64 @@ class Classifier(Scorer):
         workspace: Workspace,
         training: TaskSet | None,
     ) -> None:
-        super().__init__(config.id, tasks)
-        if (tasks.modality == "image") != bool(config.image):
-            raise WildlifeError(
-                f"{config.id} classifies photos, but the suite has recordings. Take it out of `models`."
-                if config.image
-                else f"{config.id} classifies sound, but the suite has photos. If it is an image classifier, give it a "
-                "model YAML with its preprocessing under `image`; else take it out of `models`."
-            )
-        weights, labels = (
-            find_weights(workspace.path(config.path)),
-            workspace.path(config.labels) if config.labels else None,
-        )
-        network = Network(weights, config.adapter, workspace.cache)
-        own = None
-        with suppress(WildlifeError):  # raised below, so that a wrong input is named before its lack of labels
-            own = None if config.is_encoder else NoHead(weights, labels)
-        self._front_end: FrontEnd
-        if config.image:
-            from wildlife_assets.models.local.picture import Picture
-
-            self._front_end = picture = Picture(config, config.image, network)
-            self._probes = picture.probes
-        else:
-            self._front_end = Waveform(config, network, own.header if own else ())
+        super().__init__(config, tasks)
+        _refuse_other_modality(config, tasks)
+        weights = find_weights(workspace.path(config.path))
+        labels = workspace.path(config.labels) if config.labels else None
+        network, own = Network(weights, config.adapter, workspace.cache), _own_classes(config, weights, labels)
+        self._front_end = self._open_front_end(config, network, own)
         self._config, self._media = self._front_end.config, media
         self._inference = Inference(network, self._front_end, len(own.labels) if own else None, media, workspace.cache)
         self.cache = self._inference.cache
         self._head: Head
         if training:
             self._head = FittedHead(training, str(config.train), tasks, self._inference, media)
+        elif config.head:
+            self._head = SavedHead(workspace.path(config.head), labels)
         else:
-            self._head = (
-                SavedHead(workspace.path(config.head), labels) if config.head else own or NoHead(weights, labels)
-            )
+            self._head = own or NoHead(weights, labels)
+        self._match_classes()
+        self._ranked: dict[str, tuple[Samples, bool]] = {}
+        """By task: the scores of the suite's classes, and whether the truth is among the best three."""
+        self._activation = self._known_activation(config)
+        self._location = config.location and LocationFilter(config.location, len(self._names), workspace)
+        self.settings = self._settings()
+
+    def _open_front_end(self, config: ClassifierConfig, network: Network, own: NoHead | None) -> FrontEnd:
+        if not config.image:
+            return Waveform(config, network, own.header if own else ())
+        from wildlife_assets.models.local.picture import Picture
+
+        picture = Picture(config, config.image, network)
+        self._probes = picture.probes
+        return picture
+
+    def _match_classes(self) -> None:
         self._names = self._suite_names(self._head.labels, self._head.source)
         self._outputs_of: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(self._names):
             self._outputs_of[name].append(position)
-        self._unknown = sorted(tasks.labels.keys() - self._outputs_of.keys())
-        self._in_suite = np.flatnonzero([name in tasks.labels for name in self._names])
-        self._ranked: dict[str, tuple[Samples, bool]] = {}
-        """By task: the scores of the suite's classes, and whether the truth is among the best three."""
-        is_open = config.image and "activation" not in config.model_fields_set
-        self._activation = None if is_open else self._config.activation
-        self.settings = {
+        self._unknown = sorted(self._tasks.labels.keys() - self._outputs_of.keys())
+        self._in_suite = np.flatnonzero([name in self._tasks.labels for name in self._names])
+
+    def _known_activation(self, given: ClassifierConfig) -> str | None:
+        """Returns None for an image classifier that states none."""
+        if self._config.activation == "softmax" and not self._sensitivity.is_plain:
+            raise WildlifeError(
+                f"{self.id} has a softmax, and a sensitivity applies only to BirdNET's sigmoid. "
+                "Remove `sensitivity` and `software` from the model's YAML."
+            )
+        return None if given.image and "activation" not in given.model_fields_set else self._config.activation
+
+    def _settings(self) -> Row:
+        return {
             **self._inference.settings,
             **self._head.settings,
-            "restrict_to_suite": config.restrict_to_suite,
+            **self._sensitivity.settings,
+            **({"location": self._location.settings} if self._location else {}),
+            "restrict_to_suite": self._config.restrict_to_suite,
             "activation": self._activation,
-            "model_id": config.id,
+            "model_id": self.id,
             "classes_sha256": sha256_json([self._names, [label.line for label in self._head.labels]]),
             "unknown_classes": self._unknown,
         }
@@ -103,7 +113,31 @@ class Classifier(Scorer):
         facts = {**file_facts(network.path.name, network.files), **self._front_end.facts, "labels_sha256": labels}
         if isinstance(self._head, FittedHead) and self._head.warnings:
             facts["warnings"] = [*facts["warnings"], *self._head.warnings]
-        return facts
+        return facts if self._config.image else self._with_station(facts)
+
+    def _with_station(self, facts: Row) -> Row:
+        """Adds the sensitivity and the location filter, to show in the report and to compare with the baseline's."""
+        location = str(self._location or "none")
+        parts = [
+            facts["input"],
+            not self._sensitivity.is_plain and f"sensitivity {self._sensitivity}",
+            self._location and f"location filter at {location}",
+        ]
+        stated = {**facts["stated"], "sensitivity": str(self._sensitivity), "location filter": location}
+        return {**facts, "input": ", ".join(filter(None, parts)) or None, "stated": stated}
+
+    @cached_property
+    def _allowed(self) -> NDArray[np.bool_]:
+        """Whether each class may be reported."""
+        return self._location.allowed if self._location else np.ones(len(self._names), bool)
+
+    def _shut_out(self) -> Row:
+        """Returns the suite's species that the location filter shuts out, and a caveat that names them."""
+        known = [name for name in self._tasks.labels if name not in self._unknown]
+        names = [name for name in known if not self._allowed[self._outputs_of[name]].any()]
+        shown = some([self._tasks.common_name(name) or name for name in names], _MOST_NAMED)
+        caveat = f"The location filter of {self.id} ({self._location}) shuts out {shown}, which it can never report."
+        return {"shut_out": names, "caveats": [caveat]} if names else {}
 
     @cached_property
     def _applied(self) -> str:
@@ -131,6 +165,7 @@ class Classifier(Scorer):
     def session(self) -> Iterator[None]:
         self._refuse_strangers(self._names, self._head.source)
         self._head.prepare()
+        self._allowed  # noqa: B018  the location model runs once, before the threads that ask
         yield
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
@@ -145,22 +180,25 @@ class Classifier(Scorer):
         pooled, timing = self._inference.outputs(media)
         return self._head.scores(pooled), timing
 
-    def _candidates(self, task: Task) -> np.ndarray[tuple[int, ...], np.dtype[np.intp]]:
+    def _candidates(self, task: Task) -> NDArray[np.intp]:
         if task.options and len(task.media) == 1:
-            return np.array(sorted(at for name in task.options for at in self._outputs_of.get(name, [])), np.intp)
-        return self._in_suite if self._config.restrict_to_suite else np.arange(len(self._names))
+            classes = np.array(sorted(at for name in task.options for at in self._outputs_of.get(name, [])), np.intp)
+        else:
+            classes = self._in_suite if self._config.restrict_to_suite else np.arange(len(self._names))
+        return classes[self._allowed[classes]]
 
     def _top(self, scores: Samples, task: Task) -> Top:
         """Returns the best class, its score and its own label. The name is empty if the model knows no candidate."""
         if not len(candidates := self._candidates(task)):
             return "", None, ""
         best = candidates[np.argmax(scores[candidates])]
-        score = float(self._activated(scores)[best])
+        score = float(self._sensitivity.applied(self._activated(scores)[best]))
         return self._names[best], score if math.isfinite(score) else None, self._head.labels[best].line
 
     def _rank(self, task: Task, scores: Samples) -> None:
         in_top_three = False
-        if own := self._outputs_of.get(task.truth):
+        own = [position for position in self._outputs_of.get(task.truth, ()) if self._allowed[position]]
+        if own:
             best, candidates = own[int(np.argmax(scores[own]))], self._candidates(task)
             # Ties go to the earlier class, as they do for the answer.
             ahead = (scores[candidates] > scores[best]) | ((scores[candidates] == scores[best]) & (candidates < best))
@@ -184,7 +222,7 @@ class Classifier(Scorer):
             return np.asarray(scores[:, columns].max(axis=1, initial=-np.inf))
 
         figures = ranked_figures(self._tasks, scores_of, [hit for _, hit in ranked])
-        return {**figures, "likely_matches": self._likely_matches()}
+        return {**figures, **self._shut_out(), "likely_matches": self._likely_matches()}
 
     def _likely_matches(self) -> dict[str, list[str]]:
         spare = [label for label, name in zip(self._head.labels, self._names) if name not in self._tasks.labels]
@@ -194,3 +232,20 @@ class Classifier(Scorer):
     def has_one_answer(self) -> bool:
         """Whether its top class is the same whatever it hears."""
         return len({self._names[position] for position in self._candidates(self._tasks.tasks[0])}) == 1
+
+
+def _refuse_other_modality(config: ClassifierConfig, tasks: TaskSet) -> None:
+    if config.image and tasks.modality != "image":
+        raise WildlifeError(f"{config.id} classifies photos, but the suite has recordings. Take it out of `models`.")
+    if not config.image and tasks.modality == "image":
+        raise WildlifeError(
+            f"{config.id} classifies sound, but the suite has photos. If it is an image classifier, give it a "
+            "model YAML with its preprocessing under `image`; else take it out of `models`."
+        )
+
+
+def _own_classes(config: ClassifierConfig, weights: Path, labels: Path | None) -> NoHead | None:
+    """Reads a network's own labels. A fault is raised later, so that a wrong input is named before a lack of labels."""
+    with suppress(WildlifeError):
+        return None if config.is_encoder else NoHead(weights, labels)
+    return None

@@ -1,4 +1,4 @@
-"""This module scores every window of a recording with a classifier, and caches those scores."""
+"""Scores every window of a recording with a classifier, and caches those scores."""
 
 from __future__ import annotations
 
@@ -51,7 +51,14 @@ class Detector(Classifier):
         started = now()
         kept, is_cached = self._kept(task.media[0], stop)
         timing = Timing(float(kept.pop("seconds").sum()), is_cached)
-        return windows_answer(kept, started, timing)
+        return windows_answer(self._as_deployed(kept), started, timing)
+
+    def _as_deployed(self, kept: Arrays) -> Arrays:
+        """Applies the location filter and the sensitivity. The cache knows neither, so they need no inference."""
+        if self._location:
+            is_allowed = self._allowed[kept["classes"]]
+            kept = {**kept, **{name: kept[name][is_allowed] for name in ("windows", "classes", "scores")}}
+        return {**kept, "scores": self._sensitivity.applied(kept["scores"])}
 
     def _kept(self, media: Media, stop: threading.Event) -> tuple[Arrays, bool]:
         settings = {**self._head.settings, "activation": self._activation}
@@ -75,22 +82,35 @@ class Detector(Classifier):
                     f"{self._config.path} gives scores from 0 to 1 already, which a second sigmoid would all lift to "
                     "0.5 or more. Set `activation: none` in a model YAML."
                 )
-        return {**self._class_table(self._names, self._head.labels), "likely_matches": self._likely_matches()}
+        table = self._class_table(self._names, self._head.labels)
+        return {**table, **self._shut_out(), "likely_matches": self._likely_matches()}
 
     def _extract(self, stored: Any) -> Arrays:
         parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        # A high sensitivity lifts faint scores of any class over the lowest cut-off.
+        lifted = int(np.searchsorted(self._sensitivity.applied(_FAINT), LOWEST_CUT_OFF))
         for block in range(int(stored["blocks"])):
             spans, counts, classes, scores, faint, seconds = (stored[f"{name}{block}"] for name in _MEMBERS)
             if faint.shape[1] != len(self._names):
                 raise ValueError("the labels are another model's")
             numbers = np.arange(len(spans), dtype=np.uint32) + block * _BLOCK
-            rows, columns = np.nonzero(faint := faint[:, self._in_suite])
+            rows, columns = self._faint_cells(faint, lifted)
             parts["windows"] += [np.repeat(numbers, counts), numbers[rows]]
-            parts["classes"] += [classes, self._in_suite[columns].astype(classes.dtype)]
+            parts["classes"] += [classes, columns.astype(classes.dtype)]
             parts["scores"] += [scores, _FAINT[faint[rows, columns]]]
             parts["spans"].append(spans)
             parts["seconds"].append(seconds)
         return {name: np.concatenate(values) for name, values in parts.items()}
+
+    def _faint_cells(self, faint: NDArray[np.uint8], lifted: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Finds the faint scores to keep: all of the suite's species, and those of others from the level `lifted`."""
+        if lifted == len(_FAINT):
+            rows, columns = np.nonzero(faint[:, self._in_suite])
+            return rows, self._in_suite[columns]
+        least = np.full(faint.shape[1], lifted, np.uint8)
+        least[self._in_suite] = 1
+        rows, columns = np.nonzero(faint >= least)
+        return rows, columns
 
     def _infer(self, media: Media, cached: Path, stop: threading.Event) -> None:
         """Writes the cache a block at a time, so that memory does not grow with the recording."""

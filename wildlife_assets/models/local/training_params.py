@@ -1,4 +1,4 @@
-"""This module reads how a custom BirdNET classifier's training changed the sound, which inference must repeat."""
+"""Reads how a custom BirdNET classifier's training changed the sound, which inference must repeat."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from wildlife_assets.media.mixing import Samples
 from wildlife_assets.tables.numbers import signed
 from wildlife_assets.tables.reader import Record, read_table
 
-_FULL_BAND_HZ = (0, 15_000)
+FULL_BAND_HZ = (0, 15_000)
 _ORDER = 5
-_USUAL = {"audio_speed": 1.0, "bandpass_filter_minimum": _FULL_BAND_HZ[0], "bandpass_filter_maximum": _FULL_BAND_HZ[1]}
+_USUAL = {"audio_speed": 1.0, "bandpass_filter_minimum": FULL_BAND_HZ[0], "bandpass_filter_maximum": FULL_BAND_HZ[1]}
 
 
 @dataclass(frozen=True)
@@ -62,5 +62,5 @@ def read_treatment(weights: Path, rate: int) -> Treatment:
                 f"{path} gives an audio speed of {speed:g} and a band-pass from {low:g} to {high:g} Hz, which cannot "
                 f"be applied at {rate} Hz. Restore the file that the training wrote."
             )
-        return Treatment(speed, low or None, high if high < _FULL_BAND_HZ[1] else None)
+        return Treatment(speed, low or None, high if high < FULL_BAND_HZ[1] else None)
     return Treatment()
