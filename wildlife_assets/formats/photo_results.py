@@ -182,28 +182,36 @@ def _is_classified(photo: Row) -> bool:
 def _megadetector(file: File) -> ResultFile:
     photos, content = _Photos(file), file.file.json
     with as_written_by("MegaDetector", file):
-        about = (content.get("info") or {}).get("detector_metadata") or {}
-        threshold = finite(about.get("typical_detection_threshold", _USUAL_BOX_THRESHOLD))
+        threshold, classes = _box_threshold(content), _megadetector_classes(content)
         categories = content["detection_categories"]
         is_alone = not any(map(_is_classified, content["images"]))
-        classes = _megadetector_classes(content)
         for image in content["images"]:
-            path, detections = str(image["file"]), image.get("detections")
-            if image.get("manually_checked"):
-                raise WildlifeError(
-                    f"{file.file.name} holds a person's corrections, as for {path}. Give the model's own results."
-                )
-            if image.get("failure") or detections is None:
-                photos.fail(path, image.get("failure") or "no list of detections")
+            path, detections, failure = str(image["file"]), image.get("detections"), _failure(image, file)
+            if failure:
+                photos.fail(path, failure)
                 continue
             names = [categories[str(box["category"])] for box in detections]
             of_boxes = [_megadetector_box(box, classes) for box in detections]
             answer = _of_boxes_alone if is_alone else partial(_of_classified_boxes, of_boxes)
             photos.add(path, answer(detections, names, threshold), _drawn(detections, names, of_boxes, threshold))
-    transform = f"{'blank if every box is' if is_alone else 'boxes do not count'} under {threshold:g}"
-    # Older releases of AddaxAI make each species a category of boxes.
-    names_species = not {_taxon(name).label for name in categories.values()} <= {ANIMAL, PERSON, VEHICLE}
-    return replace(photos.result, transform=transform, has_boxes_alone=is_alone and not names_species)
+        # Older releases of AddaxAI make each species a category of boxes.
+        is_detector = is_alone and {_taxon(name).label for name in categories.values()} <= {ANIMAL, PERSON, VEHICLE}
+    transform = f"a box counts from {threshold:g}, and a photo with none is blank"
+    return replace(photos.result, transform=transform, has_boxes_alone=is_detector)
+
+
+def _box_threshold(content: Row) -> float:
+    about = (content.get("info") or {}).get("detector_metadata") or {}
+    return finite(about.get("typical_detection_threshold", _USUAL_BOX_THRESHOLD))
+
+
+def _failure(image: Row, file: File) -> str:
+    """Returns why MegaDetector has no result for a photo, if so. A photo that was corrected in AddaxAI is refused."""
+    if image.get("manually_checked"):
+        raise WildlifeError(
+            f"{file.file.name} holds a person's corrections, as for {image['file']}. Give the model's own results."
+        )
+    return str(image.get("failure") or ("no list of detections" if image.get("detections") is None else ""))
 
 
 def _megadetector_classes(content: Row) -> dict[str, _Taxon]:

@@ -6,8 +6,9 @@ Where two columns could have one role, they must say the same, or the table is r
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import folded_path
@@ -57,24 +58,31 @@ _MOST_PAIRS = 20_000
 
 def _candidates(header: Collection[str]) -> dict[str, list[str]]:
     """Lists the columns that could have each role, the likeliest first."""
-    found = {role: [alias for alias in aliases if alias in header] for role, aliases in _ALIASES.items()}
-    answers = [column for column in header if not _NO_ANSWER.search(column)]
+    found = {role: list(filter(header.__contains__, aliases)) for role, aliases in _ALIASES.items()}
+    answers = list(filterfalse(_NO_ANSWER.search, header))
     found["score"] += filter(_SCORE_OF_A_CLASS.fullmatch, answers)
     for role, pattern in _FALLBACKS.items():
-        found[role] = found[role] or [column for column in header if re.fullmatch(pattern, column)]
-    # An offset is the start, unless there is an onset.
-    offsets = [column for column in ("offset", "offset_s") if column in header]
-    if not found["start"]:
-        found["start"] = offsets
-    elif not found["end"] and "duration" not in header:
-        found["end"] = offsets
+        found[role] = found[role] or list(filter(re.compile(pattern).fullmatch, header))
+    found.update(_offset(header, found))
     found.update(_predicted(answers))
     return {role: columns for role, columns in found.items() if columns}
 
 
+def _offset(header: Collection[str], found: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Gives a column `offset` its role. It is the start, unless there is an onset."""
+    offsets = [column for column in ("offset", "offset_s") if column in header]
+    if not found["start"]:
+        return {"start": offsets}
+    return {} if found["end"] or "duration" in header else {"end": offsets}
+
+
+def _predictions(header: Iterable[str]) -> list[str]:
+    return [each for each in header if _PREDICTED.fullmatch(each) and not _ABOUT_A_PREDICTION.search(each)]
+
+
 def _predicted(header: Collection[str]) -> dict[str, list[str]]:
     """Finds the columns that call themselves a prediction. Beside one, the usual columns of names are the truth."""
-    columns = [each for each in header if _PREDICTED.fullmatch(each) and not _ABOUT_A_PREDICTION.search(each)]
+    columns = _predictions(header)
     found: dict[str, list[str]] = {role: [] for role in NAMES} if columns else {}
     for column in columns:
         found["scientific_name" if "sci" in column else "common_name" if "common" in column else "label"].append(column)
@@ -101,21 +109,24 @@ def _is_a_header(file: File) -> bool:
     return not any(map(_IS_A_VALUE.fullmatch, file.header.values()))
 
 
-def _refuse_doubt(file: File) -> None:
-    """Fails if the times are not whole, or if two columns for the path, a time or the score differ."""
+def _refuse_half_a_span(file: File) -> None:
     name, roles = file.file.name, file.roles
     if "start" in roles and "end" not in roles and "duration" not in file.header:
         raise WildlifeError(f"{name} has start times but no column named end. Add each row's end, in seconds.")
     if "end" in roles and "start" not in roles:
         raise WildlifeError(f"{name} has end times but no column named start. Add each row's start, in seconds.")
+
+
+def _refuse_two_candidates(file: File) -> None:
+    """Fails if two columns for the path, a time or the score differ. Names are compared later, as species."""
     candidates = _candidates(file.header)
     pairs = [(role, other) for role in candidates if role not in NAMES for other in candidates[role][1:]]
     for block in file.opened.blocks() if pairs else ():
         for role, other in pairs:
             if not all(_say_the_same(role, *cells) for cells in set(zip(block.cells(role), block.cells(other)))):
                 raise WildlifeError(
-                    f"{name} has both `{file.header[roles[role]]}` and `{file.header[other]}`, which differ, and "
-                    f"either could be the {role}. Remove or rename the one that is not."
+                    f"{file.file.name} has both `{file.header[file.roles[role]]}` and `{file.header[other]}`, which "
+                    f"differ, and either could be the {role}. Remove or rename the one that is not."
                 )
 
 
@@ -128,16 +139,17 @@ def _say_the_same(role: str, one: str, other: str) -> bool:
 def _possible_answers(file: File) -> dict[str, str]:
     """Returns the headings of the columns that are not read, but might be the model's answer, by column."""
     own_names = {column: role for role, column in file.roles.items()}
-    used = {column for role, column in file.roles.items() if role != "label"}
-    if file.roles.keys().isdisjoint(("scientific_name", "common_name")):
-        used.add(file.roles.get("label", ""))
-    predictions = [column for columns in _predicted(file.header).values() for column in columns]
-    columns = [column for column in predictions or file.header if column not in used and not _NO_ANSWER.search(column)]
-    return {own_names.get(column, column): file.header[column] for column in columns if column not in _NO_CLASSES}
+    used = set(file.roles.values())
+    if not file.roles.keys().isdisjoint(("scientific_name", "common_name")):
+        used.discard(file.roles.get("label", ""))
+    answers = list(filterfalse(_NO_ANSWER.search, file.header))
+    columns = [column for column in _predictions(answers) or answers if column not in used | _NO_CLASSES]
+    return {own_names.get(column, column): file.header[column] for column in columns}
 
 
 def _long(file: File) -> ResultFile:
-    _refuse_doubt(file)
+    _refuse_half_a_span(file)
+    _refuse_two_candidates(file)
     headings = _possible_answers(file)
     pairs: dict[str, set[tuple[int, str]]] = {column: set() for column in headings}
     all_labels: list[Label] = []
@@ -167,7 +179,8 @@ def _with_labels(
 
 
 def _wide(file: File) -> ResultFile:
-    _refuse_doubt(file)
+    _refuse_half_a_span(file)
+    _refuse_two_candidates(file)
     placed = {*file.roles, *(column for columns in _candidates(file.header).values() for column in columns)}
     result = read_wide(file, [column for column in file.opened.columns if column not in _NO_CLASSES | placed])
     return result if "channel" in file.header else refuse_two_scores(result, file.file.name)

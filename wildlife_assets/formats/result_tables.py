@@ -8,11 +8,10 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from operator import itemgetter
 from typing import Any, Callable, Generic, Optional, TypeVar
 
@@ -86,32 +85,39 @@ def read_long(
     and each row's number in them.
     """
     table = file.opened
-    # A column that has a role's name but not that role holds something else, such as the truth.
-    names = names or [role if role in (file.roles or table.columns) else _ABSENT for role in NAMES]
-    paths, labels = _paths(table), Numbering(names, label_of)
-    stated: dict[str, set[str]] = defaultdict(set)
+    paths, labels = _paths(table), Numbering(names or _name_columns(file), label_of)
+    stated: dict[str, set[str]] = {column: set() for column in SETTINGS}
     parts = []
     for block in table.blocks():
         owners, classes = paths.of(block), labels.of(block)
         has_label = classes >= 0
         scores = _scores(block, has_label)
         parts.append([each[has_label] for each in (owners, _spans(block, has_label), classes, scores)])
-        for column in set(SETTINGS).intersection(table.columns):
+        for column in stated.keys() & table.columns:
             stated[column].update(filter(None, map(str.strip, set(block.cells(column)))))
         if watch:
             watch(block, labels.values, classes)
     if not parts:
         return ResultFile({"": Rows.of([])})
-    if len(stated["model"]) > 1:
-        models = " and ".join(sorted(stated["model"])[:2])
-        raise WildlifeError(f"{table.name} has the results of {models}. Keep one model's in each file.")
     owners, spans, classes, scores = map(np.concatenate, zip(*parts))
     all_labels = labels.values
     rows = {
         path: Rows(all_labels, spans[own], classes[own, None], scores[own, None])
         for path, own in zip(paths.values, _rows_by_owner(owners, len(paths.values)))
     }
-    cut_offs = [signed(Record(table.name, {"min_conf": text}), "min_conf") for text in stated["min_conf"]]
+    return _with_settings(rows, stated, table.name)
+
+
+def _name_columns(file: Recognised[Any]) -> list[str]:
+    """A column that has a role's name but not that role holds something else, such as the truth, and is not read."""
+    return [role if role in (file.roles or file.opened.columns) else _ABSENT for role in NAMES]
+
+
+def _with_settings(rows: dict[str, Rows], stated: dict[str, set[str]], name: str) -> ResultFile:
+    if len(stated["model"]) > 1:
+        models = " and ".join(sorted(stated["model"])[:2])
+        raise WildlifeError(f"{name} has the results of {models}. Keep one model's in each file.")
+    cut_offs = [signed(Record(name, {"min_conf": text}), "min_conf") for text in stated["min_conf"]]
     return ResultFile(rows, max(cut_offs, default=None), stated={key: each for key, each in stated.items() if each})
 
 
@@ -140,13 +146,17 @@ def read_wide_at(
     labels = [parse_label(headings[column]) for column in columns]
     if not labels:
         raise WildlifeError(f"{table.name} has no column of scores. Add one for each species, or a column `score`.")
+    return _wide_result(labels, paths.values, owners, spans, scores)
+
+
+def _wide_result(labels: list[Label], paths: list[str], owners: Numbers, spans: Floats, scores: Floats) -> ResultFile:
     result = ResultFile(cut_off=0.0, is_wide=True)
-    is_empty = np.isnan(scores).all(axis=0)
+    is_empty = np.asarray(np.isnan(scores).all(axis=0))
     if is_empty.any() and not is_empty.all():
-        result.empty_columns = [label for label, empty in zip(labels, is_empty) if empty]
-        labels, scores = [label for label, empty in zip(labels, is_empty) if not empty], scores[:, ~is_empty]
+        result.empty_columns = list(compress(labels, is_empty))
+        labels, scores = list(compress(labels, ~is_empty)), scores[:, ~is_empty]
     classes = np.arange(len(labels))[None]
-    for path, own in zip(paths.values, _rows_by_owner(owners, len(paths.values))):
+    for path, own in zip(paths, _rows_by_owner(owners, len(paths))):
         result.rows[path] = Rows(labels, spans[own], classes, scores[own])
         # OpenSoundscape leaves the cells empty for a file that it could not read, which is no silence.
         gaps = np.flatnonzero(np.isnan(result.rows[path].scores).any(axis=0))

@@ -41,7 +41,9 @@ class Rows(NamedTuple):
     def of(cls, found: Sequence[Found]) -> Rows:
         spans = np.array([(each.start_s, each.end_s) for each in found], float).reshape(-1, 2)
         scores = np.array([each.score for each in found], float).reshape(-1, 1)
-        return cls([each.label for each in found], spans, np.arange(len(found)).reshape(-1, 1), scores)
+        numbers: dict[Label, int] = {}
+        classes = np.array([numbers.setdefault(each.label, len(numbers)) for each in found], int).reshape(-1, 1)
+        return cls(list(numbers), spans, classes, scores)
 
     def flat(self) -> tuple[Numbers, Numbers, Floats]:
         """Returns the row, the class and the value of every score."""

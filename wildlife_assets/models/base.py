@@ -1,4 +1,4 @@
-"""This module defines what the runner needs of a model."""
+"""What the runner needs of a model."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module decides when another paid call may start."""
+"""Decides when another paid call may start."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module keeps what a model made of each file, by the model's settings and the file's hash."""
+"""Keeps what a model made of each file, by the model's settings and the file's hash."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ import filecmp
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from wildlife_assets.config.model import (
@@ -52,17 +52,22 @@ def model_config(model: str | os.PathLike[str], workspace: Workspace) -> ModelCo
     if suffix in (".yaml", ".yml"):
         return _located(load_model_config(path), path.resolve(), workspace)
     name = re.sub(r"[^A-Za-z0-9._+-]+", "-", path.name if path.is_dir() else path.stem).lstrip("._+-") or "model"
-    if not is_model(str(path)):
-        if suffix == ".json" and path.is_file():
-            read_bytes(path, TABLE_BYTES)  # says why, if it is too large or damaged
-        pull = " Run `dvc pull`, and give the path without .dvc." if suffix == ".dvc" else ""
-        raise WildlifeError(
-            f"{path} {'is no model' if path.exists() else 'does not exist'}. Give a .tflite or .onnx file, a file or "
-            f"folder of results, or a model's .yaml. Any other model needs a YAML with `adapter: python`.{pull}"
-        )
+    _refuse_unless_a_model(path)
     if suffix not in (".tflite", ".onnx"):
         return ResultsConfig(id=name, adapter="results", path=str(path.absolute()))
     return ClassifierConfig(id=name, adapter="tflite" if suffix == ".tflite" else "onnx", path=str(path.absolute()))
+
+
+def _refuse_unless_a_model(path: Path) -> None:
+    if is_model(str(path)):
+        return
+    if path.suffix.lower() == ".json" and path.is_file():
+        read_bytes(path, TABLE_BYTES)  # says why, if it is too large or damaged
+    pull = " Run `dvc pull`, and give the path without .dvc." if path.suffix.lower() == ".dvc" else ""
+    raise WildlifeError(
+        f"{path} {'is no model' if path.exists() else 'does not exist'}. Give a .tflite or .onnx file, a file or "
+        f"folder of results, or a model's .yaml. Any other model needs a YAML with `adapter: python`.{pull}"
+    )
 
 
 def _located(config: ModelConfig, file: Path, workspace: Workspace) -> ModelConfig:
@@ -72,6 +77,10 @@ def _located(config: ModelConfig, file: Path, workspace: Workspace) -> ModelConf
     checkout = _other_checkout(file, model, workspace) if model else None
     if checkout is None:
         return config.with_paths({key: str(_in_workspace(key, path, file, workspace)) for key, path in given.items()})
+    return _in_checkout(config, given, file, checkout)
+
+
+def _in_checkout(config: ModelConfig, given: Mapping[str, str], file: Path, checkout: Path) -> ModelConfig:
     folders = [checkout, *(folder for folder in file.parents if checkout in folder.parents)]
     config = config.with_paths(
         {key: str(Workspace(_first_with(path, folders) or checkout).path(path)) for key, path in given.items()}

@@ -55,7 +55,9 @@ class Codes:
     def complete(self, label: Label) -> Label | None:
         """Returns the species that one of the label's names or its code stands for."""
         found = next((self._by_key[key] for key in keys_of(label) if key in self._by_key), None)
-        return replace(label, common=label.common or found.common) if found and label.scientific else found
+        if found and label.scientific:
+            return replace(label, common=label.common or found.common, code=label.code or found.code)
+        return found
 
 
 def load_names(path: Path) -> EBird | Codes:

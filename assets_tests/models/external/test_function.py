@@ -1,4 +1,5 @@
 import py_compile
+import venv
 from pathlib import Path
 
 import pytest
@@ -178,3 +179,14 @@ def test_an_edit_to_the_package_around_it_is_noticed(monkeypatch, home):
     for name in (CROW, JAY):
         write("src/birds/net.py", f"NAME = {name!r}")
         assert replies() == [name] * 2
+
+
+def test_it_runs_in_the_environment_that_python_names():
+    sounds.golden([CROW, JAY])
+    venv.create("env", symlinks=True)
+    write(next(Path("env/lib").glob("*/site-packages")) / "only_here.py", f"NAME = {JAY!r}")
+    function("return {only_here.NAME: 1}", "import only_here", python="env/bin/python")
+    assert replies() == [JAY, JAY]
+    function("return {}", python="absent/bin/python")
+    with pytest.raises(WildlifeError, match="absent/bin/python cannot run"):
+        replies()

@@ -1,4 +1,4 @@
-"""This module opens a run that was recorded elsewhere, such as a published one. It is regraded, never asked."""
+"""Opens a run that was recorded elsewhere, such as a published one. It is regraded, never asked."""
 
 from __future__ import annotations
 

@@ -50,14 +50,15 @@ def refuse_missing_columns(files: Mapping[Path, ResultFile], species_of: Species
 
 def refuse_other_numbers(path: Path, file: ResultFile, species_of: SpeciesOf, *, may_be_logits: bool) -> None:
     """Fails if a wide table's column is no species of the set, and its numbers are unlike the scores of those."""
-    labels = _columns(file) if file.is_wide else []
+    labels = _columns(file)
     in_set = np.array([species_of(label) is not None for label in labels], bool)
-    if in_set.all() or not in_set.any():
+    if not in_set.any():
         return
     tables = [rows.scores for rows in file.rows.values()]
     are_shares = ~np.any([((each < 0) | (each > 1)).any(axis=0) for each in tables], axis=0)
     are_whole = np.all([(each == each.round()).all(axis=0) for each in tables], axis=0)
-    is_odd = are_whole & ~are_whole[in_set].all() | (are_shares[in_set].all() and not may_be_logits)
+    must_be_shares = are_shares[in_set].all() and not may_be_logits
+    is_odd = must_be_shares | (are_whole & ~are_whole[in_set].all())
     odd = [labels[number].name for number in np.flatnonzero(is_odd & ~are_shares & ~in_set)]
     if odd:
         raise WildlifeError(
@@ -67,7 +68,7 @@ def refuse_other_numbers(path: Path, file: ResultFile, species_of: SpeciesOf, *,
 
 
 def _columns(file: ResultFile) -> list[Label]:
-    return list(next(iter(file.rows.values())).labels)
+    return list(next(iter(file.rows.values())).labels) if file.is_wide else []
 
 
 def refuse_missing_windows(place: str, rows: Rows, segments: Segments) -> None:

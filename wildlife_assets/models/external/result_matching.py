@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from wildlife_assets.core.errors import WildlifeError, listing, plural, some
-from wildlife_assets.core.tasks import Media
-from wildlife_assets.formats.recordings import Match, Recordings, is_elsewhere
+from wildlife_assets.formats.recordings import Match, Parts, Recordings, is_elsewhere
 from wildlife_assets.formats.results import Floats, ResultFile, Rows
 from wildlife_assets.taxonomy.keys import keys_of
 
@@ -35,15 +34,14 @@ class Entry(NamedTuple):
         return f"{self.given} in {self.table}" if self.given else str(self.table)
 
 
-def by_recording(files: Mapping[Path, ResultFile], media: Sequence[Media]) -> dict[str, Entry]:
-    """Returns the entry of each recording that has one, by its source. It fails on any that is ambiguous."""
-    names = {each.source: each.name for each in media}
+def by_recording(files: Mapping[Path, ResultFile], names: Mapping[str, str]) -> dict[str, Entry]:
+    """Returns the entry of each recording that has one, by its source. `names` gives their names for messages."""
     entries = _entries(files, Recordings(names))
     roots = {entry.matches[0].roots for entry in entries if len(entry.matches) == 1}
     found: dict[str, Entry] = {}
     problems = []
     for entry in entries:
-        if all(is_elsewhere(match, roots) for match in entry.matches) or _is_outmatched(entry, found):
+        if _is_of_another_file(entry, found, roots):
             continue
         if len(entry.matches) > 1:
             problems.append(f"{entry.place} may be {some([names[match.path] for match in entry.matches], 3)}.")
@@ -74,8 +72,10 @@ def _entries(files: Mapping[Path, ResultFile], recordings: Recordings) -> list[E
     return [entry for _, entry in sorted(ranked, key=lambda each: each[0], reverse=True)]
 
 
-def _is_outmatched(entry: Entry, found: Mapping[str, Entry]) -> bool:
-    """Tells whether each recording that it might be of has an entry whose path agrees in more folders."""
+def _is_of_another_file(entry: Entry, found: Mapping[str, Entry], roots: Collection[tuple[Parts, Parts]]) -> bool:
+    """Tells whether its path lies outside the set, or each recording that it fits has a better match already."""
+    if all(is_elsewhere(match, roots) for match in entry.matches):
+        return True
     length = entry.matches[0].strength[0]
     return all(match.path in found and found[match.path].matches[0].strength[0] > length for match in entry.matches)
 

@@ -154,7 +154,8 @@ class ResultFiles(RowModel):
     def _entries(self) -> dict[str, Entry]:
         """Each recording's rows by its source, once all that could make them mislead is ruled out."""
         files, species = self._read.files, self._tasks.labels.values()
-        found = by_recording(files, self._tasks.media)
+        found = by_recording(files, {media.source: media.name for media in self._tasks.media})
+        self._refuse_failures(found)
         self._refuse_gaps(found)
         self._stated()
         for path, file in files.items():
@@ -170,6 +171,14 @@ class ResultFiles(RowModel):
             self._refuse_missing_windows(found)
         return found
 
+    def _refuse_failures(self, found: dict[str, Entry]) -> None:
+        signs = {source: entry.file.failed.get(entry.given) for source, entry in found.items()}
+        failed = [f"{media.name} ({signs[media.source]})" for media in self._tasks.media if signs.get(media.source)]
+        if failed:
+            raise WildlifeError(
+                f"{self._path} says that its tool failed on {some(failed, _MOST_NAMED)}. Analyse those again."
+            )
+
     def _refuse_gaps(self, found: dict[str, Entry]) -> None:
         files = self._tasks.media
         if not found:
@@ -178,12 +187,6 @@ class ResultFiles(RowModel):
                 f"{self._path} names none of the set's files: it has {next(given, 'nothing')}, and the set has "
                 f"{files[0].name}. Give the results of these very files, with a column of their paths or a table "
                 "named after each."
-            )
-        signs = {source: entry.file.failed.get(entry.given) for source, entry in found.items()}
-        failed = [f"{media.name} ({signs[media.source]})" for media in files if signs.get(media.source)]
-        if failed:
-            raise WildlifeError(
-                f"{self._path} says that its tool failed on {some(failed, _MOST_NAMED)}. Analyse those again."
             )
         absent = [media.name for media in files if media.source not in found]
         if absent and not self._config.absent_is_silent:

@@ -1,4 +1,4 @@
-"""This module finds and reads the file that names a classifier's outputs."""
+"""Finds and reads the file that names a classifier's outputs."""
 
 from __future__ import annotations
 

@@ -33,18 +33,17 @@ def family_of(samples: int | None, signature: Signature, label_header: Collectio
     if samples == _BIRDNET_2_SAMPLES:
         return Family(BIRDNET_2, 48_000)
     if samples == _PERCH_SAMPLES:
-        unknown = Family("", 16_000 if is_encoder else 32_000)
-        return _perch(outputs, len(signature.outputs), label_header) or unknown
+        return _perch(outputs, len(signature.outputs), label_header, is_encoder)
     is_birdnet = {"predictions", "embeddings"} <= outputs or {"sci_name", "com_name"} <= set(label_header)
     if samples in (None, _BIRDNET_3_SAMPLES) and is_birdnet:
         return Family("BirdNET 3", 32_000, "none", "predictions", "embeddings")
     return Family("", 16_000 if is_encoder else 48_000)
 
 
-def _perch(outputs: set[str], count: int, label_header: Collection[str]) -> Family | None:
+def _perch(outputs: set[str], count: int, label_header: Collection[str], is_encoder: bool) -> Family:
     """Perch 1 has outputs for higher taxa too, and eBird's codes as labels. It was trained with a sigmoid."""
     if {"label", "genus", "family"} <= outputs or "ebird2021" in label_header:
         return Family("Perch 1", 32_000, "sigmoid", "label", "embedding", _PERCH_PEAK)
     if {"label", "embedding"} <= outputs or count == 4 or "inat2024_fsd50k" in label_header:
         return Family("Perch 2", 32_000, "softmax", "label", "embedding", _PERCH_PEAK)
-    return None
+    return Family("", 16_000 if is_encoder else 32_000)

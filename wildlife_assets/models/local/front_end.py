@@ -1,4 +1,4 @@
-"""This module defines the part of a local model that turns a file into the network's inputs."""
+"""The part of a local model that turns a file into the network's inputs."""
 
 from __future__ import annotations
 

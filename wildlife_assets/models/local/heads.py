@@ -1,4 +1,4 @@
-"""This module turns a network's output into one score a class: as it is, or by a saved or a fitted linear head."""
+"""Turns a network's output into one score a class: as it is, or by a saved or a fitted linear head."""
 
 from __future__ import annotations
 
@@ -85,7 +85,11 @@ class SavedHead:
         if labels or "labels" not in given:
             self.source = str(labels := labels or find_labels(path))
         self.labels = read_labels(labels) if labels else [parse_label(str(name)) for name in np.ravel(given["labels"])]
-        classes = len(self.labels)
+        self._weight, self._bias = self._by_class(weight, bias)
+
+    def _by_class(self, weight: Samples, bias: Samples) -> tuple[Samples, Samples]:
+        """Returns the weights with a row for each label, and the biases."""
+        path, classes = self._path, len(self.labels)
         if (len(weight), len(bias), classes) == (1, 1, 2):  # as scikit-learn saves two classes
             weight, bias = np.vstack([np.zeros_like(weight), weight]), np.pad(bias, (1, 0))
         if weight.ndim != 2 or classes not in weight.shape or len(bias) not in (1, classes):
@@ -95,7 +99,7 @@ class SavedHead:
             )
         if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
             raise WildlifeError(f"{path} holds values that are not numbers. Train or save the head again.")
-        self._weight, self._bias = weight if len(weight) == classes else weight.T, bias
+        return weight if len(weight) == classes else weight.T, bias
 
     def prepare(self) -> None:
         pass
@@ -115,6 +119,19 @@ def _members(data: bytes, path: Path) -> Row:
         return {name: stored[key] for name, keys in _SPELLINGS.items() for key in reversed(keys) if key in stored}
 
 
+def _refuse_leaks(training: TaskSet, golden: TaskSet) -> None:
+    golden_files = {file.sha256: file for file in golden.media if file.sha256}
+    leaked = [file for file in training.media if file.sha256 in golden_files]
+    if leaked:
+        heading = (
+            f"The training set has {plural(len(leaked), 'recording')} of the golden set, which would flatter the "
+            "model. Take each out of one of the two:"
+        )
+        raise WildlifeError(
+            listing(heading, (f"{f.place}: {f.name} is the golden {golden_files[f.sha256].name}" for f in leaked))
+        )
+
+
 class FittedHead:
     """This head is a logistic regression on a training set's standardized embeddings. It is fitted once, and cached."""
 
@@ -123,15 +140,7 @@ class FittedHead:
     ) -> None:
         self._training, self._inference, self._media = training, inference, media
         self.source, self.labels = source, list(training.labels.values())
-        golden_files = {file.sha256: file for file in golden.media if file.sha256}
-        if leaked := [file for file in training.media if file.sha256 in golden_files]:
-            heading = (
-                f"The training set has {plural(len(leaked), 'recording')} of the golden set, which would flatter the "
-                "model. Take each out of one of the two:"
-            )
-            raise WildlifeError(
-                listing(heading, (f"{f.place}: {f.name} is the golden {golden_files[f.sha256].name}" for f in leaked))
-            )
+        _refuse_leaks(training, golden)
         if len(self.labels) < 2 or training.modality != golden.modality:
             raise WildlifeError(
                 f"A head cannot be fitted from {source}. List files like the golden ones, of two species or more."

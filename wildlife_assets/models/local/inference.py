@@ -1,4 +1,4 @@
-"""This module computes a network's output for a file, cached by weights, settings and the file's hash."""
+"""Computes a network's output for a file, cached by weights, settings and the file's hash."""
 
 from __future__ import annotations
 
@@ -128,7 +128,13 @@ def _output(network: Network, wanted: str | None, classes: int | None) -> int:
     """Finds the output by its name or position. By default it is the first with one value for each class."""
     outputs = network.signature.outputs
     if wanted is None:
-        return next((at for at, each in enumerate(outputs) if classes and each.shape[-1:] == [classes]), 0)
+        widths = [each.shape[-1:] for each in outputs]
+        return widths.index([classes]) if classes and [classes] in widths else 0
+    return _named_output(network, wanted)
+
+
+def _named_output(network: Network, wanted: str) -> int:
+    outputs = network.signature.outputs
     named = [at for at, each in enumerate(outputs) if wanted in each.names]
     if named or (wanted.isdecimal() and int(wanted) < len(outputs)):
         return named[0] if named else int(wanted)

@@ -1,4 +1,4 @@
-"""This module loads a weights file, and runs it on as many interpreters as there are cores."""
+"""Loads a weights file, and runs it on as many interpreters as there are cores."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
-"""This module is the front end of image classifiers: it scales, crops and normalizes a photo as torchvision does."""
+"""The front end of image classifiers: it scales, crops and normalizes a photo as torchvision does."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import product
 from pathlib import Path
@@ -19,7 +19,7 @@ from wildlife_assets.media.faults import Faults
 from wildlife_assets.media.kinds import PHOTO_S
 from wildlife_assets.models.local.front_end import OTHER_ADAPTER, Span, only_input, shown
 from wildlife_assets.models.local.network import Network
-from wildlife_assets.models.local.runtimes import Array, quantized
+from wildlife_assets.models.local.runtimes import Array, Tensor, quantized
 
 
 class Picture:
@@ -28,39 +28,12 @@ class Picture:
     def __init__(self, config: ClassifierConfig, image: ImageConfig, network: Network) -> None:
         self.config, self._image, self._input = config, image, only_input(network)
         shape, takes = self._input.shape[-3:], f"{network.path} takes {shown(self._input)}"
-        fitting = [
-            name for name, axis in (("nchw", 0), ("nhwc", -1)) if len(shape) == 3 and shape[axis] in (1, 3, None)
-        ]
-        fitting.sort(key=lambda name: shape[0 if name == "nchw" else -1] is None)
-        if not fitting or (image.layout and image.layout not in fitting):
-            cure = (
-                "Remove `image.layout`."
-                if fitting
-                else f"Remove `image` if it classifies sound. If not: {OTHER_ADAPTER}"
-            )
-            raise WildlifeError(f"{takes}, which is no {image.layout or 'RGB'} photo. {cure}")
-        self._channels_first = (image.layout or fitting[0]) == "nchw"
+        self._channels_first = _layout(shape, image, takes) == "nchw"
         channels, *fixed = shape if self._channels_first else (shape[-1], *shape[:-1])
         self._mode = "L" if channels == 1 else "RGB"
-
-        in_pixels = image.crop and image.crop > 1
-        given = (int(image.crop or 0),) * 2 if in_pixels else image.size or fixed
-        height, width = (side or 0 for side in given)
-        if not (height and width):
-            raise WildlifeError(f"{takes}, which leaves the size open. Give it as `image.size`.")
-        if any(own not in (None, side) for own, side in zip(fixed, given)):
-            raise WildlifeError(f"{takes}, but `image` gives {height} by {width}. Mend its `size` or `crop`.")
-        self._kept = height, width
-        self._scaled = (
-            image.size if in_pixels and image.size else tuple(int(side / (image.crop or 1)) for side in self._kept)
-        )
-        if any(len(values) not in (1, len(self._mode)) for values in (image.mean, image.std) if values):
-            raise WildlifeError(f"{takes}. Give `image.mean` and `image.std` one number, or one for each channel.")
-        if "int" in self._input.type and not self._input.quantization[0] and (image.mean or image.std):
-            raise WildlifeError(
-                f"{takes} of {self._input.type}, which are pixels as they are. Remove `mean` and `std`."
-            )
-
+        self._kept = height, width = _kept_size(fixed, image, takes)
+        self._scaled = _scaled_size(self._kept, image)
+        _refuse_bad_normalizing(self._input, len(self._mode), image, takes)
         self.settings: Row = {"image": image.model_dump(mode="json")}
         self.facts: Row = {"input": f"{height} × {width} pixels"}
 
@@ -99,3 +72,41 @@ class Picture:
         mean, std = (np.array(values, np.float32) for values in (image.mean or [0], image.std or [1]))
         white = 1 if max(*mean, *std) > 1 else 255
         return quantized((pixels.astype(np.float32) / white - mean) / std, self._input)
+
+
+def _layout(shape: Sequence[int | None], image: ImageConfig, takes: str) -> str:
+    """Returns the stated layout, or else the one whose axis of channels has a fitting size."""
+    channels = {"nchw": shape[0], "nhwc": shape[-1]} if len(shape) == 3 else {}
+    fitting = [name for name, size in channels.items() if size in (1, 3, None)]
+    if not fitting:
+        raise WildlifeError(
+            f"{takes}, which is no {image.layout or 'RGB'} photo. "
+            f"Remove `image` if it classifies sound. If not: {OTHER_ADAPTER}"
+        )
+    if image.layout and image.layout not in fitting:
+        raise WildlifeError(f"{takes}, which is no {image.layout} photo. Remove `image.layout`.")
+    return image.layout or min(fitting, key=lambda name: channels[name] is None)
+
+
+def _kept_size(fixed: Sequence[int | None], image: ImageConfig, takes: str) -> tuple[int, int]:
+    """Returns the height and width of the network's input."""
+    height, width = (int(image.crop),) * 2 if image.crop and image.crop > 1 else image.size or fixed
+    if not (height and width):
+        raise WildlifeError(f"{takes}, which leaves the size open. Give it as `image.size`.")
+    if any(own not in (None, side) for own, side in zip(fixed, (height, width))):
+        raise WildlifeError(f"{takes}, but `image` gives {height} by {width}. Mend its `size` or `crop`.")
+    return height, width
+
+
+def _scaled_size(kept: tuple[int, int], image: ImageConfig) -> Sequence[int]:
+    """Returns the size that a photo is scaled to before its centre is cut out."""
+    crop = image.crop or 1
+    return image.size if crop > 1 and image.size else [int(side / crop) for side in kept]
+
+
+def _refuse_bad_normalizing(tensor: Tensor, channels: int, image: ImageConfig, takes: str) -> None:
+    given = [values for values in (image.mean, image.std) if values]
+    if any(len(values) not in (1, channels) for values in given):
+        raise WildlifeError(f"{takes}. Give `image.mean` and `image.std` one number, or one for each channel.")
+    if given and "int" in tensor.type and not tensor.quantization[0]:
+        raise WildlifeError(f"{takes} of {tensor.type}, which are pixels as they are. Remove `mean` and `std`.")

@@ -1,4 +1,4 @@
-"""This module puts single-thread TFLite and ONNX interpreters behind one interface."""
+"""Puts single-thread TFLite and ONNX interpreters behind one interface."""
 
 from __future__ import annotations
 

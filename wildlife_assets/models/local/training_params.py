@@ -48,14 +48,7 @@ def params_files(weights: Path) -> list[Path]:
 def read_treatment(weights: Path, rate: int) -> Treatment:
     """Reads the file that BirdNET-Analyzer saves beside a classifier, with a row or a column for each parameter."""
     for path in params_files(weights):
-        table = read_table(path, [], {name: [] for name in (*_USUAL, "parameter", "value", "hidden_units")})
-        if "parameter" in table.columns:
-            cells = {"_".join(row["parameter"].lower().split()): row["value"] for row in table.records}
-        else:
-            cells = dict(table.records[0].cells) if table.records else {}
-        if not cells:
-            raise WildlifeError(f"{path} holds no parameters. Restore the file that the training wrote.")
-        given = Record(str(path), cells)
+        given = _parameters(path)
         speed, low, high = (signed(given, name) if given[name] else usual for name, usual in _USUAL.items())
         if not (0.01 <= speed <= 100 and 0 <= low < high < rate / 2):
             raise WildlifeError(
@@ -64,3 +57,12 @@ def read_treatment(weights: Path, rate: int) -> Treatment:
             )
         return Treatment(speed, low or None, high if high < FULL_BAND_HZ[1] else None)
     return Treatment()
+
+
+def _parameters(path: Path) -> Record:
+    table = read_table(path, [], {name: [] for name in (*_USUAL, "parameter", "value", "hidden_units")})
+    if not table.records:
+        raise WildlifeError(f"{path} holds no parameters. Restore the file that the training wrote.")
+    if "parameter" not in table.columns:
+        return Record(str(path), table.records[0].cells)
+    return Record(str(path), {"_".join(row["parameter"].lower().split()): row["value"] for row in table.records})

@@ -136,9 +136,9 @@ def _doubts_of_rate(family: Family, rate: int, is_stated: bool, name: str) -> li
 def _axis_of_samples(tensor: Tensor, weights: Path, config: ClassifierConfig) -> tuple[int, int | None]:
     """Returns the axis that holds the samples, and their number if that is fixed."""
     shape, takes = tensor.shape, f"{weights} takes {shown(tensor)}, which is no waveform"
-    axes = [axis for axis, size in enumerate(shape) if size != 1 and (axis or len(shape) == 1)]
+    axes = _long_axes(shape)
     samples = shape[axes[-1]] if axes else 1
-    _refuse_planes(shape, [shape[axis] for axis in axes], takes)
+    _refuse_planes(shape, takes)
     if samples == 3 or not axes:
         raise WildlifeError(
             f"{takes}. BirdNET's location model takes a place and a week like that: give its audio model as the model, "
@@ -155,8 +155,14 @@ def _axis_of_samples(tensor: Tensor, weights: Path, config: ClassifierConfig) ->
     return axes[-1], samples
 
 
-def _refuse_planes(shape: list[int | None], sizes: list[int | None], takes: str) -> None:
-    """Fails for a photo, a spectrogram or several channels. `sizes` are those of the axes that may be longer than 1."""
+def _long_axes(shape: list[int | None]) -> list[int]:
+    """Returns the axes that may be longer than 1, apart from the batch's."""
+    return [axis for axis, size in enumerate(shape) if size != 1 and (axis or len(shape) == 1)]
+
+
+def _refuse_planes(shape: list[int | None], takes: str) -> None:
+    """Fails for a photo, a spectrogram or several channels."""
+    sizes = [shape[axis] for axis in _long_axes(shape)]
     if len(shape) == 4 and 3 in (shape[1], shape[3]):
         raise WildlifeError(
             f"{takes}. If it classifies photos, give it a model YAML with `image`. If not: {OTHER_ADAPTER}"
