@@ -25,6 +25,7 @@ SCORE_COLUMNS = frozenset(
 )
 """A table with one of these holds a model's results, unless a column says that a person checked each row."""
 _MODELS_SCORE = re.compile(r"(pred|top_?1|model|birdnet|bird_net|max)\w*(score|conf|prob)\w*")
+_RATINGS = frozenset(map(str, range(11)))
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)? ?%?")
 
 
@@ -63,7 +64,7 @@ class InputFile:
 
     @cached_property
     def score_heading(self) -> str | None:
-        """The heading of a column of scores. A person's confidence in words, such as `high`, is none."""
+        """The heading of a column of scores. A person's confidence, such as `high` or 4 of 5, is none."""
         return next((self.scored_header[each] for each in self.scored_header if self._holds_scores(each)), None)
 
     def _holds_scores(self, column: str) -> bool:
@@ -71,7 +72,8 @@ class InputFile:
             return False
         with suppress(WildlifeError):  # a broken table with such a column is no truth either
             for block in open_table(self.path, [column], text=self.text).blocks():
-                return any(_NUMBER.fullmatch(cell.strip()) for cell in block.cells(column))
+                numbers = set(filter(_NUMBER.fullmatch, map(str.strip, block.cells(column))))
+                return bool(numbers) and not (numbers <= _RATINGS and numbers - {"0", "1"})
         return True
 
     @cached_property

@@ -13,7 +13,7 @@ from wildlife_assets.tables.reader import Table
 
 _SCORED_LINE = re.compile(r"\s*[\d.,]+\t[\d.,]+\t[^\t\n]*(\t[\d.,]+|\(0\.\d+\))[\t ]*(\n|$)")
 """Audacity's layout, with a score after the label."""
-_NAME_OF_RESULTS = re.compile(r"(?i)birdnet|results|detections|predictions")
+_NAME_OF_RESULTS = re.compile(r"(?i)[._](birdnet|results|detections|predictions)\.")
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*(e-?\d+)?|\de-\d+", re.IGNORECASE)
 _NO_CLASSES = {"", "path", "start", "end", "duration", "lat", "lon", "latitude", "longitude"}
 

@@ -103,7 +103,7 @@ def test_each_form_gives_the_tasks_of_the_clean_file(name, content):
             "row 2: a quote is left open",
         ),
         ("manifest.csv", text("path,common_name,label", rows=[[*r, "Flight call"] for r in ROWS]), "delete the column"),
-        ("labels.csv", text("clip,label"), "needs a header row .* move it out of the folder"),
+        ("labels.csv", text("clip,label"), "(?s)needs a header row .* move it out of the folder"),
         ("notes.txt", "", "copy.wav is in no species' folder"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",

@@ -86,11 +86,12 @@ def test_exact_copies_and_a_table_for_another_species_are_taken_in():
     "manifest",
     [
         "path,label,confidence\nRook/0.wav,Rook,high\nJay/1.wav,Jay,low\n",
+        "path,label,confidence\nRook/0.wav,Rook,5\nJay/1.wav,Jay,1\n",
         "path,label,verified\nRook/0.wav,Rook,yes\nJay/1.wav,Jay,\n",
         "path,true_label,prediction,score\nRook/0.wav,Rook,Jay,0.5\nJay/1.wav,Jay,Jay,0.9\n",
         "filename,file_path,label\n0.wav,Rook/0.wav,Rook\n1.wav,Jay/1.wav,Jay\n",
     ],
-    ids=["confidence in words", "nothing rejected", "the truth beside an answer", "two paths that agree"],
+    ids=["confidence in words", "a rating", "nothing rejected", "the truth beside an answer", "two paths that agree"],
 )
 def test_columns_that_leave_no_doubt_do_no_harm(manifest):
     folders()

@@ -147,7 +147,7 @@ def _as_manifest(file: InputFile, name: str) -> Manifest | None:
     try:
         manifest = read_manifest(file)
     except WildlifeError as error:
-        raise WildlifeError(f"{error} {PLAIN_EXAMPLE} If it is no manifest, move it out of the folder.") from None
+        raise WildlifeError(f"{error}\n{PLAIN_EXAMPLE} If it is no manifest, move it out of the folder.") from None
     if has_a_score_for_each_class(manifest.table):
         raise _IsResults
     return manifest if any(names_media(row["path"]) for row in manifest.table.records) else None
