@@ -152,7 +152,7 @@ def _is_on_birdclefs_grid(file: Recognised[AnnotationTable]) -> bool:
     rows = file.table.records
     spans = [(number(row, "start"), number(row, "end")) for row in rows if row["start"] and row["end"]]
     on_grid = [start for start, end in spans if start % _BIRDCLEF_STEP_S == 0 and end - start == _BIRDCLEF_STEP_S]
-    return len(spans) == len(rows) and len(on_grid) > _MOST * len(rows)
+    return len(on_grid) > _MOST * len(spans)
 
 
 def _zenodo(file: Recognised[AnnotationTable]) -> AnnotationTable:

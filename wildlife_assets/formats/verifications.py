@@ -23,6 +23,7 @@ from wildlife_assets.media.kinds import AUDIO_SUFFIXES
 from wildlife_assets.tables.numbers import number
 from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.tables.spreadsheet import as_typed
+from wildlife_assets.taxonomy.keys import parse_label
 
 Present = Literal["yes", "no", "unsure"]
 COLUMNS = ("path", "start", "end", "label", "present")
@@ -169,14 +170,18 @@ def _answer(row: Record) -> Verification:
         raise WildlifeError(
             f"{row.place}: `{row['present']}` under {row.own_name('present')} is no answer. Write yes, no or unsure."
         )
-    label = as_typed(row["label"]) or row["common_name"]
-    if row.own_name("label") == "scientific_name" and row["label"] and row["common_name"]:
-        label = f"{label}_{row['common_name']}"
+    label = _name(as_typed(row["label"]), row["common_name"] if row.own_name("label") == "scientific_name" else "")
     path = as_typed(row["path"]).replace("\\", "/")
     if not label or ("path" in row.cells and not path):
         raise WildlifeError(f"{row.place}: the path or the species is empty. Fill it in or delete the row.")
     path = path and posixpath.normpath(path)
     return Verification(path, *_stretch(row), label, present, row["sha256"].lower(), row.place)
+
+
+def _name(label: str, common: str) -> str:
+    """Joins a scientific and a common name as BirdNET does, where that can be split again."""
+    both = f"{label}_{common}"
+    return both if parse_label(both).common else common or label
 
 
 def _stretch(row: Record) -> tuple[float | None, float | None]:
@@ -225,7 +230,18 @@ CHECKED_DETECTIONS = Format(
     _from_table,
     sample="checked-detections.csv",
     columns={
-        "path": ["path", "filepath", "file_path", "begin_path", "begin_file", "file", "filename", "file_name"],
+        "path": [
+            "path",
+            "filepath",
+            "file_path",
+            "begin_path",
+            "begin_file",
+            "file",
+            "filename",
+            "file_name",
+            "audio_path",
+            "image_path",
+        ],
         "start": ["start", "start_s", "start_time", "start_time_s", "start_sec", "begin_time_s"],
         "end": ["end", "end_s", "end_time", "end_time_s", "end_sec"],
         "label": ["scientific_name", "common_name", "species", "label", "species_code"],

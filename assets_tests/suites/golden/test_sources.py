@@ -100,9 +100,27 @@ def test_columns_that_leave_no_doubt_do_no_harm(manifest):
     assert load(SET).tasks_hash == clean.tasks_hash
 
 
+@pytest.mark.parametrize(
+    "rows", ["Rook/0.wav,Rook\n", "Rook/0.wav,Rook\nJay/1.wav,Rook\nJay/2.wav,Jay\n"], ids=["some", "other"]
+)
+def test_a_stray_list_does_not_overrule_the_species_folders(rows):
+    folders(), silence("set/Jay/2.wav", 3)
+    table = write("set/mistakes.csv", "path,label\n" + rows)
+    with pytest.raises(WildlifeError, match=r"disagree on Jay/1\.wav"):
+        load(SET)
+    table.rename("set/labels.csv")
+    assert len(load(SET).tasks) == rows.count("\n")
+
+
+def test_a_manifest_is_no_file_of_ours_for_having_one_of_our_words():
+    folders()
+    write("set/labels.csv", '# NOTE: checked\n"path","label","status"\n"Rook/0.wav","Owl","accepted"\n')
+    assert list(load(SET).labels) == ["Owl"]
+
+
 def test_the_results_that_are_judged_are_never_the_truth():
     folders()
-    write("set/new.csv", "path,Rook,Jay\nRook/0.wav,0,1\nJay/1.wav,0,1\n")
+    write("set/new.csv", "path,Owl,Tit\nRook/0.wav,0,1\nJay/1.wav,1,0\n")
     with pytest.raises(WildlifeError, match="labels were read from it too"):
         ModelEvaluator().evaluate("set/new.csv", "set")
 

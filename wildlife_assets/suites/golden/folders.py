@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import posixpath
+import re
 import unicodedata
 from collections.abc import Sequence
 
-from wildlife_assets.core.errors import IF_UNLABELLED, WildlifeError
+from wildlife_assets.core.errors import IF_UNLABELLED, WildlifeError, some
 from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.formats.manifests import Manifest
 from wildlife_assets.formats.verifications import CLIP_NAME, REVIEW_FOLDERS, Verification, Verifications, reviewed
+from wildlife_assets.suites.dataset import Dataset, Item
 from wildlife_assets.suites.golden.listing import MediaFiles
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.tables.reader import Record, Table
+from wildlife_assets.taxonomy.keys import keys_of, name_key, parse_label
 
 SPECIES_FOLDERS = "A folder for each species"
+_NAME_OF_LABELS = re.compile(r"(?i)^(labels?|annotations?|metadata|train|test|(ground.?)?truth|golden)\.")
 
 
 def species_folders(place: GoldenLocation, media: MediaFiles, why_no_table: str = "") -> Manifest:
@@ -47,6 +51,29 @@ def review_folders(place: GoldenLocation, media: MediaFiles) -> Verifications | 
     if not (is_by_birdnet or len({answer.label for answer in answers}) > 1):
         return None
     return Verifications(answers, InputRead(place.name, REVIEW_FOLDERS, len(answers), "answer"))
+
+
+def refuse_if_they_disagree(dataset: Dataset, unlisted: Sequence[str]) -> None:
+    """Fails if a table that was merely found among species' folders lists fewer files than they hold, or other labels.
+
+    Such a table is as likely a list of mistakes, or an export, as it is the truth.
+    """
+    if _NAME_OF_LABELS.search(posixpath.basename(str(dataset.source))):
+        return
+    in_folders = _in_species_folders(dataset)
+    others = [item.id for item, name in in_folders if f", {name}, " not in f", {item.label}, "]
+    if in_folders and (unlisted or others):
+        raise WildlifeError(
+            f"{dataset.source} and the species' folders beside it disagree on {some([*others, *unlisted], 5)}. "
+            "If that table is the truth, give its own path or name it manifest. If not, move it out of the folder."
+        )
+
+
+def _in_species_folders(dataset: Dataset) -> list[tuple[Item, str]]:
+    """Returns each item whose folder is named after one of the set's species, with that species."""
+    names = {key: label.name for label in dataset.labels.values() for key in keys_of(label)}
+    keys = ((item, name_key(parse_label(item.path.parent.name).name)) for item in dataset.items)
+    return [(item, names[key]) for item, key in keys if key in names]
 
 
 def _depth_of_species(files: Sequence[list[str]]) -> int:

@@ -23,7 +23,7 @@ from wildlife_assets.tables.spreadsheet import as_typed
 
 _PLAIN_PATH = re.compile(r"\w[\w .-]*(/\w[\w .-]*)*", re.ASCII)
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini"}
-_OWN_FOLDERS = {"cache", "evaluations", "runs"}
+_OWN_DATA = {"cache", "dagster", "demo", "evaluations", "reports", "runs", "trials", "warehouse.duckdb"}
 _POINTER_BYTES = 100_000
 _WEIGHTS = (".onnx.dvc", ".tflite.dvc")
 
@@ -110,7 +110,7 @@ class GoldenLocation:
         for top, folders, files in os.walk(folder, followlinks=True, onerror=_raise):
             folders[:] = [name for name in folders if not _is_hidden(name)]
             if os.path.abspath(top) == own_data:  # a user may keep recordings in data/ too
-                folders[:] = set(folders) - _OWN_FOLDERS
+                folders[:], files[:] = set(folders) - _OWN_DATA, set(files) - _OWN_DATA
             within = os.path.relpath(top, folder).replace(os.sep, "/")
             yield from (name if within == "." else f"{within}/{name}" for name in files)
 

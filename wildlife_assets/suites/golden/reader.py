@@ -188,16 +188,24 @@ class _Reader:
         place = self._place
         return not (place.manifest and (place.remote or place.is_one_file))
 
+    def _unused(self, dataset: Dataset) -> list[str]:
+        used = [*(item.uri or item.path for item in dataset.items), *dataset.files, *self._sources.places]
+        known = {os.path.normpath(str(each)) for each in (*used, *map(self._place.beside, self._excluded))}
+        try:
+            return [name for name, at in self._place.everything().items() if os.path.normpath(at) not in known]
+        except PermissionError:  # such as lost+found, which only a set with a manifest can have come this far with
+            return []
+
     def _account_for_the_rest(self, dataset: Dataset) -> None:
         """Notes the folder's files that are not judged."""
         place = self._place
         if self._sources.manifests and not self._may_list():
             return
-        used = [*(item.uri or item.path for item in dataset.items), *dataset.files, *self._sources.places]
-        known = {os.path.normpath(str(each)) for each in (*used, *map(place.beside, self._excluded))}
-        rest = [name for name, source in place.everything().items() if os.path.normpath(source) not in known]
-        if place.is_one_file:
+        rest = self._unused(dataset)
+        if place.manifest:  # it settles what the labels are, so other tables are of no concern
             rest = listing.of_modality(rest, dataset.modality)
+        elif self._sources.manifests:
+            folders.refuse_if_they_disagree(dataset, listing.of_modality(rest, dataset.modality))
         dataset.left_out += listing.left_out(rest, dataset.modality, self._sources.passed_over)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Union
 
+from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.core.errors import WildlifeError, either, some
 from wildlife_assets.core.files import read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
@@ -22,8 +23,8 @@ from wildlife_assets.tables.reader import SUFFIXES
 
 Labels = Union[Manifest, AnnotationTable, Verifications]
 _TEXT_TABLES = (".txt", ".csv", ".tsv", ".xlsx")
-_OWN_FILE = re.compile(r'"tasks_hash"|"accepted"|"overall_accuracy"|^# [A-Z]+: ')
-"""A saved baseline, accepted falls or a report."""
+_REPORT = re.compile(r"# (PASSED|REGRESSED|INCOMPLETE|UNGATED): ")
+_OWN_KEY = re.compile(r'"(tasks_hash|overall_accuracy)" *:')
 _RESULTS = "a model's results, which have scores"
 _NO_LABELS = "tables that give no labels"
 
@@ -43,6 +44,8 @@ class Sources:
     """Why each other table is no source, by its path in the folder."""
     unlabelled: NoLabels | None = None
     """The fault of a Raven table with no labels. It does no harm where it marks the calls of a folder's species."""
+    unrecognised: str = ""
+    """The first table of no known format, and its columns."""
 
     @property
     def places(self) -> list[str]:
@@ -56,11 +59,16 @@ class Sources:
         else:
             self.verifications[place] = labels
 
+    def pass_over(self, name: str, file: InputFile) -> None:
+        self.passed_over[name] = _NO_LABELS
+        if file.is_table and not self.unrecognised:
+            self.unrecognised = f" {name} is no table of labels. {file.columns_found()} {PLAIN_EXAMPLE}"
+
     def why_none(self) -> str:
         """Names the files that a person may have meant as labels, as the end of a refusal."""
         results = [name for name, reason in self.passed_over.items() if reason == _RESULTS]
         scored = f" These have scores, so they are taken for a model's results: {some(results, 5)}." if results else ""
-        return scored + (f" {self.unlabelled}" if self.unlabelled else "")
+        return scored + (f" {self.unlabelled}" if self.unlabelled else self.unrecognised)
 
 
 def find_sources(place: GoldenLocation, excluded: Collection[str] = ()) -> Sources:
@@ -106,7 +114,7 @@ def _recognised(file: InputFile, *, is_given: bool) -> Labels | None:
 
 def _look_into(name: str, place: GoldenLocation, sources: Sources) -> None:
     file = _opened(name, place)
-    if file and _OWN_FILE.search(file.text or ""):
+    if file and _is_our_own(file):
         return
     try:
         labels = file and (_recognised(file, is_given=False) or _as_manifest(file, name))
@@ -117,8 +125,18 @@ def _look_into(name: str, place: GoldenLocation, sources: Sources) -> None:
         sources.unlabelled, labels = error, None
     if labels:
         sources.add(place.beside(name), labels)
+    elif file:
+        sources.pass_over(name, file)
     else:
-        sources.passed_over[name] = _NO_LABELS if file else "tables that cannot be read"
+        sources.passed_over[name] = "tables that cannot be read"
+
+
+def _is_our_own(file: InputFile) -> bool:
+    """Tells a report, a saved baseline, even one that a merge has damaged, or the accepted falls."""
+    text = file.text or ""
+    if file.short_name.lower().endswith(".json"):
+        return bool(_OWN_KEY.search(text)) or file.short_name == ACCEPTED_FILE or "accepted" in file.json
+    return bool(_REPORT.match(text))
 
 
 def _opened(name: str, place: GoldenLocation) -> InputFile | None:
