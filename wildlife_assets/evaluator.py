@@ -129,8 +129,9 @@ class ModelEvaluator:
         reason: str | None = None,
         asked: Occasion = _FROM_PYTHON,
         verify: bool = False,
+        fit_to: Place | None = None,
     ) -> Iterator[Evaluated]:
-        """Evaluates for the command, which can also ask a person, accept falls for a `reason`, and save a baseline."""
+        """Evaluates for the command, which can also ask a person, accept falls, save a baseline and fit cut-offs."""
         policy = self._policy()
         with _workspace() as workspace:
             place = GoldenLocation(_absolute(dataset), workspace)
@@ -147,7 +148,10 @@ class ModelEvaluator:
                 )
             if reason is not None:
                 _accept(results, setup, reason, accepted)
-            only_saves = save_to and not self.baseline and reason is None
+            if fit_to:
+                _fit(results, fit_to)
+            needs_no_baseline = save_to or (fit_to and not (s3.is_uri(baseline) or os.path.exists(baseline)))
+            only_saves = needs_no_baseline and not self.baseline and reason is None
             verdict = verdict_on(results, None if only_saves else setup, occasion)
             if save_to:
                 self._save(results, verdict, setup, save_to, is_accepting=reason is not None)
@@ -182,6 +186,14 @@ def _accept(results: Results, setup: GateSetup, reason: str, place: str) -> None
 
 def _several(given: Place | Sequence[Place] | None) -> list[Place]:
     return [given] if isinstance(given, (str, os.PathLike)) else list(given or ())
+
+
+def _fit(results: Results, path: Place) -> None:
+    from wildlife_assets.commands.thresholds import fit_and_write  # a plain gate need not load the suites' commands
+
+    if s3.is_uri(path):
+        raise WildlifeError("--fit-cut-offs takes a local file. Write one, then copy it with `aws s3 cp`.")
+    log.info("%s", fit_and_write(results.grading, Path(path).expanduser(), {}))
 
 
 def _absolute(place: Place) -> str:

@@ -48,3 +48,17 @@ def test_real_birdnet_releases_on_soundscapes(real_data, birdnet):
         )
         blocked.append(read_json("report.json")["regressed"])
     assert len(blocked[0]) == 8 and blocked[1] == ["Mniotilta varia"]
+
+
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_default_cut_offs_for_real_birdnet_never_double_false_alarms_unannounced(real_data, birdnet, release):
+    folder = real_data / "soundscapes"
+    given = ["--model", birdnet / weights_name(release), "--dataset", folder / "powdermill", "--json", "r.json"]
+    given += ["--taxonomy", folder / "ibp-alpha-codes_2021.csv"]
+    said = run("orpheus-model-eval", *given, "--fit-cut-offs", "fit.csv").stderr
+    before = read_json("r.json")["false_alarms_per_hour"]
+    run("orpheus-model-eval", *given, "--min-confidence", "fit.csv", "--save-baseline", "b.json")
+    after = read_json("r.json")["false_alarms_per_hour"]
+    assert f"from {before:,.0f} to {after:,.0f} an hour" in said
+    assert ("Warning: these cut-offs" in said) == (after >= 2 * before)
+    assert min(float(row["min_confidence"] or 1) for row in read_csv("fit.csv")) >= 0.01

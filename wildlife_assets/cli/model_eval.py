@@ -91,6 +91,9 @@ def main(
     min_confidence: Annotated[
         Optional[str], _text("FLOAT|PATH", "Detection: the cut-off (0.25), or a table of one for each species.")
     ] = None,
+    fit_cut_offs: Annotated[
+        Optional[str], _text("PATH", "Detection: fit a cut-off for each species, and write that table.")
+    ] = None,
     species_list: Annotated[Optional[str], _text("PATH", "Detection: the classes that may be reported.")] = None,
     absent_is_silent: Annotated[
         bool, typer.Option("--absent-is-silent", help="A recording that result files leave out had no detections.")
@@ -116,7 +119,7 @@ def main(
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
         outputs.withdraw_earlier("The evaluation has not begun. Mend the command and run it again.")
         inputs = [model, baseline, save_baseline, synonyms, taxonomy, min_confidence, species_list, accepted]
-        outputs.refuse_overwriting(dataset, [*inputs, *(verifications or [])])
+        outputs.refuse_overwriting(dataset, [*inputs, fit_cut_offs, *(verifications or [])])
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
         outputs.withdraw()
         try:
@@ -128,7 +131,7 @@ def main(
                 require_significance=require_significance,
                 synonyms=synonyms,
                 taxonomy=taxonomy,
-                task=task,
+                task=task or ("detection" if fit_cut_offs else None),
                 min_confidence=min_confidence,
                 species_list=species_list,
                 absent_is_silent=absent_is_silent,
@@ -142,7 +145,7 @@ def main(
             save_to = Path(save_baseline).expanduser() if save_baseline else None
             asked = outputs.occasion(context.meta["arguments"])
             with evaluator._evaluating(
-                model, dataset, save_to, fresh=fresh, reason=accept, asked=asked, verify=verify
+                model, dataset, save_to, fresh=fresh, reason=accept, asked=asked, verify=verify, fit_to=fit_cut_offs
             ) as evaluated:
                 outputs.write(evaluated.report, evaluated)
         except (Exception, KeyboardInterrupt) as error:

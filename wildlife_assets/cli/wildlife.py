@@ -161,18 +161,21 @@ def thresholds(
     target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")],
     precision: Annotated[
         Optional[str],
-        typer.Option(metavar="FLOAT", help="The precision to reach, such as 0.9; by default the best F1."),
+        typer.Option(
+            metavar="FLOAT|baseline", help="The precision to reach: 0.9, or the baseline's. By default, the best F1."
+        ),
     ] = None,
     out: Annotated[
-        Optional[Path], typer.Option(help="The CSV to write; by default thresholds/SUITE/MODEL.csv.")
+        Optional[Path], typer.Option(help="The file to write; by default thresholds/SUITE/MODEL.csv or .yaml.")
     ] = None,
+    format: Annotated[str, typer.Option(metavar="csv|birdnet-go", help="The table, or BirdNET-Go's YAML.")] = "csv",
 ) -> None:
     """Fit a cut-off for each species from a detection run, and write the table that `min_confidence` takes."""
     from wildlife_assets.commands.thresholds import write_thresholds
 
     with command(with_python_advice):
         workspace = open_workspace(graph=False)
-        say(write_thresholds(workspace, one_key(workspace, target, "thresholds"), precision, out))
+        say(write_thresholds(workspace, one_key(workspace, target, "thresholds"), precision, out, format))
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,11 +44,20 @@ class Sensitivity:
         given = np.asarray(scores)
         if self.is_plain:
             return given
-        slope, shift = {
+        slope, shift = self._slope_and_shift
+        # The sigmoid of slope * logit + shift, in a form that holds at 0 and 1 too.
+        heard = np.exp(shift) * given.astype(float) ** slope
+        return np.asarray(heard / (heard + (1 - given.astype(float)) ** slope), given.dtype)
+
+    def undone(self, score: float) -> float:
+        """Turns one of the program's scores, strictly between 0 and 1, back into that at a sensitivity of 1."""
+        slope, shift = self._slope_and_shift
+        return 1 / (1 + math.exp((shift - math.log(score / (1 - score))) / slope))
+
+    @property
+    def _slope_and_shift(self) -> tuple[float, float]:
+        return {
             "birdnet-analyzer": (1.0, 10 * (self.value - 1)),
             "birdnet-pi": (2 - self.value, 0.0),
             "birdnet-go": (self.value, 0.0),
         }[self.software]
-        # The sigmoid of slope * logit + shift, in a form that holds at 0 and 1 too.
-        heard = np.exp(shift) * given.astype(float) ** slope
-        return np.asarray(heard / (heard + (1 - given.astype(float)) ** slope), given.dtype)

@@ -42,12 +42,12 @@ def from_line(line: str, sample_count: int) -> Curve:
     return curve
 
 
-def best_cut_off(curve: Curve, precision: float | None = None) -> float | None:
+def best_cut_off(curve: Curve, precision: Fraction | None = None) -> float | None:
     """Picks the cut-off with the best F1, or with the best recall at `precision`. Of equals it takes the middle."""
     merits: dict[float, Any] = {
         cut_off: counts.f1 if precision is None else (counts.recall, counts.precision)
         for cut_off, counts in curve.items()
-        if counts.true_positives and counts.precision >= Fraction(str(precision or 0))
+        if counts.true_positives and counts.precision >= (precision or 0)
     }
     best = max(merits.values(), default=None)
     equals = [cut_off for cut_off, merit in merits.items() if merit == best]

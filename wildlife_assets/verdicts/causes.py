@@ -75,6 +75,6 @@ def why_they_fell(results: Results, judgement: Judgement) -> Iterator[Section]:
             "causes",
             "Why they fell",
             "Average precision (AP) measures skill at any cut-off. A cut-off that is found on this set flatters the "
-            "model; once it has run in a suite, `wildlife thresholds SUITE/MODEL` checks one on recordings left out.",
+            "model; `--fit-cut-offs` and `wildlife thresholds SUITE/MODEL` check one on recordings left out.",
             table(["Species", "Cause", "AP", "Cut-off"], (row(*each) for each in judgement.diagnoses.items())),
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -84,22 +84,16 @@ class Deployment:
 
         It is None for a model whose classes are not all known.
         """
-        given: dict[int, float] = {}
-        problems, numbers = [], defaultdict(list)
+        numbers = defaultdict(list)
         for number, keys in enumerate(classes):
             for key in keys:
                 numbers[key].append(number)
-        for row in (row for row in self._rows if row["min_confidence"]):
-            keys = keys_of(parse_label(row["species"]))
-            try:
-                value = cut_off(row["min_confidence"])
-            except ValueError as error:
-                problems.append(f"{row.place}: {error}.")
-                continue
-            if known is not None and not any(numbers[key] or key in known for key in keys):
-                problems.append(f"{row.place}: the model has no class `{row['species']}`. Mend or delete the row.")
-            elif any(given.setdefault(number, value) != value for key in keys for number in numbers[key]):
-                problems.append(f"{row.place}: {row['species']} has two cut-offs. Delete one.")
+        given: dict[int, float] = {}
+        problems = [
+            f"{row.place}: {problem}"
+            for row in self._rows
+            if row["min_confidence"] and (problem := _apply(row, numbers, known, given))
+        ]
         if problems:
             raise WildlifeError(listing(f"{self._table} cannot be used as `min_confidence`:", problems))
         return [given.get(number, self._common) for number in range(len(classes))]
@@ -120,3 +114,20 @@ class Deployment:
         if not any(allowed):
             raise WildlifeError(f"{self._list} names none of the model's classes. Write one of its labels a line.")
         return allowed
+
+
+def _apply(
+    row: Record, numbers: Mapping[str, list[int]], known: Collection[str] | None, given: dict[int, float]
+) -> str | None:
+    """Enters a row's cut-off in `given` for each class that it names, and returns what is wrong with the row."""
+    keys = keys_of(parse_label(row["species"]))
+    try:
+        value = cut_off(row["min_confidence"])
+    except ValueError as error:
+        return f"{error}."
+    named = [number for key in keys for number in numbers.get(key, ())]
+    if known is not None and not named and not any(key in known for key in keys):
+        return f"the model has no class `{row['species']}`. Mend or delete the row."
+    if any(given.setdefault(number, value) != value for number in named):
+        return f"{row['species']} has two cut-offs. Delete one."
+    return None

@@ -33,7 +33,7 @@ class FieldDetection(Detection, Unlabelled):
         return replace(tasks, tasks=unlabelled, complete=dataset.complete)
 
     def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
-        found = self.matrix.detections({name: self._cut_offs[name] for name in self.reported()})
+        found = self.matrix.detections({name: self.cut_offs[name] for name in self.reported()})
         rows, species, detections = [], set[str](), 0
         for task in self.tasks.tasks:
             own = found.pop(task.task_id, {})

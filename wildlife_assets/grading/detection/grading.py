@@ -83,7 +83,7 @@ class Detection(Detects):
 
     def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
         reported = self.reported()
-        found = self.matrix.detections({name: self._cut_offs[name] for name in reported})
+        found = self.matrix.detections({name: self.cut_offs[name] for name in reported})
         rows: list[Row] = []
         detections: list[Row] = []
         for task in self.tasks.tasks:
@@ -105,7 +105,7 @@ class Detection(Detects):
         return Scores(rows, species, summary, detections)
 
     @cached_property
-    def _hours(self) -> float | None:
+    def hours(self) -> float | None:
         """The length of all segments together. Photos have none."""
         seconds = sum(grid.of(task).span(grid.of(task).count - 1)[1] for task in self.tasks.tasks)
         return seconds / 3600 if self.tasks.modality == "audio" else None
@@ -114,8 +114,8 @@ class Detection(Detects):
         return {
             **species_row(self.tasks, name, counts),
             **self._ranked(name, is_reported),
-            "false_alarms_per_hour": self._hours and counts.false_positives / self._hours,
-            "min_confidence": self._cut_offs.get(name),
+            "false_alarms_per_hour": self.hours and counts.false_positives / self.hours,
+            "min_confidence": self.cut_offs.get(name),
         }
 
     def _figures(self, everything: Counts) -> Row:
@@ -127,19 +127,28 @@ class Detection(Detects):
             "chance": None,
             "answered": len(self.tasks.tasks),
             "recordings": len(self.tasks.tasks),
-            "hours": self._hours,
+            "hours": self.hours,
             "min_confidence": str({**self.deployment(), **self.deployment_files()}["min_confidence"]),
             "overall_precision": float(everything.precision),
             "overall_recall": float(everything.recall),
-            "false_alarms_per_hour": self._hours and everything.false_positives / self._hours,
+            "false_alarms_per_hour": self.hours and everything.false_positives / self.hours,
             "notes": " ".join(notes) or None,
         }
 
     @cached_property
-    def _cut_offs(self) -> dict[str, float]:
+    def cut_offs(self) -> dict[str, float]:
+        """Each class's cut-off, as the model is deployed."""
         known = [key for label in self.tasks.labels.values() for key in keys_of(label)]
         is_open = self.matrix.classes.get("has_other_classes")
         return dict(zip(self.matrix.names, self._deployment.cut_offs(self.matrix.keys, None if is_open else known)))
+
+    def false_alarms_at(self, cut_offs: Mapping[str, float]) -> Counter[str]:
+        """Counts each class's false alarms if the model were deployed with these cut-offs."""
+        counts: Counter[str] = Counter()
+        for task_id, found in self.matrix.detections({name: cut_offs[name] for name in self.reported()}).items():
+            segments = grid.of(self.tasks.by_id[task_id])
+            counts.update({name: len(self._false_alarms(segments, name, frozenset(at))) for name, at in found.items()})
+        return counts
 
     def caveats(self) -> list[str]:
         return [*self._of_missing_scores(), *self._of_unused_cut_offs()]
@@ -153,7 +162,7 @@ class Detection(Detects):
             return []
         return [
             f"The table of cut-offs has no row for {some(list(map(self._display, without)), 5)}, so "
-            f"{self._cut_offs[without[0]]:g} is used. Its rows for {some(unused, 5)} fit no species of the set or of "
+            f"{self.cut_offs[without[0]]:g} is used. Its rows for {some(unused, 5)} fit no species of the set or of "
             "the results. If one is misspelled, correct it."
         ]
 
@@ -161,7 +170,7 @@ class Detection(Detects):
         """Warns if the model's result files seem to lack scores that the cut-offs would count."""
         if not (kept := self.matrix.classes.get("lowest_score")):
             return []
-        needed = min(self._cut_offs.values())
+        needed = min(self.cut_offs.values())
         warning = (
             f"The results of {self.run.settings()['model_id']} have no score under {kept:g}, so they seem to have been "
             f"cut off above the cut-off of {needed:g}, and detections may be missing. Export them with a lower one."
