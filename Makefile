@@ -9,7 +9,7 @@ test test-slow: export OPENBLAS_NUM_THREADS := 1
 # Without stored bytecode, every command would compile Dagster anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-all test-real lint ui install
+.PHONY: demo demo-verify test test-slow test-all test-real lint ui install
 # The targets install into one environment.
 .NOTPARALLEL:
 
@@ -33,6 +33,9 @@ install: .venv/.test .venv/.lint
 
 demo: .venv/.product
 	$(BIN)/wildlife demo
+
+demo-verify: .venv/.product
+	$(BIN)/wildlife demo --verify
 
 ui: .venv/.product
 	$(BIN)/dagster dev

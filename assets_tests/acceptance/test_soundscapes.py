@@ -1,13 +1,17 @@
 """Real BirdNET releases on annotated field recordings, against counts that were made apart from this project."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from assets_tests.fetch_birdnet import weights_name
+from assets_tests.support.fields import answer
 from assets_tests.support.files import read_csv, read_json, run, suite
-from assets_tests.support.steps import evaluate, table
+from assets_tests.support.steps import evaluate, load, table
+from wildlife_assets import ModelEvaluator
 
+CODES, TOWHEE, TITMOUSE = "ibp-alpha-codes_2021.csv", "Pipilo erythrophthalmus", "Baeolophus bicolor"
 RELEASES = ("2.2", "2.3", "2.4")
 
 
@@ -30,7 +34,7 @@ def assert_reference(folder, name, release):
 
 
 def test_real_birdnet_releases_on_soundscapes(real_data, birdnet):
-    folder, codes = real_data / "soundscapes", str(real_data / "soundscapes/ibp-alpha-codes_2021.csv")
+    folder, codes = real_data / "soundscapes", str(real_data / "soundscapes" / CODES)
     Path("models").symlink_to(birdnet)
     for name, more in (("powdermill", {"taxonomy": codes}), ("nips4bplus", {})):
         suite(name, dataset={"kind": "golden", "path": str(folder / name), **more}, task="detection")
@@ -62,3 +66,29 @@ def test_default_cut_offs_for_real_birdnet_never_double_false_alarms_unannounced
     assert f"from {before:,.0f} to {after:,.0f} an hour" in said
     assert ("Warning: these cut-offs" in said) == (after >= 2 * before)
     assert min(float(row["min_confidence"] or 1) for row in read_csv("fit.csv")) >= 0.01
+
+
+def test_real_birdnet_releases_on_a_field_set_with_the_annotations_as_the_listener(real_data, birdnet):
+    folder = real_data / "soundscapes"
+    truth = load(
+        {"kind": "golden", "path": str(folder / "powdermill"), "taxonomy": str(folder / CODES)}, task="detection"
+    )
+    shutil.copytree(folder / "powdermill/audio", "field/audio")
+
+    def listener(question):
+        present = truth.by_id[question["path"]].segments.present
+        return "yes" if question["start"] / 3 in present.get(question["label"], ()) else "no"
+
+    def judged(old, new):
+        gate = ModelEvaluator(baseline=birdnet / weights_name(old), min_confidence=0.25, verifications="verified.csv")
+        return gate.evaluate(birdnet / weights_name(new), "field")
+
+    assert judged("2.4", "2.4").passed
+    report, answers, blocked_at = judged("2.2", "2.3"), 0, None
+    while {report.per_species[name].finding for name in (TOWHEE, TITMOUSE)} != {"worse"}:
+        assert report.questions and answers < 200
+        answer(report.questions, listener)
+        answers += len(report.questions)
+        report = judged("2.2", "2.3")
+        blocked_at = blocked_at or (report.verdict == "regressed" and answers)
+    assert blocked_at <= 60 and answers <= 200

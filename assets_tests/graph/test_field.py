@@ -32,7 +32,7 @@ def test_from_questions_to_a_blocked_model_whose_lost_calls_can_be_heard(monkeyp
     unanswered = inputs_version(workspace, "f/new")
 
     def person(field, paths, store, report):
-        fields.listen()
+        fields.listen(until=())
         assert paths == [workspace.root / "verified.csv"] and "Blocked" in report()
         assert inputs_version(workspace, "f/new") != unanswered and "out of date" in wildlife("status", "f")
 

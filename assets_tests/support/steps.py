@@ -15,11 +15,7 @@ def partition(key):
 
 
 def evaluate(key, **options):
-    steps = partition(key)
-    with steps.attempt():
-        steps.task_manifest()
-        steps.cached_media()
-        return steps.run(RunOptions(**options))
+    return partition(key).evaluate(RunOptions(**options))
 
 
 def run_folder(key):

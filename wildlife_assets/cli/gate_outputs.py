@@ -114,7 +114,8 @@ class Outputs:
         if sys.stdout.isatty():
             from wildlife_assets.cli.terminal import show_summary
 
-            show_summary(wording, f"The whole report: {self.report or 'add --output report.html'}")
+            is_a_step = report.verdict == "regressed" and (self.is_page or not self.report)
+            show_summary(wording, "" if is_a_step else f"The whole report: {self.report or 'add --output report.html'}")
         elif self.report:
             say(f"{report.verdict}: {report.reason}\n{_figure(report)} Report: {self.report}")
         else:
@@ -123,7 +124,7 @@ class Outputs:
 
 def _figure(report: EvaluationReport) -> str:
     if report.overall_accuracy is None:
-        return "It is a field set."
+        return f"Field set of {len(report.per_species):,} species."
     if report.overall_precision is None:
         return f"Accuracy {report.overall_accuracy:.1%}."
     rate = report.false_alarms_per_hour

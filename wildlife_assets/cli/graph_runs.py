@@ -64,9 +64,7 @@ def verify_then_judge(workspace: Workspace, key: str) -> str:
     paths = answer_paths(partition.evaluation.suite, workspace)
     if not paths:
         raise WildlifeError(f"Only a field set has questions, and the suite {partition.suite_id} has no `kind: field`.")
-    run = partition.evaluation.latest_run()
-    if run is None or not partition.evaluation.is_whole(run):
-        evaluate(workspace, [key], RunOptions())
+    partition.evaluate(RunOptions())
     results = partition.results()
     verify_in_browser(results, partial(partition.verdict_on, results), paths, workspace)
     return evaluate(workspace, [key], RunOptions())[0]
@@ -104,13 +102,26 @@ def run_demo() -> None:
         marts = beside.submit(build_marts, workspace)
         expected = _write_demo(workspace)
     marts.result()
+    from wildlife_assets.demo import field
     from wildlife_assets.stages.predict import RunOptions
 
-    if evaluate(open_workspace(), list(expected), RunOptions()) != list(expected.values()):
+    verdicts = dict(zip(expected, evaluate(open_workspace(), list(expected), RunOptions())))
+    # That verdict is whatever a person's answers have made it.
+    if {**verdicts, field.KEY: ""} != {**expected, field.KEY: ""}:
         raise WildlifeError(
             "The demo's verdicts are not the expected ones. Check that no config of yours is named like the demo's."
         )
     say("One update passed, one was blocked, and one passed naming but was blocked on detection, as intended.")
+    say("To judge that one by ear, with no labels, run `wildlife demo --verify`.")
+
+
+def verify_demo() -> None:
+    """Opens the page of questions on the demo's field set."""
+    from wildlife_assets.demo import field, write_demo
+
+    write_demo(open_workspace())
+    say(f"All of the demo's data is synthetic. {field.GUIDE}.")
+    verify_then_judge(open_workspace(), field.KEY)
 
 
 def _write_demo(workspace: Workspace) -> dict[str, str]:

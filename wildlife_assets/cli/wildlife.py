@@ -9,7 +9,7 @@ import typer
 
 # Everything else is imported by the command that needs it, so that --help answers at once.
 from wildlife_assets.cli.console import BAD_INPUT, command, new_app, say, with_python_advice
-from wildlife_assets.cli.graph_runs import evaluate, run_demo
+from wildlife_assets.cli.graph_runs import evaluate, run_demo, verify_demo, verify_then_judge
 from wildlife_assets.cli.targets import keys_of, one_key, open_workspace
 from wildlife_assets.core.errors import WildlifeError
 
@@ -57,10 +57,14 @@ def run(
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Only judge one update by ear, in the page of questions.")
+    ] = False,
+) -> None:
     """Gate three model updates and fill the report, on synthetic data. Needs no keys and no network."""
     with command():
-        run_demo()
+        (verify_demo if verify else run_demo)()
 
 
 @app.command()
@@ -120,7 +124,6 @@ def accept(
 @app.command()
 def verify(target: Annotated[str, typer.Argument(metavar="SUITE/MODEL")]) -> None:
     """Answer a field set's questions in the browser, then give the verdict. Exits as `run` does."""
-    from wildlife_assets.cli.graph_runs import verify_then_judge
     from wildlife_assets.gate.findings import EXIT_CODES
 
     with command():

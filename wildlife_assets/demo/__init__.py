@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.untracked import make_untracked
-from wildlife_assets.demo import fauna, gate, listeners, soundscapes, traces
+from wildlife_assets.demo import fauna, field, gate, listeners, soundscapes, traces
 from wildlife_assets.demo.simulated import Simulated
 
 STORY = {
     gate.SUITE: "five invented birds, and three small ONNX models trained on their calls",
     soundscapes.NAMING_SUITE: f"those calls again, for {soundscapes.UPDATE}: {soundscapes.UPDATE_STORY}",
     soundscapes.SUITE: "the same birds in annotated soundscapes, where every detection counts",
+    field.SUITE: "those soundscapes with no labels, where your own answers give the verdict",
     "demo-choice": "the same calls as multiple choice, for one of those models and two simulated chat models",
     "demo-traces": "drawings of the traces of 48 invented animals, for five simulated vision models",
 }
@@ -31,4 +32,4 @@ def write_demo(workspace: Workspace) -> dict[str, str]:
     ungated = listeners.write(workspace, "demo-choice", _LISTENERS)
     ungated += traces.write(workspace, "demo-traces", fauna.invent(8, 2, 3), 400, _VIEWERS)
     gated = {f"{gate.SUITE}/{model}": verdict for model, (verdict, _) in gate.MODELS.items()}
-    return {**gated, **soundscapes.write(workspace), **dict.fromkeys(ungated, "ungated")}
+    return {**gated, **soundscapes.write(workspace), **field.write(workspace), **dict.fromkeys(ungated, "ungated")}

@@ -17,7 +17,7 @@ SUITE = "demo-soundscapes"
 UPDATE = "demo-v4"
 UPDATE_STORY = "demo-v2 with lower scores, which names every clip alike but misses faint calls at its cut-off"
 NAMING_SUITE = "demo-clips"
-_BASELINE = "demo-v2"
+BASELINE = "demo-v2"
 _RECORDINGS, _SEGMENTS, _SEGMENT_S = 12, 6, 3
 _FAR_BIRDS, _FAR, _NEAR = ("Synthetic Warbler", "Synthetic Kinglet"), (0.3, 0.4), (0.55, 0.65)
 _HEADER = ("Selection", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)", "Species")
@@ -44,9 +44,9 @@ def write(workspace: Workspace) -> dict[str, str]:
     write_atomic(workspace.demo / f"models/{UPDATE}.onnx", training.train(dialects=2, shift=-4))
     path = configured(workspace, f"models/{UPDATE}.onnx")
     write_config(workspace, "models", UPDATE, adapter="onnx", path=path, sample_rate=calls.RATE, notes=UPDATE_STORY)
-    gated = {"models": [UPDATE], "gate": {"baseline": _BASELINE}}
+    gated = {"models": [UPDATE], "gate": {"baseline": BASELINE}}
     clips, dawn = ({"kind": "golden", "path": configured(workspace, name)} for name in ("manifest.csv", "soundscapes"))
     write_config(workspace, "suites", NAMING_SUITE, dataset=clips, **gated)
     write_config(workspace, "suites", SUITE, dataset=dawn, task="detection", ignore=["Noise"], **gated)
-    passed = [f"{NAMING_SUITE}/{_BASELINE}", f"{NAMING_SUITE}/{UPDATE}", f"{SUITE}/{_BASELINE}"]
+    passed = [f"{NAMING_SUITE}/{BASELINE}", f"{NAMING_SUITE}/{UPDATE}", f"{SUITE}/{BASELINE}"]
     return {**dict.fromkeys(passed, "passed"), f"{SUITE}/{UPDATE}": "regressed"}

@@ -121,6 +121,13 @@ class Partition(VerdictStore):
                     return replace(options, fresh=False, retry_failed=True)
         return options
 
+    def evaluate(self, options: RunOptions) -> Verdict:
+        """Does all that the assets do, as one attempt and without Dagster."""
+        with self.attempt():
+            self.task_manifest()
+            self.cached_media()
+            return self.run(options)
+
     def run(self, options: RunOptions) -> Verdict:
         """Does every step after `task_manifest` and `cached_media`, without Dagster."""
         self.evaluation.run(self._before_asking(options))

@@ -189,7 +189,9 @@ def notes(judgement: Judgement, results: Results, said_already: set[str] = _SAID
     """Lists what else a reader must know before trusting the verdict, such as a changed set or a damaged file."""
     findings = [each for each in sentences.worth_saying(judgement) if each.effect == "note"]
     said = [sentences.sentence(each, results, judgement) for each in findings if each.kind not in said_already]
-    said += doubts(results, judgement)
+    first, *others = doubts(results, judgement) or [""]
+    if first:
+        said.append(first + (f" ({plural(len(others), 'more warning')})" if others else ""))
     if results.tasks.left_out:
         said.append(
             "Left out: " + "; ".join(f"{why} ({count:,})" for why, count in results.tasks.left_out.items()) + "."

@@ -53,7 +53,7 @@ async function showQuestion(question) {
   if (!question.problem) await showClip(question);
   const article = /^([aeio]|u(?!ra))/i.test(question.name) && !/^eu/i.test(question.name) ? "an" : "a";
   part("question").textContent = `Is there ${article} ${question.name} in this ${question.is_photo ? "photo" : "clip"}?`;
-  part("scientific").textContent = question.scientific;
+  part("scientific").textContent = question.scientific && `${question.scientific}.`;
   part("replay").textContent = question.is_photo ? "Zoom" : "Play again";
   const slower = question.slowed > 1 ? ` It plays ${question.slowed} times slower.` : "";
   part("hint").textContent = question.is_photo ? "Click to zoom." : `Only the part between the blue lines counts.${slower}`;
@@ -104,7 +104,8 @@ function showEnding() {
 }
 
 function showProgress() {
-  part("left").textContent = state.answers_left ? `About ${counted(state.answers_left, "answer")} left` : "No answers left";
+  const left = state.is_blocked ? "more would settle the rest" : "left, if nothing blocks it first";
+  part("left").textContent = state.answers_left ? `About ${counted(state.answers_left, "answer")} ${left}` : "No answers left";
   part("figures").replaceChildren(...state.figures.map(figureRow));
   part("settled").textContent = state.settled_by_counts ? `${state.settled_by_counts} more species needed no answers.` : "";
   part("saved").textContent = `${counted(state.answers, "answer")} saved in ${state.table}.`;
