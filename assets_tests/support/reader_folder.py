@@ -61,6 +61,7 @@ def fill():
     for number in range(RECORDINGS):
         places = range(number * SEGMENTS, (number + 1) * SEGMENTS)
         write(f"dawn/site{number}.wav", wav(np.concatenate([_click(len(CLIPS) + at, WINDOW) for at in places])))
+        write(f"field/site{number}.wav", Path(f"dawn/site{number}.wav").read_bytes())
         calls = [(3 * turn + 1, 3 * turn + 2, CODES[DAWN[at]]) for turn, at in enumerate(places)]
         write(f"dawn/site{number}.Table.1.selections.txt", raven(*calls))
     write_csv(
