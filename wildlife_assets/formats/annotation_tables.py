@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from wildlife_assets.tables.numbers import number
 from wildlife_assets.tables.reader import Record
 
 _BIRDCLEF_STEP_S = 5.0
+_ROUNDING_S = 1e-3
 _MOST = 0.9
 _BAND = ("low_freq_hz", "high_freq_hz")
 
@@ -70,15 +72,16 @@ def _raven(file: Recognised[AnnotationTable]) -> AnnotationTable:
     if table.records and "label" not in table.columns:
         raise NoLabels(f"{file.file.name} has no column of labels. Name it Species or Annotation.")
     selections = _selections(table.records)
-    origins = {row["path"]: _origin(row) for row, _ in selections}
+    origins = sorted((origin, path) for path, origin in {row["path"]: _origin(row) for row, _ in selections}.items())
     found: dict[str, list[Annotation]] = defaultdict(list)
     crossing: dict[Annotation, tuple[str, str]] = {}
     for row, labels in selections:
-        start, end = (number(row, column) - _origin(row) for column in ("start", "end"))
-        calls = [timed(row, label, start, end, _BAND) for label in labels]
+        start, end, origin = number(row, "start"), number(row, "end"), _origin(row)
+        calls = [timed(row, label, start - origin, end - origin, _BAND) for label in labels]
         found[row["path"]] += calls
-        last = _last_file(row, origins)
-        crossing.update(dict.fromkeys(calls if last else (), (row["path"], last)))
+        last = row["path"] and _last_file(row, start, end, origins)
+        if last:
+            crossing.update(dict.fromkeys(calls, (row["path"], last)))
     for _, last in crossing.values():
         found.setdefault(last, [])
     may_run_on = "view" in table.columns and "file_offset_s" not in table.columns
@@ -104,13 +107,13 @@ def _origin(row: Record) -> float:
     return number(row, "start") - number(row, "file_offset_s") if row["path"] and row["file_offset_s"] else 0
 
 
-def _last_file(row: Record, origins: Mapping[str, float]) -> str:
-    """Returns the file in which a selection ends, if that is another than it begins in."""
+def _last_file(row: Record, start: float, end: float, origins: Sequence[tuple[float, str]]) -> str:
+    """Returns the file in which a selection ends, if that is another than it begins in. `origins` are sorted."""
     stated = row["end_path"] or row["end_file"]
-    if stated and row["path"]:
+    if stated:
         return "" if file_name(stated) == file_name(row["path"]) else stated
-    start, end = number(row, "start"), number(row, "end")
-    return next((name for name, origin in origins.items() if start < origin < end and name != row["path"]), "")
+    begun = origins[bisect_left(origins, (start + _ROUNDING_S,)) : bisect_left(origins, (end,))]
+    return next((name for _, name in begun if name != row["path"]), "")
 
 
 def _audacity(file: Recognised[AnnotationTable]) -> AnnotationTable:

@@ -126,13 +126,15 @@ class Format(Generic[Content]):
 
     def roles_in(self, header: Collection[str]) -> dict[str, str] | None:
         """Returns the column of each role that a header has, or None if the header lacks the signature."""
-        roles = {}
-        for role, candidates in self.columns.items():
-            present = [column for column in candidates if column in header]
-            if present:
-                roles[role] = present[0]
-        fits = all(need in (roles if need in self.columns else header) for need in self.needs)
-        return roles if self.needs and fits else None
+        if not self.needs or any(columns.isdisjoint(header) for columns in self._needed):
+            return None
+        present = {role: [each for each in candidates if each in header] for role, candidates in self.columns.items()}
+        return {role: columns[0] for role, columns in present.items() if columns}
+
+    @cached_property
+    def _needed(self) -> list[frozenset[str]]:
+        """For each of `needs`, the columns that would meet it."""
+        return [frozenset(self.columns.get(need, [need])) for need in self.needs]
 
 
 @dataclass(frozen=True)
