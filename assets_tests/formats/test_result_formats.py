@@ -135,6 +135,7 @@ def test_the_answer_is_read_and_the_truth_is_not(header, label, score):
         ("path,label,score\n1.wav,a,0.5\n2.wav,a\n", "row 3: `` under score"),
         ("path,label,score\n1.wav,a,0.5\n,a,0.5\n", "row 3: the path is empty"),
         ("path,start,end,label,score\n1.wav,3,0,a,0.5\n", "row 2: it ends at 0 s"),
+        ("path,offset,duration,label,score\n1.wav,,3,a,0.5\n", "row 2: `` under offset"),
         ("path,a,b\n1.wav,0.5,inf\n", "row 2: `inf` under b"),
         ("row_id,a\ndawn,0.5\n", "row 2: `dawn` is no recording's name and end"),
         ("clip,verdict\n1.wav,a\n", "Its columns are: clip, verdict. A plain table has"),
@@ -160,6 +161,11 @@ def test_a_table_that_is_ambiguous_or_contradicts_itself_is_refused(text, cause)
 def test_a_tools_file_that_is_damaged_or_was_corrected_is_refused(sample, old, new, cause):
     with pytest.raises(WildlifeError, match=cause):
         read_results(write(sample, (SAMPLES / sample).read_text("utf-8").replace(old, new)))
+
+
+def test_a_wide_tables_own_bookkeeping_is_no_species():
+    text = "row_id,file,onset,offset,duration,Blue Jay,threshold,lat\n7,1.wav,3,6,3,0.5,0.1,0.2\n"
+    assert content(write("r.csv", text)) == {"1.wav": [("Blue Jay", 0.5, 3, 6)]}
 
 
 def test_two_candidates_that_say_the_same_are_no_doubt():

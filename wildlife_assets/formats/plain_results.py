@@ -52,6 +52,7 @@ _NO_CLASSES = {
     *("longitude", "year", "month", "day", "hour", "date", "time", "datetime", "timestamp", "fold", "split"),
     *("notes", "note", "comment", "comments", "remarks", *SETTINGS),
 }
+_ENDS_AS_NO_CLASS = re.compile(r"(^|_)(id|idx|time|count|version|threshold|width|height)$")
 _IS_A_VALUE = re.compile(r"(?i).*\.(wav|flac|ogg|mp3|m4a|jpe?g|png)|-?\d*[.,]\d+")
 _MOST_PAIRS = 20_000
 
@@ -68,12 +69,17 @@ def _candidates(header: Collection[str]) -> dict[str, list[str]]:
     return {role: columns for role, columns in found.items() if columns}
 
 
+def says_where(header: Collection[str]) -> bool:
+    """Tells whether a header has a column for the path or the start, as a plain table does."""
+    return not _candidates(header).keys().isdisjoint(("path", "start"))
+
+
 def _offset(header: Collection[str], found: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """Gives a column `offset` its role. It is the start, unless there is an onset."""
     offsets = [column for column in ("offset", "offset_s") if column in header]
     if not found["start"]:
         return {"start": offsets}
-    return {} if found["end"] or "duration" in header else {"end": offsets}
+    return {"end": offsets} if not found["end"] and ("onset" in header or "duration" not in header) else {}
 
 
 def _predictions(header: Iterable[str]) -> list[str]:
@@ -182,7 +188,8 @@ def _wide(file: File) -> ResultFile:
     _refuse_half_a_span(file)
     _refuse_two_candidates(file)
     placed = {*file.roles, *(column for columns in _candidates(file.header).values() for column in columns)}
-    result = read_wide(file, [column for column in file.opened.columns if column not in _NO_CLASSES | placed])
+    others = [column for column in file.opened.columns if column not in _NO_CLASSES and column not in placed]
+    result = read_wide(file, list(filterfalse(_ENDS_AS_NO_CLASS.search, others)))
     return result if "channel" in file.header else refuse_two_scores(result, file.file.name)
 
 

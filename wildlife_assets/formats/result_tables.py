@@ -131,29 +131,32 @@ def read_wide_at(
 ) -> ResultFile:
     """Reads a wide table whose paths and times are found in a way of its own."""
     parts: list[tuple[Numbers, Floats, Floats]] = []
+    headings = dict(zip(table.columns, table.headings))
+    labels = {column: parse_label(headings[column]) for column in columns}
+    of_words: list[Label] = []
     for block in table.blocks():
         if not parts:
-            columns = [column for column in columns if not _holds_words(block.cells(column))]
+            of_words = [labels.pop(column) for column in list(labels) if _holds_words(block.cells(column))]
         owners, spans = paths.of(block), spans_of(block)
         # Tables of windows are the large ones, and float32 is what their models computed.
-        scores = _score_matrix(block, list(columns)).astype(float if np.isnan(spans).all() else np.float32)
+        scores = _score_matrix(block, list(labels)).astype(float if np.isnan(spans).all() else np.float32)
         parts.append((owners, spans, scores))
     if not parts:
         return ResultFile(cut_off=0.0)
     owners, spans, scores = map(np.concatenate, zip(*parts))
     parts.clear()
-    headings = dict(zip(table.columns, table.headings))
-    labels = [parse_label(headings[column]) for column in columns]
     if not labels:
         raise WildlifeError(f"{table.name} has no column of scores. Add one for each species, or a column `score`.")
-    return _wide_result(labels, paths.values, owners, spans, scores)
+    result = _wide_result(list(labels.values()), paths.values, owners, spans, scores)
+    result.unscored += of_words
+    return result
 
 
 def _wide_result(labels: list[Label], paths: list[str], owners: Numbers, spans: Floats, scores: Floats) -> ResultFile:
     result = ResultFile(cut_off=0.0, is_wide=True)
     is_empty = np.asarray(np.isnan(scores).all(axis=0))
     if is_empty.any() and not is_empty.all():
-        result.empty_columns = list(compress(labels, is_empty))
+        result.unscored = list(compress(labels, is_empty))
         labels, scores = list(compress(labels, ~is_empty)), scores[:, ~is_empty]
     classes = np.arange(len(labels))[None]
     for path, own in zip(paths, _rows_by_owner(owners, len(paths))):
@@ -203,11 +206,12 @@ def _paths(table: OpenTable) -> Numbering[str]:
 
 
 def _plain_numbers(cells: Sequence[str]) -> Floats:
-    """Reads cells that are all numbers as Python writes them. If any is not, all are NaN."""
-    try:
-        return np.fromiter(map(float, cells), float, len(cells))
-    except ValueError:
-        return np.full(len(cells), np.nan)
+    """Reads cells that are all finite numbers as Python writes them. If any is not, all are NaN."""
+    with suppress(ValueError):
+        numbers = np.fromiter(map(float, cells), float, len(cells))
+        if np.isfinite(numbers).all():
+            return numbers
+    return np.full(len(cells), np.nan)
 
 
 def _scores(block: Block, has_label: Any) -> Floats:
@@ -230,14 +234,14 @@ def _spans(block: Block, wanted: Any) -> Floats:
     spans = np.column_stack([starts, ends])
     if "file_offset_s" in columns:
         spans += (_plain_numbers(block.cells("file_offset_s")) - starts)[:, None]
-    is_usual = (spans[:, 0] >= 0) & (spans[:, 0] <= spans[:, 1]) & (spans[:, 1] < np.inf)
+    is_usual = (spans[:, 0] >= 0) & (spans[:, 0] <= spans[:, 1])
     for position in np.flatnonzero(wanted & ~is_usual).tolist():
         spans[position] = _span(block.record(position))
     return spans
 
 
 def _span(row: Record) -> tuple[float, float]:
-    if not (row["start"] or row["end"]):
+    if not (row["start"] or row["end" if "end" in row.cells else "duration"]):
         return math.nan, math.nan
     start = number(row, "start")
     end = number(row, "end") if "end" in row.cells else start + number(row, "duration")

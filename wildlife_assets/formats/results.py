@@ -80,7 +80,8 @@ class ResultFile:
 
     is_wide: bool = False
     """Whether it has a column for each class, and so should have a row for every window."""
-    empty_columns: Sequence[Label] = ()
+    unscored: list[Label] = field(default_factory=list)
+    """The columns of a wide table that are empty or hold words."""
     answer_heading: str = ""
     other_names: Mapping[str, set[tuple[Label, str]]] = field(default_factory=dict)
     """For each column of a plain table that might be the real answer: the label that was read, and its own cell."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from wildlife_assets.core.labels import Label
 from wildlife_assets.formats.entry import Format, Recognised
+from wildlife_assets.formats.plain_results import says_where
 from wildlife_assets.formats.result_json import as_written_by, finite
 from wildlife_assets.formats.result_tables import Numbering, read_long, read_wide_at, refuse_two_scores, usual_label
 from wildlife_assets.formats.results import Floats, Found, ResultFile, Rows
@@ -107,8 +108,8 @@ def _birdclef(file: File) -> ResultFile:
 
 
 def _has_only_classes(file: File) -> bool:
-    others = {"birds", "target", "seconds", "path", "file", "filename", "filepath", "start", "start_time", "score"}
-    return len(file.header) > 1 and others.isdisjoint(file.header)
+    of_labels = {"birds", "target", "seconds"}
+    return len(file.header) > 1 and of_labels.isdisjoint(file.header) and not says_where(file.header)
 
 
 BIRDNET_RAVEN = Format(

@@ -141,32 +141,43 @@ class Runner:
 
     def _record(self, task: Task, answer: Answer, started: int) -> list[Task]:
         """Writes an answer or holds it back, and returns the tasks whose rows were written."""
-        job, fields, cleared = self._job, answer.fields, []
-        # A second denial while other tasks succeed is about this task. It is recorded, so that the run can finish.
-        denied_before = task.task_id in job.suspect or task.task_id in job.failed
-        if answer.denial and not (denied_before and (self._replies or job.has_answers)):
-            self._held.append(_Held(task, fields, answer.denial, next(self._ticks)))
+        if answer.denial and not self._is_about_the_task(task):
+            self._held.append(_Held(task, answer.fields, answer.denial, next(self._ticks)))
             self._denials += 1
             if self._denials >= _DENIALS_IN_A_ROW:
                 self._halt(answer.denial)
             return []
-        self._write(task, fields)
-        if fields["status"] != FAILED:
+        self._write(task, answer.fields)
+        if answer.fields["status"] != FAILED:
             self._replies += 1
             self._denials = self._failures = 0
-            cleared = [entry for entry in self._held if entry.tick < started]
-            self._held = [entry for entry in self._held if entry.tick > started]
-            for entry in cleared:
-                self._write(entry.task, entry.fields)
-        elif task.task_id not in job.failed:
-            self._failures += 1
-            if self._failures >= _FAILURES_IN_A_ROW:
-                self._halt(
-                    f"{self._failures} calls to {job.name} failed in a row, the last with: {fields['error']}. "
-                    f"Mend the cause{'' if fields.get('is_final') else ' or wait for the provider'}, "
-                    f"then {job.retry_advice}."
-                )
-        return [task, *(entry.task for entry in cleared)]
+            return [task, *self._write_held(started)]
+        if task.task_id not in self._job.failed:
+            self._count_failure(answer.fields)
+        return [task]
+
+    def _is_about_the_task(self, task: Task) -> bool:
+        """Tells whether a task was denied before while others succeed. Its denial is recorded, so the run can end."""
+        job = self._job
+        denied_before = task.task_id in job.suspect or task.task_id in job.failed
+        return denied_before and bool(self._replies or job.has_answers)
+
+    def _write_held(self, started: int) -> list[Task]:
+        """Writes the denials that came before a call that worked, since they were not the account's."""
+        cleared = [entry for entry in self._held if entry.tick < started]
+        self._held = [entry for entry in self._held if entry.tick > started]
+        for entry in cleared:
+            self._write(entry.task, entry.fields)
+        return [entry.task for entry in cleared]
+
+    def _count_failure(self, fields: Row) -> None:
+        self._failures += 1
+        if self._failures >= _FAILURES_IN_A_ROW:
+            self._halt(
+                f"{self._failures} calls to {self._job.name} failed in a row, the last with: {fields['error']}. "
+                f"Mend the cause{'' if fields.get('is_final') else ' or wait for the provider'}, "
+                f"then {self._job.retry_advice}."
+            )
 
     def _write(self, task: Task, fields: Row) -> None:
         self._largest_row = max(self._largest_row, self._job.write(task, fields))

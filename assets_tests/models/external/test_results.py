@@ -253,6 +253,7 @@ def test_a_run_does_not_outlive_its_reader(monkeypatch):
         (f"path,old_pred,new_pred,score\n1.wav,{CROW},{JAY},1\n2.wav,{JAY},{JAY},1\n", "under `new_pred`"),
         (f"path,{CROW},{JAY}\n1.wav,0.9,0.1\n2.wav,0.1,\n", rf"failed on 2.wav \(empty cells under {JAY}\)"),
         (f"path,{CROW},{JAY}\n1.wav,0.9,\n2.wav,0.1,\n", f"no scores for {JAY}"),
+        (f"path,{CROW},{JAY}\n1.wav,0.9,n/a\n2.wav,0.1,n/a\n", f"no scores for {JAY}"),
         (f"path,{CROW},{JAY},wind\n1.wav,0.9,0.1,3.5\n2.wav,0.1,0.9,0\n", "numbers under wind"),
         (f"path,{CROW},{JAY},batch\n1.wav,2.5,-1.5,7\n2.wav,-2.5,3.5,8\n", "numbers under batch"),
         (f"path,{CROW},{JAY}\n1.wav,0.9,-1\n2.wav,-1,0.9\n", "a score of -1 among scores from 0 to 1"),

@@ -37,7 +37,7 @@ def refuse_other_answers(path: Path, file: ResultFile, species_of: SpeciesOf) ->
 def refuse_missing_columns(files: Mapping[Path, ResultFile], species_of: SpeciesOf) -> None:
     """Fails if a wide table has no scores for a species of the set that it, or another such table, has a column for."""
     scored = {path: set(map(species_of, _columns(file))) for path, file in files.items() if file.is_wide}
-    empty = (label for file in files.values() for label in file.empty_columns)
+    empty = (label for file in files.values() for label in file.unscored)
     expected = set(map(species_of, empty)).union(*scored.values())
     for path, own in scored.items():
         lacking = sorted(label.display for label in expected - own if label)
