@@ -22,8 +22,9 @@ def _read(found: Recognised[Manifest]) -> Manifest:
     coco, name = found.file.json, found.file.name
     try:
         folder, species = _images_folder(found.file.path, coco), _species_by_image(coco, name)
+        of_sequence = {str(each["image_id"]) for each in coco["annotations"] if each.get("sequence_level_annotation")}
         records = [
-            Record(f"{name}, image {number}", {**_cells(image, folder), "label": label})
+            Record(f"{name}, image {number}", {**_cells(image, folder, of_sequence), "label": label})
             for number, image in enumerate(coco["images"], start=1)
             for label in species[str(image["id"])]
         ]
@@ -63,9 +64,18 @@ def _species(category: str) -> str:
     return "" if name_key(category) in ("empty", "blank") else category
 
 
-def _cells(image: Row, folder: str) -> dict[str, str]:
+def _cells(image: Row, folder: str, of_sequence: set[str]) -> dict[str, str]:
+    """Returns a photo's columns. `of_sequence` has the ids of those whose labels are of their whole sequence."""
     cells = {key.lower(): cell_text(value) for key, value in image.items() if key.lower() not in _NOT_KEPT}
-    return {**cells, "path": folder + image["file_name"].strip(), "group": cells.get("seq_id", "")}
+    sequence = cells.get("seq_id", "")
+    return {
+        **({"camera": cells["location"]} if "location" in cells else {}),
+        **cells,
+        "path": folder + image["file_name"].strip(),
+        "group": sequence,
+        "sequence": sequence,
+        "sequence_level": "true" if sequence and str(image["id"]) in of_sequence else "",
+    }
 
 
 COCO = Format(

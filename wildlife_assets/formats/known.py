@@ -6,8 +6,10 @@ from typing import Any
 
 from wildlife_assets.formats import (
     annotation_tables,
+    camtrap_dp,
     coco,
     manifests,
+    photo_exports,
     photo_results,
     plain_results,
     sound_results,
@@ -29,6 +31,9 @@ LABEL_FORMATS: tuple[Format[AnnotationTable], ...] = (
 
 MANIFEST_FORMATS: tuple[Format[Manifest], ...] = (
     coco.COCO,
+    camtrap_dp.CAMTRAP_DP,
+    photo_exports.WILDLIFE_INSIGHTS,
+    photo_exports.TIMELAPSE,
     manifests.BIRDCLEF_CLIPS,
     manifests.PLAIN_TABLE,
     manifests.FLAG_TABLE,

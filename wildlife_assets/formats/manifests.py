@@ -50,6 +50,10 @@ class Manifest:
     account: InputRead
     left_out: Counter[str] = field(default_factory=Counter)
     """How many of its entries give no row, by reason."""
+    unlabelled: frozenset[str] = frozenset()
+    """The paths of the rows that no person has labelled. They serve only a field set."""
+    companions: tuple[str, ...] = ()
+    """The other files of its folder that it stands for, such as the further tables of one export."""
 
     @property
     def names_species(self) -> bool:

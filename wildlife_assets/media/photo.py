@@ -27,10 +27,19 @@ with suppress(ImportError):
     pi_heif.register_heif_opener()
 
 
+_JPEG_START, _JPEG_END, _SCAN_START = b"\xff\xd8", b"\xff\xd9", b"\xff\xda"
+
+
+def is_cut_short(data: bytes) -> bool:
+    """Tells whether a JPEG stops within its pixels, as when a camera's battery fails. No marker can occur in those."""
+    return data.startswith(_JPEG_START) and data.rfind(_SCAN_START) > data.rfind(_JPEG_END)
+
+
 @contextmanager
 def _opened(data: bytes) -> Iterator[Image.Image]:
+    """Opens a photo. One that is cut short gets an end marker, so that its missing rows are grey."""
     try:
-        with Image.open(io.BytesIO(data)) as original:
+        with Image.open(io.BytesIO(data + _JPEG_END if data.startswith(_JPEG_START) else data)) as original:
             yield original
     except Image.DecompressionBombError:
         raise WildlifeError(f"has more than the limit of {IMAGE_PIXELS // 10**6} megapixels. Scale it down.") from None

@@ -46,6 +46,10 @@ class Item:
     """Where given, all that is known of the file is that these species are absent."""
     denied: tuple[Annotation, ...] | None = None
     """Where given, the file was only verified: a species is known to be absent in these stretches, and in no other."""
+    sequence: str = ""
+    """The camera's burst that a photo is a frame of."""
+    frames: tuple[Item, ...] = ()
+    """Set where it stands for a whole sequence."""
 
     @property
     def marks(self) -> tuple[Annotation, ...]:
@@ -75,6 +79,8 @@ class Dataset:
     sampling: dict[str, int] = field(default_factory=dict)
     """The dataset's own defaults for limit, per_species, per_person and seed."""
     lineages: dict[str, Taxon] = field(default_factory=dict)
+    taxa: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By label, where its rows say so: its `rank`, and its `class`, `order`, `family` and `genus`."""
     taxonomy: Path | None = None
     synonyms: tuple[Synonym, ...] = ()
     balanced: bool = False

@@ -117,6 +117,8 @@ def why_not_naming(manifest: Manifest) -> str | None:
     rows = [(row["path"], row["start"], *(cell(row, each) for each in SPECIES_COLUMNS)) for row in table.records]
     if any(path and not any(labels) for path, _, *labels in rows):
         return "has a recording with no species"
+    if any(UNIDENTIFIED in labels for _, _, *labels in rows):
+        return "has a file whose species is not known"
     return "has several rows for one recording" if len({row[0] for row in rows}) < len(set(rows)) else None
 
 

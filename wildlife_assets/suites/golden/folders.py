@@ -18,6 +18,12 @@ from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.taxonomy.keys import keys_of, name_key, parse_label
 
 SPECIES_FOLDERS = "A folder for each species"
+STATION_FOLDERS = "A folder for each station and species, as in camtrapR"
+_STATION = re.compile(
+    r"(?i:station|site|camera|cam|trap|deployment|location|plot)([\W_]+\w.*|[A-Z\d].*)|[A-Za-z]{1,4}[-_ ]?\d+[A-Za-z]?"
+)
+_RENAMED = re.compile(r"(.+__\d{4}-\d\d-\d\d__\d\d-\d\d)-\d\d\(\d+\).*")
+"""camtrapR's name for a photo, up to the minute. It numbers the photos of one minute."""
 _NAME_OF_LABELS = re.compile(r"(?i)^(labels?|annotations?|metadata|train|test|(ground.?)?truth|golden)\.")
 
 
@@ -38,6 +44,37 @@ def species_folders(place: GoldenLocation, media: MediaFiles, why_no_table: str 
     rows = [{"path": "/".join(parts), "label": unicodedata.normalize("NFC", parts[depth])} for parts in files]
     account = InputRead(place.name, SPECIES_FOLDERS, len(rows), "photo" if media.modality == "image" else "recording")
     return Manifest(Table(("path", "label"), [Record(place.folder, row) for row in rows]), account)
+
+
+def station_folders(place: GoldenLocation, media: MediaFiles) -> Manifest | None:
+    """Reads photos in `Station/Species/` or `Station/Camera/Species/`, if that is how they lie.
+
+    A photo of two species is copied into the folder of each, and is read as one.
+    """
+    files = [path.split("/") for path in media.paths]
+    depth = _depth_of_species(files) if files else 0
+    if media.modality != "image" or not _are_by_station([parts[depth:] for parts in files]):
+        return None
+    hashes, first = place.hashes(media.paths), dict[object, str]()
+    rows = []
+    for path, parts in zip(media.paths, files):
+        camera, renamed = "/".join(parts[depth:-2]), _RENAMED.fullmatch(parts[-1])
+        same = first.setdefault((camera, parts[-1], hashes[path] or path), path)
+        label = unicodedata.normalize("NFC", parts[-2])
+        rows.append({"path": same, "label": label, "camera": camera, "sequence": renamed[1] if renamed else ""})
+    table = Table(tuple(rows[0]), [Record(place.folder, row) for row in rows])
+    copies = tuple(sorted(set(media.paths) - set(first.values())))
+    return Manifest(table, InputRead(place.name, STATION_FOLDERS, len(first), "photo"), companions=copies)
+
+
+def _are_by_station(files: Sequence[list[str]]) -> bool:
+    """Tells stations from species that have folders within, by camtrapR's names for photos or by those of stations."""
+    if not files or not set(map(len, files)) <= {3, 4}:
+        return False
+    outer, inner = ({parts[at] for parts in files} for at in (0, -2))
+    if all(parts[-1].startswith(f"{parts[0]}__") for parts in files):
+        return True
+    return all(map(_STATION.fullmatch, outer)) and not any(map(_STATION.fullmatch, inner))
 
 
 def review_folders(place: GoldenLocation, media: MediaFiles) -> Verifications | None:

@@ -21,7 +21,7 @@ from wildlife_assets.formats.manifests import Manifest
 from wildlife_assets.formats.verifications import Verifications
 from wildlife_assets.suites import coughs
 from wildlife_assets.suites.dataset import SPECIES, Dataset, Item, attribute_of
-from wildlife_assets.suites.golden import annotated, folders, listing, pairing
+from wildlife_assets.suites.golden import annotated, folders, listing, pairing, photos
 from wildlife_assets.suites.golden.checks import add_checked
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.rows import cell, item_of, names_in, slices_in, unified_labels
@@ -51,6 +51,8 @@ class _Reader:
         self._excluded = set(config.dataset.exclude)
         self._sources = find_sources(place, self._excluded)
         self._name = next(iter(self._sources.manifests), place.manifest or place.folder)
+        self._unjudged: dict[str, str] = {}
+        """Why each file that the labels name is not judged."""
 
     def read(self) -> Dataset:
         sources = self._sources
@@ -70,20 +72,27 @@ class _Reader:
         review = folders.review_folders(self._place, media) if self._config.attribute == SPECIES else None
         if review:
             return self._verified([review])
-        manifest = folders.species_folders(self._place, media, self._sources.why_none())
+        by_station = folders.station_folders(self._place, media)
+        manifest = by_station or folders.species_folders(self._place, media, self._sources.why_none())
         names = {row["label"] for row in manifest.table.records}
         self._needs_detection(annotated.why_folders_are_not_naming(names, media.modality == "image"))
+        self._needs_detection(by_station and annotated.why_not_naming(by_station))
         return self._listed(manifest, "the names of the folders")
 
     def _listed(self, manifest: Manifest, unstated: str) -> Dataset:
+        manifest, self._unjudged = photos.without_unjudged(manifest)
         table = manifest.table
         if not table.records:
-            raise WildlifeError(f"{self._name} lists no files. Add a row for each, with its path and its label.")
+            what = "has no labels that a person gave" if self._unjudged else "lists no files"
+            raise WildlifeError(f"{self._name} {what}. Add a row for each, with its path and its label.")
         label_source = ", ".join(sorted({row["label_source"] for row in table.records} - {""})) or unstated
         with self._unless_for_detection(manifest):
             dataset = (self._several_a_file if self._by_segment else self._one_a_file)(manifest, label_source)
             dataset.slices = slices_in(table, self._config, self._place, self._name)
-        dataset.left_out += manifest.left_out
+        photos.add_cameras_and_sequences(dataset, table, self._place)
+        photos.add_lineages(dataset, table)
+        dataset.files += [Path(self._place.beside(name)) for name in manifest.companions if not self._place.remote]
+        dataset.left_out += manifest.left_out + listing.left_out(self._unjudged, dataset.modality, self._unjudged)
         return dataset
 
     def _annotated(self, tables: Collection[AnnotationTable]) -> Dataset:

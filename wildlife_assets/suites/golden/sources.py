@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from wildlife_assets.config.defaults import ACCEPTED_FILE
 from wildlife_assets.core.errors import WildlifeError, either, some
 from wildlife_assets.core.files import read_bytes
 from wildlife_assets.core.limits import TABLE_BYTES
+from wildlife_assets.formats import camtrap_dp
 from wildlife_assets.formats.annotation_tables import AnnotationTable, NoLabels
 from wildlife_assets.formats.entry import InputFile, own_signatures, recognise
 from wildlife_assets.formats.known import LABEL_FORMATS, MANIFEST_FORMATS, VERIFICATION_FORMATS
@@ -22,9 +24,12 @@ from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.tables.reader import SUFFIXES
 
 Labels = Union[Manifest, AnnotationTable, Verifications]
+CORRECTED = "manifest.corrected.csv"
+"""What `wildlife relabel` makes of another tool's labels. It does not count while those are there."""
 _TEXT_TABLES = (".txt", ".csv", ".tsv", ".xlsx")
 _REPORT = re.compile(r"# (PASSED|REGRESSED|INCOMPLETE|UNGATED): ")
 _OWN_KEY = re.compile(r'"(tasks_hash|overall_accuracy)" *:')
+_LISTS_PHOTOS = re.compile(r"^(media\.|[^/]*images[^/]*\.csv)")
 _RESULTS = "a model's results, which have scores"
 _NO_LABELS = "tables that give no labels"
 
@@ -51,6 +56,10 @@ class Sources:
     def places(self) -> list[str]:
         return [*self.manifests, *self.tables, *self.verifications]
 
+    @property
+    def companions(self) -> list[str]:
+        return [name for manifest in self.manifests.values() for name in manifest.companions]
+
     def add(self, place: str, labels: Labels) -> None:
         if isinstance(labels, Manifest):
             self.manifests[place] = labels
@@ -75,16 +84,27 @@ def find_sources(place: GoldenLocation, excluded: Collection[str] = ()) -> Sourc
     """Reads the table that the set is given or named by, or else looks into every table of its folder."""
     sources = Sources()
     if place.manifest:
-        file = InputFile(place.local(place.manifest), place.manifest)
-        sources.add(place.manifest, _recognised(file, is_given=True) or read_manifest(file))
+        given = table_given(place)
+        file = InputFile(place.local(given), given)
+        sources.add(given, _recognised(file, is_given=True) or read_manifest(file))
         return sources
-    for name in place.files():
-        if name in excluded:
-            continue
-        if name.lower().endswith(_TEXT_TABLES if "/" in name else SUFFIXES):
+    # An export's list of photos comes first, since it names the other tables that belong to it.
+    for name in sorted(filter(_may_be_table, place.files()), key=lambda name: not _LISTS_PHOTOS.search(name)):
+        if name not in excluded and name not in sources.companions:
             _look_into(name, place, sources)
     _settle(sources, place)
     return sources
+
+
+def table_given(place: GoldenLocation) -> str:
+    """Returns the table that a set is given by. Any file of a Camtrap DP package stands for its list of media."""
+    given = str(place.manifest)
+    is_of_package = posixpath.basename(given) in (camtrap_dp.PACKAGE, camtrap_dp.OBSERVATIONS)
+    return (place.find("media") if is_of_package and not place.remote else None) or given
+
+
+def _may_be_table(name: str) -> bool:
+    return name.lower().endswith(_TEXT_TABLES) if "/" in name else name.lower().removesuffix(".gz").endswith(SUFFIXES)
 
 
 def read_manifest(file: InputFile) -> Manifest:
@@ -160,11 +180,13 @@ def _could_list_media(name: str, place: GoldenLocation) -> bool:
 
 def _as_manifest(file: InputFile, name: str) -> Manifest | None:
     """Reads a table at the top of the folder, if it lists media."""
-    if "/" in name or (file.text is not None and not names_media(file.text)):
+    if "/" in name or (name != camtrap_dp.MEDIA and file.text is not None and not names_media(file.text)):
         return None
     try:
         manifest = read_manifest(file)
     except WildlifeError as error:
+        if recognise(file, own_signatures(MANIFEST_FORMATS, file)):
+            raise
         raise WildlifeError(f"{error}\n{PLAIN_EXAMPLE} If it is no manifest, move it out of the folder.") from None
     if has_a_score_for_each_class(manifest.table):
         raise _IsResults
@@ -181,6 +203,8 @@ def _settle(sources: Sources, place: GoldenLocation) -> None:
     kinds = [next(iter(kind)) for kind in (sources.tables, sources.verifications) if kind]
     if kinds and not any(map(_gives_labels, sources.manifests.values())):
         _pass_over(sources, sources.manifests, place)
+    if len(sources.manifests) > 1:
+        sources.manifests.pop(place.beside(CORRECTED), None)
     candidates = [*sources.manifests, *kinds]
     if len(candidates) > 1:
         raise WildlifeError(
