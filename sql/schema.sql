@@ -26,7 +26,7 @@ create or replace table resolutions (
 create or replace table scores (
     suite varchar, model varchar, run_id varchar, task_id varchar, truth varchar, predicted varchar, level varchar,
     correct boolean, clue_type varchar, location_basis varchar, review_required boolean, review_decision varchar,
-    own_label varchar
+    own_label varchar, shows_person boolean
 );
 
 create or replace table detections (

@@ -18,7 +18,7 @@ from wildlife_assets.config.loading import validate
 from wildlife_assets.config.model import ModelConfig, ScoringConfig
 from wildlife_assets.config.suite import FIELD, DatasetConfig, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
-from wildlife_assets.core.errors import NeedsDetection, WildlifeError
+from wildlife_assets.core.errors import NamesNoSpecies, NeedsDetection, WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.progress import log
 from wildlife_assets.core.untracked import make_untracked
@@ -79,6 +79,7 @@ class ModelEvaluator:
         min_confidence: float | Place | None = None,
         species_list: Place | None = None,
         absent_is_silent: bool = False,
+        per: str | None = None,
         slices: Sequence[str] = (),
         accepted: Place | None = None,
         max_cost: float | None = None,
@@ -86,10 +87,12 @@ class ModelEvaluator:
         verifications: Place | Sequence[Place] | None = None,
     ) -> None:
         if task not in (None, "naming") and not detects(str(task)):
-            raise WildlifeError(f"There is no task {task}. Give naming or detection.")
+            raise WildlifeError(f"There is no task {task}. Give naming, detection or animals.")
         if task == "naming" and (min_confidence is not None or species_list):
             raise WildlifeError("A cut-off and a species list are for detection. Leave them out, or change the task.")
-        self._answers = list(map(_absolute, _several(verifications)))
+        if per not in (None, "photo", "sequence"):
+            raise WildlifeError(f"Photos cannot be judged per {per}. Give photo or sequence.")
+        self._per, self._answers = per, list(map(_absolute, _several(verifications)))
         if self._answers and task not in (None, "detection"):
             raise WildlifeError("A field set is judged by detection. Leave the task out.")
         given = {"min_confidence": min_confidence, "species_list": species_list}
@@ -138,8 +141,7 @@ class ModelEvaluator:
             baseline = _absolute(self.baseline) if self.baseline else place.beside("baseline.json")
             accepted = _absolute(self._accepted) if self._accepted else place.beside(ACCEPTED_FILE)
             config = _deployed(model_config(model, workspace), self._deployment)
-            golden = self._golden(workspace, place, self._task_for(config, baseline, place))
-            results = golden.run(config, fresh)
+            golden, results = self._run(workspace, place, config, baseline, fresh=fresh)
             setup = golden.gate(baseline, policy, self._deployment, accepted)
             occasion = replace(asked, dataset=str(dataset), baseline_file=_local_file(baseline))
             if verify:
@@ -157,12 +159,29 @@ class ModelEvaluator:
                 self._save(results, verdict, setup, save_to, is_accepting=reason is not None)
             yield Evaluated(report_of(verdict, results, policy.threshold), verdict, results, workspace)
 
-    def _task_for(self, config: ModelConfig, baseline: str, place: GoldenLocation) -> str | None:
-        return FIELD if self._answers else self._task or _task_asked_for(config, baseline, place)
+    def _run(
+        self, workspace: Workspace, place: GoldenLocation, config: ModelConfig, baseline: str, *, fresh: bool
+    ) -> tuple[_Golden, Results]:
+        """Reads the set for the task that fits, and runs the model on it."""
+        saved = _saved_or_none(baseline, place)
+        per = self._per or (saved.per if saved else None)
+        if not (per or isinstance(config, ScoringConfig)):  # a chat model is shown one photo at a time
+            per = "photo"
+        task = FIELD if self._answers else self._task or _task_asked_for(config, saved, per)
+        golden = self._golden(workspace, place, task, per)
+        try:
+            return golden, golden.run(config, fresh)
+        except NamesNoSpecies:
+            # Against a baseline that names species, it would be a pass for losing them all.
+            if self._task or (is_model(baseline) and golden.names_species(baseline, self._deployment)):
+                raise
+        golden = self._golden(workspace, place, "animals", per)
+        return golden, golden.run(config, fresh)
 
-    def _golden(self, workspace: Workspace, place: GoldenLocation, task: str | None) -> _Golden:
+    def _golden(self, workspace: Workspace, place: GoldenLocation, task: str | None, per: str | None) -> _Golden:
         names = {key: _absolute(given) for key, given in self._names.items() if given}
-        return _Golden(workspace, place, names, task, self._slices, self._answers).with_keys(self._hosted)
+        keys = {"slices": self._slices, "per": per}
+        return _Golden(workspace, place, names, task, keys, self._answers).with_keys(self._hosted)
 
     def _save(self, results: Results, verdict: Verdict, setup: GateSetup, path: Path, *, is_accepting: bool) -> None:
         # Saved over a baseline, a run that did not pass would pass on the next try.
@@ -220,12 +239,18 @@ def _deployed(config: ModelConfig, deployment: Mapping[str, str]) -> ModelConfig
     return changed.with_paths({key: _absolute(path) for key, path in changed.paths.items() if key in given})
 
 
-def _task_asked_for(config: ModelConfig, baseline: str, place: GoldenLocation) -> str | None:
-    """Returns the task of a baseline that was saved at a cut-off, or `detection` if the model has one, or a list."""
+def _saved_or_none(baseline: str, place: GoldenLocation) -> AnswerSheet | None:
     with suppress(WildlifeError):
-        saved = None if is_model(baseline) else saved_baseline(place.local(baseline))
-        if saved and saved.task != FIELD and detects(saved.task or ""):
-            return saved.task
+        return None if is_model(baseline) else saved_baseline(place.local(baseline))
+    return None
+
+
+def _task_asked_for(config: ModelConfig, saved: AnswerSheet | None, per: str | None) -> str | None:
+    """Returns the task of a baseline that was saved at a cut-off, or `detection` for a cut-off, a list or sequences."""
+    if saved and saved.task != FIELD and detects(saved.task or ""):
+        return saved.task
+    if per == "sequence":
+        return "detection"
     return "detection" if any(getattr(config, key, None) for key in ("min_confidence", "species_list")) else None
 
 
@@ -255,21 +280,25 @@ class _Golden:
         place: GoldenLocation,
         names: Mapping[str, str],
         task: str | None,
-        slices: list[str],
+        keys: Row,
         answers: list[str],
     ) -> None:
         """Reads the set. With no `task`, it is read for naming if that can express it."""
         self._workspace, self._place, self._names = workspace, place, names
         kind = {"kind": FIELD, "verifications": answers} if answers else {"kind": "golden"}
         dataset = DatasetConfig.model_validate({**kind, "path": place.given, **names})
-        self._suite = SuiteConfig(id="golden", dataset=dataset, task=task or "naming", slices=slices)
+        suite = partial(SuiteConfig, id="golden", dataset=dataset, **keys)
         try:
-            self._tasks = load_tasks(self._suite, workspace)
+            self._read(suite(task=task or "naming"))
+            if task or keys["per"] or not self._tasks.has_sequence_labels:
+                return
         except NeedsDetection:
             if task:
                 raise
-            self._suite = SuiteConfig(id="golden", dataset=dataset, task="detection", slices=slices)
-            self._tasks = load_tasks(self._suite, workspace)
+        self._read(suite(task="detection"))
+
+    def _read(self, suite: SuiteConfig) -> None:
+        self._suite, self._tasks = suite, load_tasks(suite, self._workspace)
 
     def with_keys(self, keys: Row) -> _Golden:
         """Sets keys of the suite that do not bear on its tasks."""
@@ -289,17 +318,22 @@ class _Golden:
             evaluation.update(run, "scores")  # another process may have changed the run meanwhile
             return evaluation.results(run)
 
-    def gate(self, baseline: str, policy: Policy, deployment: Mapping[str, str], accepted: str) -> GateSetup:
-        def run_baseline() -> AnswerSheet:
-            is_bare = not baseline.lower().endswith((".yaml", ".yml"))
-            return self.run(_deployed(model_config(baseline, self._workspace), deployment if is_bare else {})).sheet
+    def _run_baseline(self, baseline: str, deployment: Mapping[str, str]) -> AnswerSheet:
+        is_bare = not baseline.lower().endswith((".yaml", ".yml"))
+        return self.run(_deployed(model_config(baseline, self._workspace), deployment if is_bare else {})).sheet
 
+    def names_species(self, baseline: str, deployment: Mapping[str, str]) -> bool:
+        with suppress(NamesNoSpecies):
+            return bool(self._run_baseline(baseline, deployment))
+        return False
+
+    def gate(self, baseline: str, policy: Policy, deployment: Mapping[str, str], accepted: str) -> GateSetup:
         answers, retry = answer_paths(self._suite, self._workspace), WayOut("retry")
         setup = partial(
             GateSetup, policy, baseline, mend_run=retry, accepted=self._if_there(accepted), verifications=answers
         )
         if is_model(baseline):
-            return setup(cache(run_baseline), WayOut("replace_baseline"))
+            return setup(cache(partial(self._run_baseline, baseline, deployment)), WayOut("replace_baseline"))
         return setup(partial(self._saved, baseline), self._how_to_save(baseline, deployment))
 
     def _how_to_save(self, baseline: str, deployment: Mapping[str, str]) -> WayOut:
@@ -308,6 +342,8 @@ class _Golden:
             options["verifications"] = self._suite.dataset.verifications[0]
         elif self._suite.task != "naming":
             options["task"] = self._suite.task
+        if self._tasks.per_sequence:
+            options["per"] = "sequence"
         command = ["orpheus-model-eval", "--model", "TRUSTED_MODEL", "--dataset", str(self._suite.dataset.path)]
         if options.pop("absent_is_silent", None):
             command.append("--absent-is-silent")

@@ -86,7 +86,10 @@ def main(
     ] = None,
     taxonomy: Annotated[Optional[str], _text("PATH", "The eBird taxonomy, or any table of codes and names.")] = None,
     task: Annotated[
-        Optional[str], _text("TEXT", "naming or detection; by default what the set and options ask for.")
+        Optional[str], _text("TEXT", "naming, detection or animals; by default what the set and options ask for.")
+    ] = None,
+    per: Annotated[
+        Optional[str], _text("TEXT", "Camera traps: judge each photo or each sequence; by default what was labelled.")
     ] = None,
     min_confidence: Annotated[
         Optional[str], _text("FLOAT|PATH", "Detection: the cut-off (0.25), or a table of one for each species.")
@@ -132,6 +135,7 @@ def main(
                 synonyms=synonyms,
                 taxonomy=taxonomy,
                 task=task or ("detection" if fit_cut_offs else None),
+                per=per,
                 min_confidence=min_confidence,
                 species_list=species_list,
                 absent_is_silent=absent_is_silent,

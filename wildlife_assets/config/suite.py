@@ -117,6 +117,7 @@ class SuiteConfig(Config):
     prompt: Optional[str] = None
     system_prompt: Optional[str] = None
     repeats: int = Field(default=1, ge=1, le=100)
+    per: Optional[Literal["photo", "sequence"]] = None
     slices: list[str] = Field(default_factory=list)
     grading: Rules = "published"
     offline: bool = False
@@ -134,6 +135,8 @@ class SuiteConfig(Config):
         # Sampling reads as well under `dataset` as beside it.
         moved = {key: dataset[key] for key in _SAMPLING_KEYS if key in dataset and key not in values}
         extractor = {"extractor": "answer"} if dataset.get("kind") == "wildlife-csi" else {}
+        if values.get("per") == "sequence" and "task" not in values:
+            moved["task"] = "detection"
         if dataset.get("kind") == FIELD and values.get("task", "detection") == "detection":
             moved["task"] = FIELD
         return {**extractor, **values, **moved, "dataset": {k: v for k, v in dataset.items() if k not in moved}}

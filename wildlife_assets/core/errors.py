@@ -42,6 +42,10 @@ class HashMismatch(WildlifeError):
     """A suite's files are not the ones that its hashes describe."""
 
 
+class NamesNoSpecies(WildlifeError):
+    """A detector's results are to be judged on a set of species."""
+
+
 class NeedsDetection(WildlifeError):
     """A golden set has times or several species for a recording, which naming cannot express."""
 

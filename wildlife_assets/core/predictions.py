@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from wildlife_assets.core.files import Row
@@ -42,7 +42,12 @@ class Prediction:
     attachment: str = ""
     """The hash of the file that holds a detector's window scores."""
     boxes: Sequence[Row] = ()
-    """Where in a photo the model saw something: `label`, `score`, and `box` as left, top, width and height, 0 to 1."""
+    """Where in a photo the model saw something: `label`, `score`, and `box` as left, top, width and height, 0 to 1.
+
+    In a sequence, `frame` counts from 0.
+    """
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """In place of an attachment, by the model's own label: the few scores that it gave a photo or a sequence."""
 
     @classmethod
     def from_row(cls, row: Row) -> Prediction:
@@ -56,6 +61,7 @@ class Prediction:
             reply=reply,
             attachment=attachment,
             boxes=top.get("boxes", ()),
+            scores=top.get("scores", {}),
             is_label=is_label,
             label=top.get("label") or "",
             score=top.get("score") if is_label else None,

@@ -62,6 +62,8 @@ class Task:
     """The id of the first asking, for each later one."""
     hashed_prompts: tuple[str, str] | None = None
     """The two prompts that the tasks hash has, where those that are sent were fitted to the set."""
+    labelled: tuple[str, ...] = ()
+    """All that the labels of a photo or a sequence name, in detection. Unlike `truth` it has what a suite ignores."""
 
     @property
     def name(self) -> str:
@@ -71,6 +73,11 @@ class Task:
     def content(self) -> str:
         """The hashes of its files."""
         return "+".join(media.sha256 for media in self.media)
+
+    @property
+    def digest(self) -> str:
+        """One hash for all of its files. For a single file it is that file's own."""
+        return sha256(self.content) if self.media[1:] else self.content
 
     @property
     def unit(self) -> str:
@@ -119,6 +126,11 @@ class TaskSet:
     """How often each question is asked. Every asking is a task of its own."""
     complete: Callable[[Label], Label | None] = field(default=lambda label: None, repr=False, compare=False)
     """Resolves a code by the dataset's table. Only a field set keeps it, since it has no labels to match with."""
+    per_sequence: bool = False
+    """Whether each task is a camera's burst, with its frames as the media."""
+    has_sequence_labels: bool = False
+    taxa: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By label, what the set says of its rank and lineage."""
 
     @cached_property
     def by_id(self) -> dict[str, Task]:
@@ -131,7 +143,9 @@ class TaskSet:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that grading may use. The tasks hash covers only what a model is asked, and the truth."""
-        details = [(t.task_id, t.truth, t.lineage, t.group, t.clue_type, t.location_basis) for t in self.tasks]
+        details = [
+            (t.task_id, t.truth, t.lineage, t.group, t.clue_type, t.location_basis, t.labelled) for t in self.tasks
+        ]
         taxonomy = self.taxonomy and sha256_file(self.taxonomy)
         return sha256(repr([replace(self, tasks=(), taxonomy=None, sources=()), details, taxonomy]))
 

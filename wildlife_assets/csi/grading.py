@@ -16,10 +16,12 @@ from wildlife_assets.csi.extractor import PROVIDER_ERROR, Extractor
 from wildlife_assets.csi.parser import BINOMIAL
 from wildlife_assets.csi.resolver import Resolver, Scoring, score_folder
 from wildlife_assets.csi.score_files import NOT_COMPARABLE, SCORE_FILES, ScoredRun, write_score_files
+from wildlife_assets.grading.animals import Animals
 from wildlife_assets.grading.one_answer.levels import Graded, higher_ranks
 from wildlife_assets.grading.one_answer.naming import Naming
 from wildlife_assets.grading.protocol import Grading, PaysToGrade, Scores
 from wildlife_assets.grading.saved import SavedAnswers
+from wildlife_assets.runs.baseline import Answers
 from wildlife_assets.runs.cap import kept_cap
 from wildlife_assets.runs.journal import Journal
 from wildlife_assets.runs.run import Replies, Run
@@ -113,6 +115,10 @@ class CsiNaming(Naming, PaysToGrade):
             **(unmetered if bill.unmetered_calls else {}),
             "notes": " ".join(notes) or None,
         }
+
+    def animals(self, *runs: Answers) -> list[Animals]:
+        """A chat model is asked for a species and never for a blank, and the benchmark has its own figures by rank."""
+        return []
 
     def _own_names(self, scores: list[Row]) -> dict[str, str]:
         return {}

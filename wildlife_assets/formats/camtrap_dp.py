@@ -117,7 +117,7 @@ class _Observations:
         for taken in loose.values():
             taken.sort()
         for row in of_events:
-            taken = loose.get(row["deployment_id"])
+            taken = loose[row["deployment_id"]]
             if taken:
                 first = bisect_left(taken, (_time(row, "event_start"), ""))
                 last = bisect_right(taken, (_time(row, "event_end"), chr(0x10FFFF)))

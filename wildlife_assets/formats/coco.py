@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from pathlib import Path
 
 from wildlife_assets.core.errors import WildlifeError
@@ -26,7 +25,7 @@ def _read(found: Recognised[Manifest]) -> Manifest:
         records = [
             Record(f"{name}, image {number}", {**_cells(image, folder, of_sequence), "label": label})
             for number, image in enumerate(coco["images"], start=1)
-            for label in species[str(image["id"])]
+            for label in species[str(image["id"])] or [""]
         ]
     except (KeyError, TypeError, AttributeError) as error:
         raise WildlifeError(
@@ -34,8 +33,8 @@ def _read(found: Recognised[Manifest]) -> Manifest:
             "and a name, and each annotation the image_id and category_id of ones that are listed."
         ) from None
     columns = tuple(dict.fromkeys(["path", "label", *(key for row in records for key in row.cells)]))
-    left_out = Counter("photos with no annotation" for labels in species.values() if not labels)
-    return Manifest(Table(columns, records), found.account(len(species), "photo"), left_out)
+    unlabelled = (folder + image["file_name"].strip() for image in coco["images"] if not species[str(image["id"])])
+    return Manifest(Table(columns, records), found.account(len(species), "photo"), unlabelled=frozenset(unlabelled))
 
 
 def _images_folder(path: Path, coco: Row) -> str:

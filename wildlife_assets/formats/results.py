@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,12 @@ class Rows(NamedTuple):
         count, width = self.scores.shape
         classes = self.classes if self.classes.shape == self.scores.shape else np.tile(self.classes, count)
         return np.arange(count).repeat(width), classes.ravel(), self.scores.ravel()
+
+    def pairs(self) -> Iterator[tuple[Label, float]]:
+        """Yields every score with its label. For a photo's few, that is quicker than `flat`."""
+        return zip(
+            cycle([self.labels[number] for number in self.classes.ravel().tolist()]), self.scores.ravel().tolist()
+        )
 
     def reported(self) -> list[Label]:
         """Returns the labels that have a score."""

@@ -11,6 +11,8 @@ from wildlife_assets.runs.accepted import Acceptance, Fall
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.stats.comparison import Comparison
 
+ANIMALS_KEPT = "animals_kept"
+
 
 def falls_of(comparison: Comparison) -> tuple[dict[str, Fall], dict[str, Fall]]:
     """Returns the falls that block: those of species' F1, and the overall ones."""
@@ -21,6 +23,8 @@ def falls_of(comparison: Comparison) -> tuple[dict[str, Fall], dict[str, Fall]]:
     overall = {"recall": fall(*comparison.recall)} if comparison.fell_as_a_whole else {}
     if (precision := comparison.precision) and precision.blocks:
         overall["precision"] = fall(precision.baseline, precision.candidate)
+    if comparison.kept and comparison.kept.blocks:
+        overall[ANIMALS_KEPT] = fall(*(counts.recall for counts in comparison.kept.counts))
     return {c.species: fall(c.baseline.f1, c.candidate.f1) for c in comparison.having("regressed")}, overall
 
 

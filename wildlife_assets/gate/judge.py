@@ -20,6 +20,7 @@ from wildlife_assets.gate.matchup import Gate, Matchup, Results, in_own_names
 from wildlife_assets.gate.remarks import misread_in
 from wildlife_assets.gate.set_changes import Carried, SetChange, carry, without_misread
 from wildlife_assets.gate.slices import slice_rows
+from wildlife_assets.grading.animals import Animals
 from wildlife_assets.grading.protocol import Flip, Grading
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.runs.failures import way_out_of_failures
@@ -46,6 +47,8 @@ class Judgement:
     judged: int | None = None
     """How many tasks both runs have an answer to."""
     slices: Sequence[Row] = ()
+    animals: Sequence[Animals] = ()
+    """The figures on blanks and ranks: the baseline's, if there is one, and then this run's."""
     awaits_baseline: bool = False
     """Whether it is incomplete only because the baseline cannot be used yet."""
     unlabelled: FieldComparison | None = None
@@ -93,7 +96,7 @@ def _judge(results: Results, gate: Gate | None) -> Judgement:
         return Judgement([Finding("one_answer", "undecided", details={"model": candidate.model})])
     if gate is None:
         slices = [] if results.is_unlabelled else slice_rows(results.grading, candidate.answers)
-        return Judgement([Finding("no_gate")], slices=slices)
+        return Judgement([Finding("no_gate")], slices=slices, animals=results.grading.animals(candidate.answers))
     unjudged = Judgement([], gate.policy.threshold, gate.baseline_name)
     try:
         _require_whole(candidate, gate)
@@ -148,6 +151,7 @@ def _by_the_rules(matchup: Matchup) -> Judgement:
         set_changes=matchup.carried.changes,
         judged=len(matchup.after),
         slices=matchup.slices,
+        animals=matchup.animals,
         awaits_baseline=is_undecided and any(each.way_out == matchup.gate.mend_baseline for each in findings),
     )
 
@@ -174,6 +178,8 @@ def _usable_baseline(results: Results, gate: Gate) -> tuple[AnswerSheet, Carried
 def _why_unfit(baseline: AnswerSheet, candidate: AnswerSheet) -> Finding | None:
     if baseline.by_segment != candidate.by_segment or (candidate.by_segment and baseline.task != candidate.task):
         return Finding("baseline_of_other_task", details={"was": baseline.task, "now": candidate.task})
+    if baseline.per != candidate.per:
+        return Finding("baseline_per_other", details={"was": baseline.per, "now": candidate.per})
     if baseline.has_one_answer:
         return Finding("baseline_has_one_answer")
     if baseline.grading != candidate.grading:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from wildlife_assets.config.gate import Policy
@@ -19,9 +19,10 @@ from wildlife_assets.gate.slices import slice_rows
 from wildlife_assets.grading.protocol import Detects, Flip, Grading, Scores, Unlabelled
 from wildlife_assets.runs.accepted import Acceptance
 from wildlife_assets.runs.baseline import AnswerSheet
-from wildlife_assets.stats.comparison import PAST_THRESHOLD, compare
+from wildlife_assets.stats.comparison import PAST_THRESHOLD, compare, compare_kept
 from wildlife_assets.suites.field import Verified
 from wildlife_assets.taxonomy.keys import parse_label
+from wildlife_assets.taxonomy.kinds import ANIMAL
 from wildlife_assets.taxonomy.names import LabelIndex
 
 
@@ -95,7 +96,7 @@ class Pairing:
 
     def __init__(self, results: Results, gate: Gate, baseline: AnswerSheet, carried: Carried) -> None:
         self.results, self.gate = results, gate
-        self.grading, self.tasks, self.candidate = results.grading, results.tasks, results.sheet
+        self.grading, self.tasks, self.candidate = results.grading.beside(baseline), results.tasks, results.sheet
         self.baseline = baseline
         """As it was saved or run."""
         self.carried = carried
@@ -121,12 +122,22 @@ class Matchup(Pairing):
         self.after = {id: self.candidate.answers[id] for id in self.judged}
         tallies = self.grading.tally(self.before), self.grading.tally(self.after)
         comparison = compare(*tallies, policy, self.candidate.unreportable, with_precision=results.detects)
+        self.animals = self.grading.animals(self.before, self.after)
+        """Each run's blanks and ranks, where the set can have those."""
+        if self.animals:
+            comparison = replace(comparison, kept=compare_kept(self.animals[0].kept, self.animals[1].kept, policy))
         offered = acceptance.acceptance_for(gate.acceptances, baseline, self.candidate)
         self.comparison, self.accepted = acceptance.applied(offered, comparison)
 
     @cached_property
     def flips(self) -> list[Flip]:
-        return self.grading.flips(self.before, self.after)
+        flips, kept = self.grading.flips(self.before, self.after), self.comparison.kept
+        if not (kept and kept.is_past):
+            return flips
+        # An animal that was only named too coarsely, or wrongly, changes no species' hits when it is lost.
+        old, new = (set(run.lost) for run in self.animals)
+        unlisted = new.difference(old, (flip.task_id for flip in flips if flip.broke))
+        return [*flips, *(Flip(id, ANIMAL, ANIMAL, None) for id in sorted(unlisted))]
 
     @cached_property
     def slices(self) -> list[Row]:

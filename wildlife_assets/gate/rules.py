@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import Callable
 
 from wildlife_assets.gate import remarks
+from wildlife_assets.gate.acceptance import ANIMALS_KEPT
 from wildlife_assets.gate.field import rules as field_rules
 from wildlife_assets.gate.field.matchup import FieldMatchup
 from wildlife_assets.gate.findings import Finding
@@ -36,6 +37,18 @@ def precision_holds(matchup: Matchup) -> Iterator[Finding]:
             yield Finding("precision_fell", "blocks", numbers=numbers)
         else:
             yield Finding("precision_fell_unconfirmed", numbers=numbers)
+
+
+def animals_are_kept(matchup: Matchup) -> Iterator[Finding]:
+    """Nobody looks at a photo that is called blank, so the share of animals lost so may not rise too far."""
+    kept = matchup.comparison.kept
+    if kept and kept.is_past and ANIMALS_KEPT not in matchup.comparison.accepted:
+        old, new = kept.counts
+        numbers = {"before": float(1 - old.recall), "after": float(1 - new.recall)}
+        if kept.blocks:
+            yield Finding("animals_lost", "blocks", numbers=numbers)
+        else:
+            yield Finding("animals_lost_unconfirmed", numbers=numbers)
 
 
 def no_collapse(matchup: Matchup) -> Iterator[Finding]:
@@ -88,6 +101,7 @@ def no_mistakes_where_misread(matchup: Matchup) -> Iterator[Finding]:
 RULES: list[Rule] = [
     no_species_falls,
     precision_holds,
+    animals_are_kept,
     no_collapse,
     accuracy_reaches_its_floor,
     could_have_failed,

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from wildlife_assets.config.model import ModelConfig
@@ -12,8 +14,10 @@ from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.grading.animals import Animals
+from wildlife_assets.grading.lineages import Lineages
 from wildlife_assets.grading.saved import SavedAnswers
-from wildlife_assets.runs.baseline import Answers
+from wildlife_assets.runs.baseline import Answers, AnswerSheet
 from wildlife_assets.runs.run import Replies, Run
 from wildlife_assets.stats.metrics import Tally
 from wildlife_assets.suites.dataset import Dataset
@@ -84,7 +88,7 @@ class Grading(ABC):
     def __init__(self, tasks: TaskSet, run: Run) -> None:
         self.tasks, self.run = tasks, run
         self.saved = self.reads_saved(tasks)
-        self.noun = "recording" if tasks.modality == "audio" else "photo"
+        self.noun = "recording" if tasks.modality == "audio" else "sequence" if tasks.per_sequence else "photo"
         """What reports call one task."""
         self.case = self.noun
         """What reports call the thing that is right or wrong, which may be a part of a task."""
@@ -127,6 +131,20 @@ class Grading(ABC):
     @abstractmethod
     def exactly_right(self, answers: Answers) -> tuple[int, int]:
         """Returns how many of the answered cases are right, and how many there are."""
+
+    def animals(self, *runs: Answers) -> list[Animals]:
+        """Counts each run's blanks and its answers above the species. It is empty where those cannot occur."""
+        return []
+
+    @cached_property
+    def lineages(self) -> Lineages:
+        return Lineages(self.tasks, self.run.ranking().get("taxa", {}))
+
+    def beside(self, baseline: AnswerSheet) -> Grading:
+        """Returns this grading with the baseline's lineages too, so that both runs' roll-ups are judged alike."""
+        both = copy(self)
+        both.lineages = Lineages(self.tasks, {**baseline.facts.get("taxa", {}), **self.run.ranking().get("taxa", {})})
+        return both
 
     def confusion(self, scores: list[Row]) -> list[Row]:
         """Returns the rows of `confusion_matrices`, where a wrong answer stands in for the right one."""

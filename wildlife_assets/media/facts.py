@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wildlife_assets.core.files import Row
+from wildlife_assets.core.files import Row, write_atomic
 from wildlife_assets.core.tasks import Modality
 from wildlife_assets.media.faults import Fault, Faults, was_misread
 
@@ -63,6 +63,13 @@ class FactStore:
     def keep_if_too_high(self, digest: str, faults: Faults, rate: int) -> None:
         if Fault.TOO_HIGH in faults:
             self._add(digest, {"too_high_for": rate})
+
+    def keep_cut_short(self, digest: str) -> None:
+        write_atomic(self._cache / "facts" / "cut-short" / digest, b"", durable=False)
+
+    def photos_cut_short(self) -> set[str]:
+        """Returns their hashes. They are kept apart, so that a verdict need not open a file for every photo."""
+        return {path.name for path in self._cache.glob("facts/cut-short/*")}
 
     def _lines(self, digest: str) -> list[bytes]:
         # A verdict reads one file for each recording, and a Path and a text stream would take most of that time.

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import io
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
@@ -27,12 +29,26 @@ with suppress(ImportError):
     pi_heif.register_heif_opener()
 
 
-_JPEG_START, _JPEG_END, _SCAN_START = b"\xff\xd8", b"\xff\xd9", b"\xff\xda"
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_LAST_BYTES = 1 << 16
+"""A camera may pad a JPEG, or add data of its own after the end marker."""
 
 
-def is_cut_short(data: bytes) -> bool:
-    """Tells whether a JPEG stops within its pixels, as when a camera's battery fails. No marker can occur in those."""
-    return data.startswith(_JPEG_START) and data.rfind(_SCAN_START) > data.rfind(_JPEG_END)
+def is_cut_short(path: Path | str) -> bool:
+    """Tells whether a JPEG stops within its pixels, as when a camera's battery fails. Few need decoding for that."""
+    with open(path, "rb", buffering=0) as file:
+        is_jpeg = file.read(2) == _JPEG_START
+        file.seek(max(0, os.fstat(file.fileno()).st_size - _LAST_BYTES))
+        tail = file.read()
+    if not is_jpeg or tail.rfind(_JPEG_END) > tail.rfind(b"\xff\xda"):  # no scan begins after the last end
+        return False
+    try:
+        with Image.open(path) as image:
+            image.draft(None, (1, 1))
+            image.load()
+    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+        return isinstance(error, OSError)
+    return False
 
 
 @contextmanager

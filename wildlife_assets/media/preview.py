@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ _FFT = 512
 _COLUMNS = 720
 _RANGE_DB = 70
 _THUMBNAIL_PX = 480
+_SHEET_PX, _GAP_PX = 4096, 12
 _PEAK = 0.7
 """-3 dBFS, which leaves room for the encoder's overshoot."""
 _MOST_GAIN = 300
@@ -91,6 +93,20 @@ def thumbnail(data: bytes) -> bytes:
     with Image.open(io.BytesIO(photo.normalize(data))) as image:
         image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
         return _jpeg(image, quality=80)
+
+
+def contact_sheet(frames: Sequence[bytes]) -> bytes:
+    """Lays the frames of a burst side by side in rows, as one JPEG."""
+    images = [Image.open(io.BytesIO(frame)) for frame in frames]
+    columns = math.ceil(math.sqrt(len(images)))
+    width = min(images[0].width, _SHEET_PX // columns)
+    height = max(1, images[0].height * width // images[0].width)
+    across, down = width + _GAP_PX, height + _GAP_PX
+    sheet = Image.new("RGB", (columns * across - _GAP_PX, math.ceil(len(images) / columns) * down - _GAP_PX), "gray")
+    for number, image in enumerate(images):
+        image.thumbnail((width, height))
+        sheet.paste(image, (number % columns * across, number // columns * down))
+    return _jpeg(sheet, quality=90)
 
 
 def _jpeg(image: Image.Image, quality: int) -> bytes:

@@ -54,7 +54,16 @@ class MediaStore:
         decode_as = None if tasks.frozen_media else tasks.modality
         if (decode or self.problems(tasks.media, None)) and (problems := self.problems(tasks.media, decode_as)):
             raise WildlifeError(listing(f"{plural(len(problems), 'media file')} cannot be used:", problems))
+        if decode_as == "image":
+            each("Checking photos", tasks.media, self._note_if_cut_short, cores())
         return [{"name": m.name, "sha256": m.sha256, "source": m.source, "bytes": self.size(m)} for m in tasks.media]
+
+    def _note_if_cut_short(self, media: Media) -> None:
+        from wildlife_assets.media import photo
+
+        with blamed(media):
+            if photo.is_cut_short(self._file(media)):
+                self.facts.keep_cut_short(media.sha256)
 
     def stamps(self, tasks: TaskSet) -> str | None:
         """Hashes each file's expected content, size and times, without reading it. None if a file is absent."""

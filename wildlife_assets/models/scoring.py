@@ -112,6 +112,11 @@ def windows_answer(table: Mapping[str, NDArray[Any]], started: str, timing: Timi
     return Answer(_fields("windows", {"attachment": sha256(data)}, details, started, [timing]), attachment=data)
 
 
+def scores_answer(scores: Mapping[str, float], started: str, timings: Sequence[Timing]) -> Answer:
+    """Answers with a few scores for a photo or a sequence. A file for each would take longer than all else."""
+    return Answer(_fields("scores", {"scores": scores}, {}, started, timings))
+
+
 def _fields(form: str, prediction: Row, details: Row, started: str, timings: Sequence[Timing]) -> Row:
     seconds = [each.seconds for each in timings if each.seconds is not None]
     return {

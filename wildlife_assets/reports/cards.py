@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Callable
+from typing import Any, Callable
 from urllib.parse import unquote
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.media import preview
 from wildlife_assets.reports.previews import Clip, Previews
 
+_MOST_FRAMES = 10
+_SIDES = ("left", "top", "width", "height")
 _TOP_HZ = preview.CLIP_RATE / 2
 _NUMBER_SIZE = 6.0, 10.0
 """The width and height of a box's number, in percent of the spectrogram."""
@@ -37,7 +39,7 @@ class Players:
     def prepare(self, groups: Sequence[Sequence[Row]]) -> None:
         """Makes the previews of all the page's rows, and shares out the room."""
         if self._previews:
-            sources = ((row, sha256, source) for group in groups for row in group for sha256, source, _ in row["media"])
+            sources = ((row, *file[:2]) for group in groups for row in group for file in _shown(row))
             self._previews.make(
                 (_clip(row, sha256), unquote(source, errors="surrogateescape")) for row, sha256, source in sources
             )
@@ -48,7 +50,7 @@ class Players:
         """Gives each group room for a row in turn. A group's first row always has its media."""
         turns = [(turn, row) for group in groups for turn, row in enumerate(group)]
         for turn, row in sorted(turns, key=lambda entry: entry[0]):
-            room -= sum(path.stat().st_size for sha256, _, _ in row["media"] for path in self._paths(row, sha256))
+            room -= sum(path.stat().st_size for file in _shown(row) for path in self._paths(row, file[0]))
             if turn and room < 0:
                 self._without_room.add(id(row))
 
@@ -61,12 +63,29 @@ class Players:
     def _card(self, row: Row) -> Row:
         has_room = id(row) not in self._without_room
         media = [
-            {"links": list(map(self._link, self._paths(row, sha256))) if has_room else [], "credit": credit}
-            for sha256, _, credit in row["media"]
+            {
+                "links": list(map(self._link, self._paths(row, sha256))) if has_room else [],
+                "credit": credit,
+                "found": list(map(_found, boxes[0])) if boxes else [],
+            }
+            for sha256, _, credit, *boxes in _shown(row)
         ]
         others = list(dict.fromkeys(name for name, is_own, *_ in row["boxes"] if not is_own))
         shown = {"media": media, "has_room": has_room, "boxes": _boxes(row, others), "others": others}
-        return {"baseline_score": None, **row, **shown}
+        return {"baseline_score": None, **row, **shown, "files": len(row["media"])}
+
+
+def _shown(row: Row) -> list[list[Any]]:
+    """Returns a row's files. Of a long burst it takes the frames with boxes first, in their order."""
+    files = row["media"]
+    first = sorted(range(len(files)), key=lambda at: not any(files[at][3:]))[:_MOST_FRAMES]
+    return [files[at] for at in sorted(first)]
+
+
+def _found(box: list[Any]) -> Row:
+    """Places a model's box on its photo, in percent."""
+    name, score, *sides = box
+    return {"name": name, "score": score, **{side: 100 * share for side, share in zip(_SIDES, sides)}}
 
 
 def _clip(row: Row, sha256: str) -> Clip:

@@ -22,6 +22,7 @@ from wildlife_assets.reports.previews import Previews, media_wanted
 from wildlife_assets.tables.markdown import prose
 from wildlife_assets.verdicts.evidence import broken_segments, species_changes, unannotated_segments
 from wildlife_assets.verdicts.field.rows import field_examples
+from wildlife_assets.verdicts.pictures import Pictures
 from wildlife_assets.verdicts.sections import HEADLINES, SUMMARY, Section
 from wildlife_assets.verdicts.verdict import Verdict
 
@@ -76,8 +77,8 @@ def evidence_of(results: Results, verdict: Verdict, workspace: Workspace) -> dic
 
     players = Players(Previews(workspace.cache) if media_wanted() else None, inline, _MOST_MEDIA_BYTES)
     if verdict.unlabelled:
-        return field_evidence_html(field_examples(verdict.unlabelled), players)
-    broken, unannotated = broken_segments(verdict, results), unannotated_segments(results)
+        return field_evidence_html(field_examples(verdict.unlabelled, Pictures(results, verdict.against)), players)
+    broken, unannotated = broken_segments(verdict, results), unannotated_segments(results, verdict.against)
     return evidence_html(species_changes(verdict, results), broken, unannotated, players)
 
 

@@ -76,6 +76,11 @@ class AnswerSheet:
         return bool(self.facts.get("has_one_answer"))
 
     @property
+    def per(self) -> str:
+        """What one answer is about, if the set is of photos."""
+        return "sequence" if self.facts.get("per_sequence") else "photo"
+
+    @property
     def unreportable(self) -> set[str]:
         """The suite's species that the model can never report: it has no class for them, or its list drops them."""
         return {*self.unknown, *self.facts.get("unreported", ())}

@@ -16,6 +16,7 @@ from wildlife_assets.core.tasks import Modality, TaskSet
 from wildlife_assets.csi import suite as csi_suite
 from wildlife_assets.csi.grading import CsiNaming
 from wildlife_assets.csi.upstream import published_run
+from wildlife_assets.grading.detection.animals_only import AnimalDetection
 from wildlife_assets.grading.detection.field import FieldDetection
 from wildlife_assets.grading.detection.grading import Detection
 from wildlife_assets.grading.one_answer.choice import Choice
@@ -58,6 +59,7 @@ GRADINGS: dict[str, Mapping[Modality, type[Grading]]] = {
     "choice": {"audio": Choice, "image": Choice},
     "detection": {"audio": Detection, "image": Detection},
     "field": {"audio": FieldDetection, "image": FieldDetection},
+    "animals": {"image": AnimalDetection},
     "pairs": {"audio": Pairs},
     "worrying": {"audio": Worrying},
     "type": {"audio": CoughType},
@@ -74,6 +76,10 @@ def check_task(config: SuiteConfig) -> None:
         raise WildlifeError(
             f"In the suite {config.id}, `{stray[0]}` is only for `task: detection`. Set that task, or remove the key."
         )
+    if config.per == "sequence" and not detects(config.task):
+        raise WildlifeError(
+            f"Sequences are judged by detection, which `{config.task}` is not. Leave the task out, or judge per photo."
+        )
     if config.is_varied and detects(config.task):
         raise WildlifeError(
             f"In the suite {config.id}, `prompt`, `system_prompt` and `repeats` are for chat models, not detection. "
@@ -88,7 +94,8 @@ def detects(task: str) -> bool:
 
 def grading_of(task: str, modality: Modality) -> type[Grading]:
     if modality not in GRADINGS[task]:
-        raise WildlifeError(f"The task `{task}` needs recordings, but the dataset lists photos. Use `naming`.")
+        needs, has = ("recordings", "photos") if modality == "image" else ("photos", "recordings")
+        raise WildlifeError(f"The task `{task}` needs {needs}, but the dataset lists {has}. Use `naming`.")
     return GRADINGS[task][modality]
 
 

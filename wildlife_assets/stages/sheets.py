@@ -12,6 +12,7 @@ from wildlife_assets.core.hashing import sha256_json
 from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.gate.set_changes import prompt_hash
+from wildlife_assets.grading.animals import SHOWS_PERSON
 from wildlife_assets.grading.protocol import Detects, Grading, Scores
 from wildlife_assets.runs.baseline import SETTINGS, Answers, AnswerSheet
 from wildlife_assets.runs.baseline_file import saved_baseline, sheet_text
@@ -48,7 +49,7 @@ def results_of(grading: Grading, model_id: str, facts: Row) -> Results:
         task=tasks.kind,
         by_segment=isinstance(grading, Detects),
         evidence=answered.evidence,
-        tasks=_described(grading, answered.answers, is_prompted="sha256" not in facts),
+        tasks=_described(grading, scores, answered.answers, is_prompted="sha256" not in facts),
         scope=grading.saved.scope,
         facts={**facts, **_facts_of_grading(grading, facts), **_failures(run, scores)},
         identity=sha256_json([own, settings, facts.get("labels_sha256")]),
@@ -62,16 +63,21 @@ def _wording(tasks: TaskSet, settings: Row) -> Row:
     return {"default_prompt": "fitted"} if tasks.tasks[0].hashed_prompts and "max_output_tokens" in settings else {}
 
 
-def _described(grading: Grading, answers: Answers, *, is_prompted: bool) -> dict[str, Row]:
-    return {
+def _described(grading: Grading, scores: Scores, answers: Answers, *, is_prompted: bool) -> dict[str, Row]:
+    described = {
         id: {**grading.saved.describe(task, answers[id]), **({"prompt": prompt_hash(task)} if is_prompted else {})}
         for id, task in grading.tasks.by_id.items()
     }
+    for row in scores.rows:
+        if row.get(SHOWS_PERSON):
+            described[row["task_id"]][SHOWS_PERSON] = True
+    return described
 
 
 def _facts_of_grading(grading: Grading, facts: Row) -> Row:
     learnt = grading.run.ranking()
     found: Row = {**learnt.get("facts", {}), "caveats": [*facts.get("caveats", ()), *learnt.get("caveats", ())]}
+    found.update(taxa=learnt.get("taxa"), per_sequence=grading.tasks.per_sequence)
     if isinstance(grading, Detects):
         found["caveats"] += grading.caveats()
         found["unreported"] = sorted(grading.tasks.labels.keys() - grading.reported())

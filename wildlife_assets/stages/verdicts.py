@@ -130,9 +130,9 @@ class VerdictStore:
         behind = {
             "species_changes": species_changes(verdict, results),
             "broken_segments": broken_segments(verdict, results),
-            "unannotated_segments": unannotated_segments(results),
+            "unannotated_segments": unannotated_segments(results, verdict.against),
             "slice_changes": verdict.slices,
-            **field_tables(verdict.unlabelled),
+            **field_tables(verdict, results),
         }
         stored = [self.report_path, *(table_path(self.folder, table) for table in VERDICT_TABLES)]
         with never_stale(*stored), locked(self.folder / ".lock"):

@@ -84,6 +84,16 @@ class Precision:
 
 
 @dataclass(frozen=True)
+class Kept:
+    """The animals that each run does not call blank, as its hits, and those that it does, as its misses."""
+
+    counts: tuple[Counts, Counts]
+    is_past: bool = False
+    confirmed: bool = False
+    blocks: bool = False
+
+
+@dataclass(frozen=True)
 class Comparison:
     """Every species' change between two runs, under one policy."""
 
@@ -96,7 +106,8 @@ class Comparison:
     units: int
     precision: Precision | None = None
     accepted: frozenset[str] = frozenset()
-    """The overall figures whose fall a person has accepted: `precision`, `recall` or both."""
+    """The overall figures whose fall a person has accepted: `precision`, `recall` or `animals_kept`."""
+    kept: Kept | None = None
 
     @property
     def fell_as_a_whole(self) -> bool:
@@ -160,6 +171,17 @@ def compare(
     rate = test.tripped_and_confirmed if policy.require_significance else test.tripped
     precision = _precision(baseline, candidate, policy, test) if with_precision else None
     return Comparison(policy, changes, rate, test.overall_p_value, len(baseline), precision)
+
+
+def compare_kept(baseline: Tally, candidate: Tally, policy: Policy) -> Kept:
+    """Judges the share of animals that are kept as a species' F1 is judged. Each tally has one class."""
+    old, new = overall(baseline), overall(candidate)
+    if not is_past(policy, old.recall, new.recall):
+        return Kept((old, new))
+    (p_value,) = noise.swap_test(baseline, candidate, _trips(totals(baseline), policy, False)).p_values.values()
+    confirmed = p_value <= noise.ALPHA
+    may_be_excused = policy.require_significance or old.sample_count < policy.min_samples
+    return Kept((old, new), True, confirmed, confirmed or not may_be_excused)
 
 
 def _lost_hits(pairs: Pairs) -> list[int]:

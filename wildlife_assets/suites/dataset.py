@@ -92,6 +92,8 @@ class Dataset:
     inputs: list[InputRead] = field(default_factory=list)
     slices: dict[str, dict[str, str]] = field(default_factory=dict)
     """By column, each file's value."""
+    has_sequence_labels: bool = False
+    """Whether people labelled whole sequences of photos, so that a frame may lack what its label says."""
     grid_s: float | None = None
     """The length of the stretches that were labelled, where the labels come on a grid."""
     complete: Callable[[Label], Label | None] = field(default=lambda label: None)

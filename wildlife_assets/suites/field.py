@@ -16,11 +16,11 @@ from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.formats.entry import InputFile
 from wildlife_assets.formats.verifications import Verification, placed, read_verifications
 from wildlife_assets.suites.dataset import SPECIES, Dataset
-from wildlife_assets.suites.golden import listing
+from wildlife_assets.suites.golden import listing, photos
 from wildlife_assets.suites.golden.checks import add_checked
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.rows import item_of, slices_in, unified_labels
-from wildlife_assets.suites.golden.sources import read_manifest
+from wildlife_assets.suites.golden.sources import read_manifest, table_given
 from wildlife_assets.tables.reader import Record, Table
 
 _FORMAT = "Field set; no labels are read"
@@ -36,6 +36,7 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
     items = {item.id: replace(item, annotations=()) for item in (item_of(row, "", place) for row in table.records)}
     add_checked(dataset, list(items.values()), place, config.dataset.exclude)
     dataset.slices = slices_in(table, config, place, str(dataset.source))
+    photos.add_cameras_and_sequences(dataset, table, place)
     unified_labels([], config, place, dataset)
     if not place.remote:
         dataset.files.append(Path(place.beside(ACCEPTED_FILE)))
@@ -43,8 +44,10 @@ def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
 
 
 def _listed(place: GoldenLocation, dataset: Dataset) -> Table:
-    name = str(place.manifest)
+    name = table_given(place)
     manifest = read_manifest(InputFile(place.local(name), name))
+    manifest, videos = photos.without_unjudged(replace(manifest, unlabelled=frozenset()))
+    dataset.left_out += manifest.left_out + listing.left_out(videos, "image", videos)
     dataset.inputs.append(replace(manifest.account, format=_FORMAT, columns={}))
     return manifest.table
 
@@ -75,7 +78,7 @@ class Verified:
 
 
 def read_answers(paths: Sequence[Path], tasks: TaskSet) -> Verified:
-    hashes = {id: task.media[0].sha256 for id, task in tasks.by_id.items()} if paths else {}
+    hashes = {id: task.digest for id, task in tasks.by_id.items()} if paths else {}
     answers, elsewhere, inputs = [], 0, []
     for path in paths:
         found = read_verifications(path)

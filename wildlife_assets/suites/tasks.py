@@ -14,6 +14,7 @@ from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.suites import sampling
 from wildlife_assets.suites.dataset import Dataset, Item
 from wildlife_assets.suites.experiment import as_configured
+from wildlife_assets.suites.sequences import joined
 
 _SEED = 2025
 
@@ -21,18 +22,18 @@ _SEED = 2025
 class Sample:
     """A sample is the files of a dataset that a suite uses. The classes take turns, giving `at_once` files each."""
 
-    def __init__(self, dataset: Dataset, config: SuiteConfig, at_once: int = 1) -> None:
+    def __init__(self, dataset: Dataset, config: SuiteConfig, at_once: int = 1, *, per_sequence: bool = False) -> None:
         given = config.model_dump(include={"limit", "per_species", "per_person", "seed"}, exclude_none=True)
         self._dataset, self._kind, self._settings = dataset, config.task, {**dataset.sampling, **given}
-        self._config = config
-        self.items = _sample(dataset, _usable(dataset, config), self._settings, at_once)
+        self._config, self._per_sequence, usable = config, per_sequence, _usable(dataset, config)
+        self.items = _sample(dataset, joined(usable) if per_sequence else usable, self._settings, at_once)
         self.classes = sorted({item.label for item in self.items})
         self.seed: int = self._settings.get("seed", _SEED)
 
     def task(self, item: Item, system: str, prompt: str, options: Sequence[str] = ()) -> Task:
         """Makes the task that asks for one file's label."""
         lineage = self._dataset.lineages.get(item.label)
-        asked = (item.media(),), item.label, system, prompt, tuple(options)
+        asked = tuple(each.media() for each in item.frames or [item]), item.label, system, prompt, tuple(options)
         return Task(item.id, *asked, lineage, group=item.group, country=item.country)
 
     def freeze(
@@ -65,6 +66,9 @@ class Sample:
             slices=dataset.slices,
             is_open=is_whole and not any(task.options for task in tasks),
             hashed=hashed,
+            per_sequence=self._per_sequence,
+            has_sequence_labels=dataset.has_sequence_labels,
+            taxa=dataset.taxa,
         )
         return as_configured(usual, self._config)
 
@@ -105,7 +109,7 @@ def _sample(dataset: Dataset, items: list[Item], settings: dict[str, int], at_on
         per_class = min(_largest_balanced(dataset, items, limit), per_class or len(items))
     if not items:
         raise WildlifeError(
-            f"{dataset.source} has no usable rows.{_left_out(dataset)} Add some, or restore the missing files."
+            f"{dataset.source} has no usable rows.{left_out_of(dataset)} Add some, or restore the missing files."
         )
     return sampling.stratified(items, seed, limit, per_class, at_once) if limit or per_class else items
 
@@ -117,7 +121,7 @@ def _largest_balanced(dataset: Dataset, items: list[Item], limit: int | None) ->
     if empty:
         raise WildlifeError(
             f"{dataset.source} has no usable recording whose {dataset.attribute} label is {either(empty)}, "
-            f"and a sample with an empty class cannot be balanced.{_left_out(dataset)} "
+            f"and a sample with an empty class cannot be balanced.{left_out_of(dataset)} "
             "Add recordings or loosen `dataset.rule`."
         )
     if len(sizes) < 2:
@@ -127,7 +131,7 @@ def _largest_balanced(dataset: Dataset, items: list[Item], limit: int | None) ->
     return min(*sizes.values(), (limit or len(items)) // len(sizes))
 
 
-def _left_out(dataset: Dataset) -> str:
+def left_out_of(dataset: Dataset) -> str:
     return "".join(f" Left out, {reason}: {count:,}." for reason, count in sorted(dataset.left_out.items()))
 
 

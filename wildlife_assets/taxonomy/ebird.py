@@ -41,6 +41,7 @@ class EBird:
             if taxon := by_code.get(row["species_code"]) or by_code.get(row["report_as"]):
                 self._names[name_key(row["sci_name"])] = self._names[name_key(row["primary_com_name"])] = taxon
         self._higher = higher
+        self._orders = {row["family"].split(" (")[0]: row["order"] or row["order1"] for row in records}
         self._index = LabelIndex(self.species.values())
 
     def complete(self, label: Label) -> Label | None:
@@ -50,6 +51,14 @@ class EBird:
             return None
         scientific = label.scientific or found.scientific
         return Label(scientific, scientific, label.common or found.common, label.code or found.code)
+
+    def lineage(self, name: str) -> dict[str, str]:
+        """Returns a taxon's `rank` and the names above it, or nothing if the table lacks it."""
+        taxon = self.resolve(name)
+        if taxon is None:
+            return {}
+        names = {"order": self._orders.get(str(taxon.family_id)), "family": taxon.family_id, "genus": taxon.genus_id}
+        return {"rank": taxon.rank, "class": "Aves", **{rank: str(each) for rank, each in names.items() if each}}
 
     def resolve(self, name: str) -> Taxon | None:
         if taxon := self._names.get(name_key(name)):

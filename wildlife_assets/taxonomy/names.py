@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from wildlife_assets.core.labels import Label, Synonym
 from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.kinds import PERSON_KEYS
 from wildlife_assets.taxonomy.spellings import is_negated, readings
 from wildlife_assets.taxonomy.synonyms import Synonyms
 
@@ -70,9 +71,10 @@ class LabelIndex:
         return found
 
     def _by_a_part(self, other: Label) -> Label | None:
-        """Matches a class by its code, by a part of its label, or as the suite's own word for no species."""
-        if name_key(other.name) in _NOTHING_THERE:
-            return next((self._by_key[key] for key in _NOTHING_THERE if key in self._by_key), None)
+        """Matches a class by its code, by a part of its label, or as the suite's own word for a blank or a person."""
+        for alike in (_NOTHING_THERE, PERSON_KEYS):
+            if name_key(other.name) in alike:
+                return next((self._by_key[key] for key in alike if key in self._by_key), None)
         found = set(map(self._by_own_names, readings(other) + ([Label(other.code)] if other.code else []))) - {None}
         return found.pop() if len(found) == 1 else None
 

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Callable, TypeVar
-from urllib.parse import quote
 
 from wildlife_assets.core.annotations import Annotation
+from wildlife_assets.core.errors import some
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.gate.judge import Judgement
@@ -21,6 +21,7 @@ from wildlife_assets.stats.comparison import Change
 from wildlife_assets.taxonomy.keys import parse_label
 from wildlife_assets.verdicts.causes import cause_columns
 from wildlife_assets.verdicts.names import full_name, namer
+from wildlife_assets.verdicts.pictures import Pictures
 
 _T = TypeVar("_T")
 _MOST_SEGMENTS = 400
@@ -79,13 +80,15 @@ def broken_segments(verdict: Judgement, results: Results | None) -> list[Row]:
         return []
     statuses = {change.species: change.status for change in verdict.comparison.changes}
     display, scores = namer(results, verdict.against), _scores(results, verdict)
+    pictures = Pictures(results, verdict.against)
     totals = Counter(name for group in groups.values() for name, _ in group)
     positions = {name: position for position, name in enumerate(totals)}
     return [
         {
-            **_case(flip, results.tasks, name),
+            **_case(flip, results.tasks, name, pictures),
             **scores(flip, name),
             **dict(zip(("truth", "baseline_answer", "answer"), answers_in_words(flip, results, display))),
+            **_instead(flip, results),
             "name": display(name),
             "status": statuses.get(name),
             "baseline_run_id": verdict.against and verdict.against.run_id,
@@ -122,12 +125,20 @@ def answers_in_words(flip: Flip, results: Results, display: Callable[[str | None
     return [display(name) if name else absent for name in names]
 
 
+def _instead(flip: Flip, results: Results) -> Row:
+    """Returns this run's own answer to a photo in which it now misses a species: another class, or blank."""
+    if results.tasks.modality != "image" or not results.detects or flip.after:
+        return {}
+    labels = (results.tasks.labels.get(name) or parse_label(name) for name in results.sheet.answers[flip.task_id])
+    return {"answer": some([label.common or label.name for label in labels], 3) or "blank"} if flip.truth else {}
+
+
 def _without(species: str, tasks: TaskSet) -> str:
     label = tasks.labels.get(species) or parse_label(species)
     return f"no {label.common or label.name}"
 
 
-def unannotated_segments(results: Results | None) -> list[Row]:
+def unannotated_segments(results: Results | None, baseline: AnswerSheet | None) -> list[Row]:
     """Returns the rows of `unannotated_segments`: the surest detections of each class that the set never annotates."""
     if not (results and results.detects and results.grading.outside(results.scores.rows)):
         return []
@@ -136,14 +147,15 @@ def unannotated_segments(results: Results | None) -> list[Row]:
         if row["outcome"] == "false_alarm" and not row["in_set"] and row["task_id"] in results.tasks.by_id:
             by_species[row["species"]].append(row)
     commonest = sorted(by_species, key=lambda name: (-len(by_species[name]), name))[:_MOST_UNANNOTATED]
-    return [row for entry in enumerate(commonest) for row in _surest(results, *entry, by_species[entry[1]])]
+    pictures = Pictures(results, baseline)
+    return [row for entry in enumerate(commonest) for row in _surest(results, pictures, *entry, by_species[entry[1]])]
 
 
-def _surest(results: Results, position: int, species: str, detections: list[Row]) -> Iterator[Row]:
+def _surest(results: Results, pictures: Pictures, position: int, species: str, detections: list[Row]) -> Iterator[Row]:
     for row in heapq.nlargest(_EXAMPLES_OF_EACH, detections, key=itemgetter("score")):
         span = (row["start_s"], row["end_s"]) if results.grading.case == "segment" else None
         yield {
-            **_case(Flip(row["task_id"], None, None, species, span), results.tasks, species),
+            **_case(Flip(row["task_id"], None, None, species, span), results.tasks, species, pictures),
             "name": full_name(results, species),
             "score": row["score"],
             "position": position,
@@ -177,15 +189,13 @@ def _scores(results: Results, verdict: Judgement) -> Callable[[Flip, str], Row]:
     return lambda flip, _: {key: run.get(results.tasks.by_id[flip.task_id].content) for key, run in runs.items()}
 
 
-def _case(flip: Flip, tasks: TaskSet, species: str) -> Row:
+def _case(flip: Flip, tasks: TaskSet, species: str, pictures: Pictures) -> Row:
     task, (start, end) = tasks.by_id[flip.task_id], flip.span or (None, None)
     boxes = [
         [tasks.short(each.label), each.label == species, each.start_s, each.end_s, each.low_hz, each.high_hz]
         for each in _annotations_within(task, flip.span)
         if each.label
     ]
-    # Quoted, so that a file whose name is not UTF-8 can still be opened from the warehouse's row.
-    media = [[each.sha256, quote(each.source, "/: ", errors="surrogateescape"), each.credit] for each in task.media]
     return {
         "task_id": flip.task_id,
         "species": species,
@@ -193,7 +203,7 @@ def _case(flip: Flip, tasks: TaskSet, species: str) -> Row:
         "start_s": start,
         "end_s": end,
         "modality": tasks.modality,
-        "media": media,
+        "media": pictures.of(task),
         "boxes": boxes,
     }
 

@@ -12,7 +12,7 @@ from wildlife_assets.stats.comparison import PAST_THRESHOLD, Change, Comparison
 from wildlife_assets.stats.metrics import Counts
 from wildlife_assets.stats.noise import FEWEST_UNITS
 from wildlife_assets.tables.markdown import escape, table
-from wildlife_assets.verdicts import context, flips
+from wildlife_assets.verdicts import animals, context, flips
 from wildlife_assets.verdicts.about import about_the_run, how_inputs_were_read
 from wildlife_assets.verdicts.causes import why_they_fell
 from wildlife_assets.verdicts.names import full_name, short_names
@@ -36,6 +36,7 @@ def sections_of(judgement: Judgement, results: Results) -> list[Section]:
     return [
         *context.warnings(results, judgement),
         context.models(results, judgement),
+        *animals.sections(results, judgement),
         *_falls(results, judgement),
         *broke,
         *_trust(results, judgement),

@@ -12,6 +12,7 @@ from wildlife_assets.gate.field.rules import species_of
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.stats.comparison import Change, Comparison
 from wildlife_assets.stats.survey import Figure
+from wildlife_assets.verdicts.animals import report_fields
 from wildlife_assets.verdicts.context import detail_of, doubts
 from wildlife_assets.verdicts.evidence import change_columns
 from wildlife_assets.verdicts.field.rows import by_change, figure_columns, question
@@ -120,6 +121,12 @@ class EvaluationReport:
     """On a field set, the species that only the baseline reports, and those that only this run does."""
     summary: str = field(default="", repr=False, compare=False)
     """As Markdown: whether it may be shipped, what changed, how sure that is, and what to do next."""
+    per: Optional[str] = None
+    """For photos: whether each `photo` or each `sequence` was judged."""
+    blanks: dict[str, int] = field(default_factory=dict)
+    """How many `blanks` and `animals` there are, and each run's `blanks_removed` and `animals_lost` as blank."""
+    right_at: dict[str, Optional[float]] = field(default_factory=dict)
+    """Each run's share of the animals that it gets right at `species`, `genus`, `family` and `animal`."""
 
     def to_frame(self) -> pandas.DataFrame:
         """Returns a row for each species, with its names, its finding, and both models' counts and figures."""
@@ -165,6 +172,8 @@ def report_of(verdict: Verdict, results: Results, threshold: float) -> Evaluatio
         ],
         accepted=accepted.details["reason"] if accepted else None,
         slices=list(verdict.slices),
+        per=results.sheet.per if results.tasks.modality == "image" else None,
+        **report_fields(verdict),
         unknown_species=results.grading.run.unknown_species(),
         **(_of_comparison(verdict, verdict.comparison, per_species) if verdict.comparison else {}),
     )

@@ -31,7 +31,8 @@ _OTHER_TASKS = {
     "format_1": "the dataset has changed, and a baseline of format 1 outlives only additions",
     "scope": "the dataset has changed in how it is sampled, or in which species are judged",
 }
-_EXCUSES = ("fall_accepted", "fall_unconfirmed", "fall_of_too_few")
+_ANIMALS_LOST = "The share of animals that are lost as blank rose from {it[before]:.1%} to {it[after]:.1%}, "
+_EXCUSES = ("fall_accepted", "fall_unconfirmed", "fall_of_too_few", "animals_lost_unconfirmed")
 _ONLY_OF_A_PASS = ("is_the_baseline", "species_improved", "precision_fell_unconfirmed", *_EXCUSES[1:])
 _EVEN_IF_INCOMPLETE = ("baseline_misread", "unknown_species")
 
@@ -111,7 +112,7 @@ def _fell_as_a_whole(it: Subject) -> str:
 
 
 def _accepted(it: Subject) -> str:
-    falls = " and ".join(filter(None, [it.changes, *(f"overall {name}" for name in it["overall"])]))
+    falls = " and ".join(filter(None, [it.changes, *(f"overall {name.replace('_', ' ')}" for name in it["overall"])]))
     return f'The fall of {falls} was accepted on {it["on"]}: "{it["reason"]}".'
 
 
@@ -180,6 +181,7 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     # What blocks
     "species_fell": "F1 fell by more than {it.allowed} for {it.changes}.",
     "precision_fell": "Overall precision fell from {it[before]:.3f} to {it[after]:.3f}, by more than {it.threshold}.",
+    "animals_lost": _ANIMALS_LOST + "by more than {it.threshold}.",
     "fell_as_a_whole": _fell_as_a_whole,
     "below_the_floor": "Accuracy is {it[accuracy]:.2%}, below the floor of {it[floor]:.2%}.",
     # Why the run or its policy cannot be judged
@@ -194,6 +196,10 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     # Why the baseline cannot be used
     "baseline_unreadable": "{it[problem]}\n",
     "baseline_of_other_task": _other_task,
+    "baseline_per_other": (
+        "The baseline {it[baseline]} was saved per {it[was]}, and this run is judged per {it[now]}. "
+        "Set `per: {it[was]}` in the suite or give `--per {it[was]}`, or else renew the baseline."
+    ),
     "baseline_has_one_answer": "The baseline {it[baseline]} " + ONE_ANSWER,
     "baseline_graded_otherwise": _graded_otherwise,
     "baseline_moved": (
@@ -261,6 +267,7 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     "precision_fell_unconfirmed": (
         "Overall precision fell from {it[before]:.3f} to {it[after]:.3f}, which could be noise."
     ),
+    "animals_lost_unconfirmed": _ANIMALS_LOST + "which could be noise.",
     "fall_unconfirmed": "Let through, since it could be noise: {it.changes}.",
     "fall_of_too_few": "Let through, since it has under {it[least]} tasks: {it.changes}.",
     "slid_over_renewals": _slid,

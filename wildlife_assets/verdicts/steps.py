@@ -11,7 +11,7 @@ from wildlife_assets.verdicts.advice import advice
 from wildlife_assets.verdicts.causes import price
 from wildlife_assets.verdicts.occasion import Occasion
 
-_ACCEPTABLE = ("species_fell", "precision_fell", "fell_as_a_whole")
+_ACCEPTABLE = ("species_fell", "precision_fell", "animals_lost", "fell_as_a_whole")
 
 
 def next_steps(judgement: Judgement, results: Results, occasion: Occasion) -> list[str]:

@@ -17,7 +17,7 @@ from wildlife_assets.gate.matchup import Results
 from wildlife_assets.stats.comparison import PAST_THRESHOLD, Change, Comparison
 from wildlife_assets.stats.metrics import Counts, pooled
 from wildlife_assets.tables.markdown import prose
-from wildlife_assets.verdicts import sentences
+from wildlife_assets.verdicts import animals, sentences
 from wildlife_assets.verdicts.context import doubts
 from wildlife_assets.verdicts.names import short_names
 from wildlife_assets.verdicts.occasion import Occasion
@@ -37,9 +37,10 @@ _SAID_ALREADY = {
 def summary_of(judgement: Judgement, results: Results, occasion: Occasion) -> list[Section]:
     comparison = judgement.comparison
     is_decided = comparison and judgement.outcome != "incomplete"
+    changed = _what_changed(results, comparison) if comparison else _what_it_finds(results)
     ship, *others = parts(
         [may_i_ship(judgement, results), about(judgement, results, occasion)],
-        _what_changed(results, comparison) if comparison else _what_it_finds(results),
+        [*changed, *map(item, animals.in_brief(results, judgement))],
         [how_sure(results, comparison) if comparison and is_decided else "", *notes(judgement, results)],
         next_steps(judgement, results, occasion),
     )
@@ -102,7 +103,9 @@ def about(judgement: Judgement, results: Results, occasion: Occasion) -> str:
     """Names the models, the dataset and the date."""
     sheet, tasks = results.sheet, results.tasks
     against = f" against {judgement.against.model}" if judgement.against else ""
-    size = plural(len(tasks.media), results.grading.noun)
+    size = plural(len(tasks.media), "photo" if tasks.per_sequence else results.grading.noun)
+    if tasks.per_sequence:
+        size += f" in {plural(len(tasks.tasks), 'sequence')}"
     dataset = f"{occasion.dataset} ({size})" if occasion.dataset else size
     cut_off = f", cut-off {sheet.setting('min_confidence')}" if results.detects else ""
     return f"{sheet.model}{against} on {dataset}{cut_off}, {now()[:10]}."
@@ -169,6 +172,9 @@ def how_sure(results: Results, comparison: Comparison) -> str:
         return f"The fall of {names} is too large to be chance, and would hold elsewhere{rest}."
     if fallen:
         return _open_fall(results, fallen[0])
+    if comparison.kept and comparison.kept.is_past:
+        verdict = "too large to be chance" if comparison.kept.confirmed else "too small to tell from chance"
+        return f"The counts are exact for this set. The rise in animals that are lost as blank is {verdict}."
     sure, total = _sure(comparison), len(comparison.changes)
     fell = "No species fell past the threshold." if comparison.having("fell") else "No species fell."
     how_many = f"all {total:,}" if sure == total > 1 else f"{sure:,} of {total:,}"

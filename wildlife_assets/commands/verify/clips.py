@@ -1,4 +1,4 @@
-"""Makes what the page shows of a question: a spectrogram with its sound, or a photo."""
+"""Makes what the page shows of a question: a spectrogram with its sound, or a photo, or all frames of a burst."""
 
 from __future__ import annotations
 
@@ -49,9 +49,10 @@ class Clips:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
     def _make(self, question: Detection) -> Clip:
+        if question.span is None:
+            frames = [photo.normalize(self._store.read(media)) for media in question.task.media]
+            return Clip(preview.contact_sheet(frames) if frames[1:] else frames[0])
         with self._store.opened(question.task.media[0]) as path:
-            if question.span is None:
-                return Clip(photo.normalize(path.read_bytes()))
             return _heard(path, question.span, segments_of(question.task).duration_s)
 
 

@@ -99,6 +99,7 @@ class Listening:
             "name": label.common or label.name,
             "scientific": label.name if label.common and label.common != label.name else "",
             "is_photo": question.span is None,
+            "frames": len(question.task.media),
         }
         try:
             clip = self._clips.prepare(question).result()
@@ -127,4 +128,4 @@ class Listening:
 def _row(question: Detection, label: str, present: str) -> Row:
     start, end = (f"{second:.10g}" for second in question.span) if question.span else ("", "")
     place = {"path": question.task.task_id, "start": start, "end": end}
-    return {**place, "label": label, "present": present, "sha256": question.task.media[0].sha256}
+    return {**place, "label": label, "present": present, "sha256": question.task.digest}

@@ -8,6 +8,7 @@ from dataclasses import replace
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.tasks import TaskSet
+from wildlife_assets.grading.animals import Animals
 from wildlife_assets.grading.detection import grid
 from wildlife_assets.grading.detection.grading import Detection
 from wildlife_assets.grading.protocol import Reported, Scores, Unlabelled
@@ -35,10 +36,11 @@ class FieldDetection(Detection, Unlabelled):
     def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
         found = self.matrix.detections({name: self.cut_offs[name] for name in self.reported()})
         rows, species, detections = [], set[str](), 0
+        people = self._people(replies)
         for task in self.tasks.tasks:
             own = found.pop(task.task_id, {})
             heard = {name: grid.as_ranges(frozenset(scores)) for name, scores in sorted(own.items())}
-            rows.append({"task_id": task.task_id, "truth": task.truth, "heard": heard})
+            rows.append({"task_id": task.task_id, "truth": task.truth, "heard": heard, **people.get(task.task_id, {})})
             species.update(own)
             detections += sum(map(len, own.values()))
         summary = {
@@ -62,3 +64,6 @@ class FieldDetection(Detection, Unlabelled):
 
     def outside(self, scores: list[Row]) -> dict[str, list[str]]:
         return {}
+
+    def animals(self, *runs: Answers) -> list[Animals]:
+        return []

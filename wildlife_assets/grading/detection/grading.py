@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
+from itertools import compress
 from pathlib import Path
+from typing import Callable
 
 from wildlife_assets.config.model import ModelConfig
 from wildlife_assets.config.suite import SuiteConfig
@@ -15,6 +17,7 @@ from wildlife_assets.core.errors import some
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
+from wildlife_assets.grading.animals import SHOWS_PERSON, Animals, Case, count_animals, shows_person
 from wildlife_assets.grading.detection import grid
 from wildlife_assets.grading.detection.deployment import Deployment
 from wildlife_assets.grading.detection.saved import SavedDetections
@@ -30,9 +33,17 @@ from wildlife_assets.suites.dataset import Dataset
 from wildlife_assets.taxonomy.keys import NO_SPECIES, keys_of, name_key, parse_label
 from wildlife_assets.taxonomy.spellings import is_negated
 
+_Found = Mapping[str, Mapping[int, float]]
+"""A task's scores that reach the cut-off, by class and segment."""
+_PERSON_SCORE = 0.2
+"""From this score on a photo may show a person, and stays out of reports whatever the cut-off is."""
+
 
 class Detection(Detects):
-    """A detection is a hit where its species is annotated, and a false alarm where that is known to be absent."""
+    """A detection is a hit where its species is annotated, and a false alarm where that is known to be absent.
+
+    A roll-up, such as a family, is no hit for a species. It is a false alarm only where nothing of that family is.
+    """
 
     reads_saved = SavedDetections
 
@@ -83,13 +94,15 @@ class Detection(Detects):
 
     def score(self, replies: Replies, resolutions: list[Row]) -> Scores:
         reported = self.reported()
-        found = self.matrix.detections({name: self.cut_offs[name] for name in reported})
+        # A photo with any report is not called blank, so its answer also keeps the classes that are not judged.
+        kept = self._allowed if self.tasks.modality == "image" else reported
+        found, people = self.matrix.detections({name: self.cut_offs[name] for name in kept}), self._people(replies)
         rows: list[Row] = []
         detections: list[Row] = []
         for task in self.tasks.tasks:
-            own = found.get(task.task_id, {})
+            own = self._with_coarse_hits(task, found.get(task.task_id, {}))
             judged = list(self._detection_rows(task, own))
-            rows.append(_task_row(task, own, judged))
+            rows.append({**_task_row(task, own, judged), **people.get(task.task_id, {})})
             detections += judged
         by_class = _counts_by_class(detections)
         counts = totals({"all": by_class})
@@ -103,6 +116,25 @@ class Detection(Detects):
             "class_balance": {name: each.sample_count for name, each in counts.items()},
         }
         return Scores(rows, species, summary, detections)
+
+    def _people(self, replies: Replies) -> dict[str, Row]:
+        """Returns the mark for `scores` of each photo or sequence that may show a person."""
+        if self.tasks.modality != "image":
+            return {}
+        classes = (name for name in self.matrix.names if self.lineages.kind(name) == "person")
+        seen = self.matrix.detections({name: min(self.cut_offs[name], _PERSON_SCORE) for name in classes})
+        by_id = self.tasks.by_id.items()
+        return {id: {SHOWS_PERSON: True} for id, task in by_id if id in seen or shows_person(task, replies.by_task[id])}
+
+    def _with_coarse_hits(self, task: Task, found: _Found) -> _Found:
+        """Reports a label above the species, such as `Bird`, where it is true and the model names anything within."""
+        present, lineages = grid.of(task).present, self.lineages
+        for label in lineages.coarse_labels.intersection(present):
+            within = [each for name, scores in found.items() if lineages.meets(name, label) for each in scores.items()]
+            met = {index: score for index, score in sorted(within) if index in present[label]}
+            if met:
+                found = {**found, label: {**found.get(label, {}), **met}}
+        return found
 
     @cached_property
     def hours(self) -> float | None:
@@ -178,28 +210,37 @@ class Detection(Detects):
         return [warning] if kept > needed else []
 
     def reported(self) -> set[str]:
+        return set(filter(self._is_judged, self._allowed))
+
+    @cached_property
+    def _allowed(self) -> set[str]:
+        """The classes that report anything, and that the model's species list and location let through."""
         matrix = self.matrix
+        listed = compress(matrix.names, self._deployment.reports(matrix.keys))
+        names = {name for name in listed if name in self.tasks.labels or _is_a_species(name)}
+        return names.difference(matrix.classes.get("shut_out", ()))
+
+    @cached_property
+    def _is_judged(self) -> Callable[[str], bool]:
+        """Tells whether the suite judges a class. It never judges one that claims nothing, such as `no cv result`."""
         ignored, annotated = _keys(self.tasks.ignored), _keys(self.tasks.annotated)
 
-        def is_judged(name: str, keys: set[str]) -> bool:
-            if name in self.tasks.labels:
-                return True
-            return _is_a_species(name) and (not annotated or not annotated.isdisjoint(keys))
+        def is_judged(name: str) -> bool:
+            keys = self.matrix.keys_of(name)
+            is_wanted = self.lineages.kind(name) != "unsure" and not (annotated and annotated.isdisjoint(keys))
+            return ignored.isdisjoint(keys) and (name in self.tasks.labels or is_wanted)
 
-        classes = zip(matrix.names, matrix.keys, self._deployment.reports(matrix.keys))
-        names = {
-            name for name, keys, listed in classes if listed and ignored.isdisjoint(keys) and is_judged(name, keys)
-        }
-        return names.difference(matrix.classes.get("shut_out", ()))
+        return cache(is_judged)
 
     def _ranked(self, name: str, is_reported: bool) -> Row:
         if not is_reported:
             return {"average_precision": None, "curve": None}
-        present, absent = self.matrix.sorted_scores(name)
+        excusing = [other for other in self.tasks.labels if other != name and self.lineages.excuses(name, other)]
+        present, absent = self.matrix.sorted_scores(name, self.matrix.without(excusing, name) if excusing else True)
         curve = curves.as_line(curves.curve_of(present, absent))
         return {"average_precision": average_precision(present, absent), "curve": curve}
 
-    def _detection_rows(self, task: Task, found: Mapping[str, Mapping[int, float]]) -> Iterator[Row]:
+    def _detection_rows(self, task: Task, found: _Found) -> Iterator[Row]:
         segments = grid.of(task)
         span = cache(segments.span)
         for name in sorted({*found, *segments.present}):
@@ -231,7 +272,20 @@ class Detection(Detects):
     def _false_alarms(self, segments: Segments, name: str, reported: frozenset[int]) -> frozenset[int]:
         if segments.is_partial:
             reported = segments.judged(self.matrix.keys_of(name), reported)
-        return reported.difference(segments.unsure, segments.present.get(name, ()))
+        wrong, lineages = reported.difference(segments.unsure, segments.present.get(name, ())), self.lineages
+        if not (wrong and self._is_judged(name)):
+            return frozenset()
+        if not (lineages.coarse_labels or lineages.is_roll_up(name)):
+            return wrong
+        return wrong.difference(*(at for truth, at in segments.present.items() if lineages.excuses(name, truth)))
+
+    def animals(self, *runs: Answers) -> list[Animals]:
+        names = {name for run in runs for heard in run.values() for name in heard}
+        if self.tasks.modality != "image" and not any(map(self.lineages.is_roll_up, names)):
+            return []
+        cases = _photo if self.tasks.modality == "image" else _segments
+        by_run = ([case for id, heard in run.items() for case in cases(self.tasks.by_id[id], heard)] for run in runs)
+        return [count_animals(each, self.lineages) for each in by_run]
 
     def answered(self, scores: Scores) -> Answered:
         classes = zip(self.matrix.classes["own_labels"], self.matrix.classes["classes"])
@@ -291,7 +345,7 @@ class Detection(Detects):
         return dict(sorted(found.items(), key=lambda entry: (-len(entry[1]), entry[0])))
 
 
-def _task_row(task: Task, found: Mapping[str, Mapping[int, float]], judged: list[Row]) -> Row:
+def _task_row(task: Task, found: _Found, judged: list[Row]) -> Row:
     """Returns a recording's row of `scores`. A segment is right if none of the set's species is wrong in it."""
     wrong = {row["start_s"] for row in judged if row["in_set"] and row["outcome"] in ("miss", "false_alarm")}
     return {
@@ -301,6 +355,20 @@ def _task_row(task: Task, found: Mapping[str, Mapping[int, float]], judged: list
         "heard": {name: grid.as_ranges(frozenset(scores)) for name, scores in sorted(found.items())},
         "right": grid.of(task).count - len(wrong),
     }
+
+
+def _photo(task: Task, heard: Mapping[str, str]) -> Iterator[Case]:
+    segments = grid.of(task)
+    is_blank = not (task.labelled or segments.is_partial)
+    yield Case(task, frozenset(segments.present), frozenset(heard), is_blank, is_called_blank=not heard)
+
+
+def _segments(task: Task, heard: Mapping[str, str]) -> Iterator[Case]:
+    """Yields each segment that holds a species."""
+    present, reported = grid.of(task).present, {name: grid.from_ranges(ranges) for name, ranges in heard.items()}
+    for index in set().union(*present.values()):
+        there, said = (frozenset(name for name, at in each.items() if index in at) for each in (present, reported))
+        yield Case(task, there, said)
 
 
 def _counts_by_class(detections: list[Row]) -> dict[str, Counts]:

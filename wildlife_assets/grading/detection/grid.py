@@ -19,7 +19,7 @@ from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.media.kinds import PHOTO_S
 from wildlife_assets.suites.dataset import Dataset, Item
-from wildlife_assets.suites.tasks import Sample, hashed_name
+from wildlife_assets.suites.tasks import Sample, hashed_name, left_out_of
 from wildlife_assets.taxonomy.keys import keys_of, name_key, parse_label
 
 _SEGMENT_S = 3.0
@@ -34,12 +34,13 @@ def segmented_tasks(dataset: Dataset, config: SuiteConfig, *, is_labelled: bool 
     ignored, annotated = _labels(config.ignore, dataset), _labels(config.annotated_species, dataset)
     dropped, wanted = _keys(ignored) | set(map(name_key, config.ignore)), _keys(annotated)
     species = {name for name, label in dataset.labels.items() if _is_judged(label, dropped, wanted)}
-    sample = Sample(dataset, config)
+    sample = Sample(dataset, config, per_sequence=_is_per_sequence(dataset, config, is_labelled))
     tasks = _tasks(sample, dataset, _Grid(dataset, config, species, is_labelled))
     present = {name for task in tasks for name in of(task).present}
     if is_labelled and not present:
         raise WildlifeError(
-            f"{dataset.source} has no annotated species to judge. Add some, or check `ignore`. {IF_UNLABELLED}"
+            f"{dataset.source} has no annotated species to judge.{left_out_of(dataset)} Add some, or check `ignore`. "
+            + IF_UNLABELLED
         )
 
     def truth(task: Task) -> object:
@@ -47,6 +48,19 @@ def segmented_tasks(dataset: Dataset, config: SuiteConfig, *, is_labelled: bool 
 
     frozen = sample.freeze(tasks, 0, truth, present)
     return replace(frozen, classes_available=len(present), ignored=tuple(ignored), annotated=tuple(annotated))
+
+
+def _is_per_sequence(dataset: Dataset, config: SuiteConfig, is_labelled: bool) -> bool:
+    """Sequences are the default where people labelled those, and where a person will be asked about them."""
+    has_sequences = any(item.sequence for item in dataset.items)
+    if config.per == "sequence" and not has_sequences:
+        raise WildlifeError(
+            f"{dataset.source} has no sequences of photos to judge. Give a manifest with a column `sequence`, in which "
+            "the frames of one burst have one value, or judge per photo."
+        )
+    if config.per:
+        return config.per == "sequence"
+    return dataset.has_sequence_labels if is_labelled else has_sequences
 
 
 def _labels(names: Iterable[str], dataset: Dataset) -> list[Label]:
@@ -67,7 +81,9 @@ def _tasks(sample: Sample, dataset: Dataset, grid: _Grid) -> list[Task]:
         seconds = durations[task.media[0]]
         problems += _past_the_end(item, seconds, dataset.grid_s)
         segments = grid.over(item, seconds)
-        tasks.append(replace(task, truth=", ".join(segments.present) or "nocall", segments=segments))
+        labelled = sorted({each.label for each in item.marks} - {""}) if dataset.modality == "image" else ()
+        truth = ", ".join(segments.present) or "nocall"
+        tasks.append(replace(task, truth=truth, segments=segments, labelled=tuple(labelled)))
     if problems:
         raise WildlifeError(
             listing("Annotations do not fit their audio. Check that each table is of this very file:", problems)

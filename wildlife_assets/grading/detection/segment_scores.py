@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -72,21 +72,29 @@ class SegmentScores:
         # These can be most of a run's memory. A buffer grows in place, where joining arrays would copy them all.
         types = {"segments": np.dtype(np.uint32), "classes": named.dtype, "scores": np.dtype(np.float32)}
         others = {name: bytearray() for name in types}
-        for task in self._tasks.tasks:
-            spans, windows, classes, scores = self._windows(replies.by_task[task.task_id])
-            for counts, index in grid.overlaps(grid.of(task), spans):
-                at, used, row = (
-                    (index + self._start[task.task_id]).astype(np.uint32)[windows],
-                    counts[windows],
-                    rows[classes],
-                )
-                inside, outside = used & (row >= 0), used & (row < 0)
-                np.maximum.at(dense.reshape(-1), row[inside] * dense.shape[1] + at[inside], scores[inside])
-                for name, values in (("segments", at), ("classes", named[classes]), ("scores", scores)):
-                    others[name] += values[outside].astype(types[name]).tobytes()
+        for at, classes, scores in self._placed(replies):
+            row = rows[classes]
+            inside = row >= 0
+            np.maximum.at(dense.reshape(-1), row[inside] * dense.shape[1] + at[inside], scores[inside])
+            for name, values in (("segments", at), ("classes", named[classes]), ("scores", scores)):
+                others[name] += values[~inside].astype(types[name]).tobytes()
         self._stored = {"dense": dense, **{name: np.frombuffer(others[name], types[name]) for name in types}}
         with self.path.open("wb") as file:  # the stage's stamp vouches for it
             np.savez(file, **self._stored)
+
+    def _placed(self, replies: Replies) -> Iterator[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]]:
+        """Yields the segment, the class and the value of every score, some at a time."""
+        inline = []
+        for task in self._tasks.tasks:
+            start, prediction = self._start[task.task_id], replies.by_task[task.task_id]
+            inline += [(start, self._numbers[line], score) for line, score in prediction.scores.items()]
+            if prediction.attachment:
+                spans, windows, classes, scores = self._windows(prediction)
+                for counts, index in grid.overlaps(grid.of(task), spans):
+                    used = counts[windows]
+                    yield (index + start).astype(np.uint32)[windows[used]], classes[used], scores[used]
+        at, classes, scores = np.array(inline, float).reshape(-1, 3).T
+        yield at.astype(np.uint32), classes.astype(np.intp), scores.astype(np.float32)
 
     def _windows(self, prediction: Prediction) -> list[NDArray[Any]]:
         path = self._run.attachment(prediction.attachment)
@@ -143,6 +151,11 @@ class SegmentScores:
             cells = [(self._row[name], index) for name, indices in segments.present.items() for index in indices]
             own[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
         return truth
+
+    def without(self, others: Iterable[str], unless: str) -> NDArray[np.bool_]:
+        """Masks the segments that hold one of the other species and not this one."""
+        has_other = (self._truth[[self._row[name] for name in others]] == 1).any(axis=0)
+        return np.asarray(~has_other | (self._truth[self._row[unless]] == 1))
 
     def sorted_scores(self, name: str, among: NDArray[np.bool_] | bool = True) -> tuple[Values, Values]:
         """Returns a species' scores where it is present, and where it is absent. `among` masks the segments."""

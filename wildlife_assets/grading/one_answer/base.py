@@ -12,6 +12,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.predictions import ANSWERED, Prediction
 from wildlife_assets.core.tasks import Task
+from wildlife_assets.grading.animals import SHOWS_PERSON, shows_person
 from wildlife_assets.grading.one_answer.levels import EXACT, NAMED_LEVELS, Graded, Resolved, grade
 from wildlife_assets.grading.one_answer.repeats import over_repeats
 from wildlife_assets.grading.one_answer.reviews import read_reviews
@@ -66,7 +67,7 @@ class OneAnswer(Grading):
 
     def _scores(self, replies: Replies, graded: list[Graded]) -> Scores:
         rows, levels, ranking = (
-            [each.row() for each in graded],
+            list(map(self._row, graded)),
             Counter(each.level for each in graded),
             self.run.ranking(),
         )
@@ -85,6 +86,12 @@ class OneAnswer(Grading):
             **self._figures(graded, counts),
         }
         return Scores(rows, species, summary)
+
+    def _row(self, graded: Graded) -> Row:
+        row = graded.row()
+        answers = (row[column] for column in ("predicted", "own_label", "answer"))
+        is_private = self.tasks.modality == "image" and shows_person(graded.task, graded.resolved.prediction, answers)
+        return {**row, SHOWS_PERSON: True} if is_private else row
 
     def _balanced_by(self, task: Task) -> str:
         return task.truth
@@ -108,9 +115,12 @@ class OneAnswer(Grading):
         for task, answer in ((self.tasks.by_id[id], answer) for id, answer in answers.items()):
             unit = units[task.unit]
             unit[task.truth][0 if answer == task.truth else 2] += 1
-            if answer not in (None, task.truth):
+            if answer not in (None, task.truth) and self._is_false_alarm(answer, task.truth):
                 unit[answer][1] += 1
         return {name: {species: Counts(*each) for species, each in unit.items()} for name, unit in units.items()}
+
+    def _is_false_alarm(self, answer: str, truth: str) -> bool:
+        return True
 
     def flips(self, before: Answers, after: Answers) -> list[Flip]:
         by_id = self.tasks.by_id

@@ -12,12 +12,14 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.core.labels import Taxon
 from wildlife_assets.core.predictions import Prediction
 from wildlife_assets.core.tasks import Task, TaskSet
+from wildlife_assets.grading.animals import Animals, Case, count_animals
 from wildlife_assets.grading.one_answer.base import OneAnswer, SavedSpecies
 from wildlife_assets.grading.one_answer.levels import Graded, Resolved, higher_ranks
 from wildlife_assets.grading.protocol import Answered, Scores
 from wildlife_assets.grading.replies import json_parser
 from wildlife_assets.grading.replies.reading import Reading
 from wildlife_assets.grading.saved import SavedAnswers
+from wildlife_assets.runs.baseline import Answers
 from wildlife_assets.runs.run import Replies
 from wildlife_assets.stats.metrics import Counts
 from wildlife_assets.suites import prompts
@@ -98,6 +100,20 @@ class Naming(OneAnswer):
     def _lineages(self) -> dict[str, Taxon]:
         bare = {name: Taxon(name, name, "species", name, None, None) for name in self.tasks.labels}
         return {**bare, **{task.truth: task.lineage for task in self.tasks.tasks if task.lineage}}
+
+    def _is_false_alarm(self, answer: str, truth: str) -> bool:
+        return not (answer in self.tasks.labels and self.lineages.excuses(answer, truth))
+
+    def animals(self, *runs: Answers) -> list[Animals]:
+        names = {name for run in runs for name in run.values() if name}
+        if self.tasks.modality != "image" and not any(map(self.lineages.is_roll_up, names)):
+            return []
+        return [count_animals([self._case(*each) for each in run.items()], self.lineages) for run in runs]
+
+    def _case(self, id: str, answer: str | None) -> Case:
+        task, is_photo = self.tasks.by_id[id], self.tasks.modality == "image"
+        are_blank = (is_photo and self.lineages.kind(name or "") == "blank" for name in (task.truth, answer))
+        return Case(task, frozenset([task.truth]), frozenset([answer] if answer else ()), *are_blank)
 
     def _figures(self, graded: list[Graded], counts: Mapping[str, Counts]) -> Row:
         return higher_ranks(graded) if self.tasks.taxonomy else {}

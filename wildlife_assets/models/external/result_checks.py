@@ -11,10 +11,11 @@ from typing import Callable, Optional
 import numpy as np
 
 from wildlife_assets.core.annotations import Segments
-from wildlife_assets.core.errors import WildlifeError, some
+from wildlife_assets.core.errors import NamesNoSpecies, WildlifeError, some
 from wildlife_assets.core.labels import Label
 from wildlife_assets.formats.results import Floats, ResultFile, Rows
-from wildlife_assets.taxonomy.keys import NO_SPECIES, name_key, parse_label
+from wildlife_assets.taxonomy.keys import name_key, parse_label
+from wildlife_assets.taxonomy.kinds import ANIMAL, kind_of
 
 SpeciesOf = Callable[[Label], Optional[Label]]
 """Gives the set's species that a model's label stands for."""
@@ -139,12 +140,11 @@ def _code_pattern(code: str) -> re.Pattern[str]:
     return re.compile(f"(?i){''.join(letters)}|{'.*'.join(letters[:-3])}.*\\b{''.join(letters[-3:])}")
 
 
-def refuse_boxes_for_species(source: str, species: Collection[Label], species_of: SpeciesOf) -> None:
+def refuse_boxes_for_species(source: str, species: Collection[Label]) -> None:
     """Fails if a detector, which names no species, is to be judged on a set of species."""
-    known = {species_of(Label(name)) for name in ("animal", "person", "human", "vehicle")}
-    others = sorted(each.name for each in species if each not in known and name_key(each.name) not in NO_SPECIES)
+    others = sorted(each.name for each in species if kind_of(each) == "animal" and name_key(each.name) != ANIMAL)
     if others:
-        raise WildlifeError(
+        raise NamesNoSpecies(
             f"{source} has a detector's boxes, which say only animal, person, vehicle or blank, but the set has "
-            f"{some(others, 3)}. Give a classifier's results, or a set with those four labels."
+            f"{some(others, 3)}. Give a classifier's results, or judge only those four with the task `animals`."
         )

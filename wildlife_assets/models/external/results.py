@@ -166,7 +166,7 @@ class ResultFiles(RowModel):
         reported = {label for entry in found.values() for label in entry.rows.reported()}
         checks.refuse_other_language(self.source, reported, species, self._species_of)
         if all(file.has_boxes_alone for file in files.values()):
-            checks.refuse_boxes_for_species(self.source, species, self._species_of)
+            checks.refuse_boxes_for_species(self.source, species)
         if not self._config.absent_is_silent:
             self._refuse_missing_windows(found)
         return found

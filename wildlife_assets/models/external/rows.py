@@ -21,7 +21,15 @@ from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Media, Task, TaskSet
 from wildlife_assets.formats.results import Floats, Rows
 from wildlife_assets.models.base import Answer
-from wildlife_assets.models.scoring import Scorer, Timing, Top, label_answer, ranked_figures, windows_answer
+from wildlife_assets.models.scoring import (
+    Scorer,
+    Timing,
+    Top,
+    label_answer,
+    ranked_figures,
+    scores_answer,
+    windows_answer,
+)
 
 _SLACK_S = 0.5
 _POINT_S = 0.001
@@ -70,14 +78,27 @@ class RowModel(Scorer):
             found = tuple(
                 rows._replace(scores=self._sensitivity.applied(self._shares(task, rows.scores))) for rows in found
             )
-        if task.segments:
+        if task.segments and self._tasks.modality == "image":
+            answer = scores_answer(self._of_frames(task, found), started, timings)
+        elif task.segments:
             answer = windows_answer(self._table(task, task.segments, found[0]), started, timings[0])
         else:
             answer = label_answer(task, [self._top(rows, task) for rows in found], started, timings)
-        boxes = self.boxes(task.media[0])
+        boxes = [{**box, "frame": frame} for frame, media in enumerate(task.media) for box in self.boxes(media)]
         if boxes:
             answer.fields["predictions"][0]["boxes"] = boxes
         return answer
+
+    def _of_frames(self, task: Task, frames: Sequence[Rows]) -> dict[str, float]:
+        """Returns each label's highest score in any frame."""
+        best: dict[str, float] = {}
+        for rows in frames:
+            for label, score in rows.pairs():
+                if not 0 <= score <= 1:
+                    self._shares(task, rows.scores)
+                if score > best.get(label.line, 0):
+                    best[label.line] = score
+        return best
 
     def _best(self, rows: Rows) -> dict[str, tuple[Label, float]]:
         """Returns each class's best label and score, the highest first, under the suite's name for the class."""
@@ -121,8 +142,8 @@ class RowModel(Scorer):
         return scores
 
     def _spans(self, task: Task, segments: Segments, given: Floats) -> Floats:
-        """Fits rows' times to their recording. A row with none, or of a photo, covers all of it."""
-        is_whole = np.isnan(given[:, :1]) | (self._tasks.modality == "image")
+        """Fits rows' times to their recording. A row with none covers all of it."""
+        is_whole = np.isnan(given[:, :1])
         starts, ends = np.where(is_whole, (0, segments.duration_s), given).T
         latest = starts.max(initial=0)
         if latest > segments.duration_s + _SLACK_S:
@@ -137,8 +158,8 @@ class RowModel(Scorer):
         labels, best = set[Label](), []
         is_detection = self._tasks.tasks[0].segments is not None
         with self.session():
-            for task in self._tasks.tasks:
-                rows, _ = self.rows(task.media[0])
+            for media in self._tasks.media if is_detection else (task.media[0] for task in self._tasks.tasks):
+                rows, _ = self.rows(media)
                 labels.update(rows.reported())
                 if not is_detection:
                     best.append({name: score for name, (_, score) in self._best(rows).items()})

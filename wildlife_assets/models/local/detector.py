@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import zipfile
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,12 @@ _MEMBERS = ("spans", "counts", "classes", "scores", "faint", "seconds")
 Arrays = dict[str, NDArray[Any]]
 
 
+def _as_windows(frames: Sequence[Arrays]) -> Arrays:
+    """Joins the frames of a sequence as windows that all span the same time, so that the highest score counts."""
+    numbered = [{**frame, "windows": frame["windows"] + number} for number, frame in enumerate(frames)]
+    return {name: np.concatenate([frame[name] for frame in numbered]) for name in frames[0]}
+
+
 class Detector(Classifier):
     """A detector's answer is a table: a span for each window, and (window, class, score) for what it heard there.
 
@@ -49,8 +56,9 @@ class Detector(Classifier):
 
     def ask(self, task: Task, stop: threading.Event) -> Answer:
         started = now()
-        kept, is_cached = self._kept(task.media[0], stop)
-        timing = Timing(float(kept.pop("seconds").sum()), is_cached)
+        files, are_cached = zip(*(self._kept(media, stop) for media in task.media))
+        kept = _as_windows(files) if files[1:] else files[0]
+        timing = Timing(float(kept.pop("seconds").sum()), all(are_cached))
         return windows_answer(self._as_deployed(kept), started, timing)
 
     def _as_deployed(self, kept: Arrays) -> Arrays:

@@ -20,6 +20,7 @@ from wildlife_assets.reports.site.render import render
 from wildlife_assets.reports.site.suite import Suite, grouped
 from wildlife_assets.stages.catalog import load_tasks
 from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.kinds import is_person
 from wildlife_assets.taxonomy.names import likely_matches
 from wildlife_assets.verdicts.evidence import in_turn
 
@@ -38,12 +39,15 @@ def files(suite: Suite, previews: Previews | None) -> Files:
     examples = _examples(suite, [row["task_id"] for row in unsolved], elsewhere)
     shown = sorted({*elsewhere, *queued, *examples})
     tasks = {row["task_id"]: row for row in suite.query("examples", task_ids=shown)} if shown else {}
-    media = _previews_of(list(tasks.values()), suite, previews) if previews else {}
+    people = {sha for task in filter(_shows_person, tasks.values()) for sha in task["media_sha256"]}
+    public = [task for task in tasks.values() if people.isdisjoint(task["media_sha256"])]
+    media = _previews_of(public, suite, previews) if previews else {}
     page = render(
         "mistakes",
         suite=suite,
         tasks=tasks,
         media=media,
+        people=people,
         with_media=previews is not None,
         behind=grouped(suite.broken, "task_id"),
         regressed=regressed,
@@ -59,6 +63,12 @@ def files(suite: Suite, previews: Previews | None) -> Files:
     )
     copies = {f"{suite.id}/_media/{path.name}": path.read_bytes() for path in chain.from_iterable(media.values())}
     return {**copies, f"{suite.id}/mistakes.html": page}
+
+
+def _shows_person(task: Row) -> bool:
+    """A run that an earlier release scored has only its labels and answers to tell by."""
+    names = [*task["truth"].split(", "), *(answer["predicted"] for answer in task["answers"])]
+    return task["modality"] == "image" and (task["shows_person"] or any(map(is_person, names)))
 
 
 def _behind_regressions(suite: Suite) -> list[str]:

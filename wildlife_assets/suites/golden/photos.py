@@ -23,15 +23,11 @@ def without_unjudged(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
     """Takes out the videos among photos, and the photos that nobody labelled. It also returns why, by path."""
     rows = manifest.table.records
     suffixes = {row["path"]: suffix_of(row["path"]) for row in rows}
-    reasons = dict.fromkeys(sorted(manifest.unlabelled), "photos that no person has labelled")
+    reasons = dict.fromkeys(sorted(manifest.unlabelled), "photos with no annotation by a person")
     if not PHOTO_SUFFIXES.isdisjoint(suffixes.values()):
         reasons.update((path, "videos") for path, suffix in suffixes.items() if suffix in VIDEO_SUFFIXES)
     kept = replace(manifest.table, records=[row for row in rows if row["path"] not in reasons])
     return replace(manifest, table=kept), reasons
-
-
-def is_labelled_by_sequence(table: Table) -> bool:
-    return "sequence_level" in table.columns and any(FLAGS.get(row["sequence_level"].lower()) for row in table.records)
 
 
 def add_cameras_and_sequences(dataset: Dataset, table: Table, place: GoldenLocation) -> None:
@@ -46,6 +42,7 @@ def add_cameras_and_sequences(dataset: Dataset, table: Table, place: GoldenLocat
     frames = _frames(dataset.items, {id: cell(row, "sequence") for id, row in rows.items()}, cameras)
     in_sequence = {item.id: item for name, items in frames.items() for item in _as_one_group(name, items)}
     dataset.items = [in_sequence.get(item.id, item) for item in dataset.items]
+    dataset.has_sequence_labels = any(FLAGS.get(rows[id]["sequence_level"].lower()) for id in in_sequence)
 
 
 def _frames(items: list[Item], sequences: dict[str, str], cameras: dict[str, str]) -> dict[str, list[Item]]:
@@ -86,4 +83,4 @@ def add_lineages(dataset: Dataset, table: Table) -> None:
 def _lineage(row: Record) -> dict[str, str]:
     rank = cell(row, "taxon_rank").lower()
     names = {each: cell(row, each).capitalize() for each in _LINEAGE if cell(row, each)}
-    return {"rank": rank if rank in (*_LINEAGE, "animal") else "species", **names}
+    return {"rank": rank, **names} if rank in (*_LINEAGE, "animal") else names

@@ -76,7 +76,7 @@ class _Reader:
         manifest = by_station or folders.species_folders(self._place, media, self._sources.why_none())
         names = {row["label"] for row in manifest.table.records}
         self._needs_detection(annotated.why_folders_are_not_naming(names, media.modality == "image"))
-        self._needs_detection(by_station and annotated.why_not_naming(by_station))
+        self._needs_detection(annotated.why_not_naming(by_station) if by_station else None)
         return self._listed(manifest, "the names of the folders")
 
     def _listed(self, manifest: Manifest, unstated: str) -> Dataset:
@@ -199,7 +199,8 @@ class _Reader:
 
     def _unused(self, dataset: Dataset) -> list[str]:
         used = [*(item.uri or item.path for item in dataset.items), *dataset.files, *self._sources.places]
-        known = {os.path.normpath(str(each)) for each in (*used, *map(self._place.beside, self._excluded))}
+        used += map(self._place.beside, (*self._excluded, *self._unjudged))
+        known = {os.path.normpath(str(each)) for each in used}
         try:
             return [name for name, at in self._place.everything().items() if os.path.normpath(at) not in known]
         except PermissionError:  # such as lost+found, which only a set with a manifest can have come this far with

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from itertools import islice
-from urllib.parse import quote
 
 from wildlife_assets.core.files import Row
 from wildlife_assets.gate.field.comparison import FieldComparison
 from wildlife_assets.gate.field.detections import Detection
+from wildlife_assets.gate.judge import Judgement
+from wildlife_assets.gate.matchup import Results
 from wildlife_assets.stats.field import GROUPS
 from wildlife_assets.stats.survey import Figure
+from wildlife_assets.verdicts.pictures import Pictures
 
 _EXAMPLES_A_GROUP = 3
 _SPECIES_WITH_EXAMPLES = 15
@@ -61,7 +63,7 @@ def verifications(field: FieldComparison) -> list[Row]:
     return sorted(rows, key=lambda row: (row["species"], row["task_id"], row["start_s"] or 0))
 
 
-def field_examples(field: FieldComparison) -> list[Row]:
+def field_examples(field: FieldComparison, pictures: Pictures) -> list[Row]:
     """Returns the rows of `field_examples`: a few lost and gained detections of the species that changed most."""
     rows = []
     changed = [figure for figure in by_change(field) if figure.lost + figure.gained]
@@ -74,7 +76,7 @@ def field_examples(field: FieldComparison) -> list[Row]:
                 detection = field.detections.find(int(draw.keys[at]), figure.species)
                 assert detection
                 more = {"present": draw.answers.get(at), "position": position, "of_group": len(draw.keys)}
-                rows.append({**_located(detection), **_shown(detection, field), **more})
+                rows.append({**_located(detection), **_shown(detection, field, pictures), **more})
     return rows
 
 
@@ -84,15 +86,15 @@ def _located(detection: Detection) -> Row:
     return {"species": detection.species, "change": detection.group, **place}
 
 
-def _shown(detection: Detection, field: FieldComparison) -> Row:
-    media = detection.task.media[0]
-    # Quoted, so that a file whose name is not UTF-8 can still be opened from the warehouse's row.
-    source = quote(media.source, "/: ", errors="surrogateescape")
+def _shown(detection: Detection, field: FieldComparison, pictures: Pictures) -> Row:
     name = field.short(detection.species)
-    return {"name": name, "modality": field.tasks.modality, "media": [[media.sha256, source, media.credit]]}
+    return {"name": name, "modality": field.tasks.modality, "media": pictures.of(detection.task)}
 
 
-def field_tables(field: FieldComparison | None) -> dict[str, list[Row]]:
+def field_tables(verdict: Judgement, results: Results | None) -> dict[str, list[Row]]:
     """Returns the rows of each table that is a field set's own."""
-    makers = {"field_changes": field_changes, "verifications": verifications, "field_examples": field_examples}
-    return {table: make(field) if field else [] for table, make in makers.items()}
+    field = verdict.unlabelled
+    if not (field and results):
+        return {"field_changes": [], "verifications": [], "field_examples": []}
+    examples = field_examples(field, Pictures(results, verdict.against))
+    return {"field_changes": field_changes(field), "verifications": verifications(field), "field_examples": examples}

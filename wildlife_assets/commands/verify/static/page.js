@@ -52,7 +52,8 @@ async function showQuestion(question) {
   clip.className = question.is_photo ? "photo" : "";
   if (!question.problem) await showClip(question);
   const article = /^([aeio]|u(?!ra))/i.test(question.name) && !/^eu/i.test(question.name) ? "an" : "a";
-  part("question").textContent = `Is there ${article} ${question.name} in this ${question.is_photo ? "photo" : "clip"}?`;
+  const where = question.frames > 1 ? `any of these ${question.frames} frames` : question.is_photo ? "this photo" : "this clip";
+  part("question").textContent = `Is there ${article} ${question.name} in ${where}?`;
   part("scientific").textContent = question.scientific && `${question.scientific}.`;
   part("replay").textContent = question.is_photo ? "Zoom" : "Play again";
   const slower = question.slowed > 1 ? ` It plays ${question.slowed} times slower.` : "";
