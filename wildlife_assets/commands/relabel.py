@@ -9,24 +9,31 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
-from wildlife_assets.config.suite import SuiteConfig
+from wildlife_assets.config.suite import FIELD, SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, either, listing, plural, some
 from wildlife_assets.core.files import editing, write_atomic
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.core.text import as_unicode
+from wildlife_assets.formats.camtrap_dp import CAMTRAP_DP
+from wildlife_assets.formats.coco import COCO
+from wildlife_assets.formats.manifests import Manifest
+from wildlife_assets.formats.photo_exports import TIMELAPSE, WILDLIFE_INSIGHTS
 from wildlife_assets.stages.catalog import detects, load_tasks
 from wildlife_assets.suites.checked import add_checked_labels, checked_labels, has_manifest
-from wildlife_assets.suites.golden.corrections import corrected, label_meant
-from wildlife_assets.suites.golden.folders import species_folders
+from wildlife_assets.suites.golden.corrections import NOTHING, corrected, label_meant
+from wildlife_assets.suites.golden.folders import species_folders, station_folders
 from wildlife_assets.suites.golden.listing import media_files
 from wildlife_assets.suites.golden.location import GoldenLocation
-from wildlife_assets.suites.golden.sources import find_sources
+from wildlife_assets.suites.golden.photos import without_unjudged
+from wildlife_assets.suites.golden.sources import CORRECTED, find_sources
 from wildlife_assets.tables.reader import Record, read_table
 from wildlife_assets.tables.spreadsheet import as_typed, is_formula
 from wildlife_assets.taxonomy.keys import name_key
 
+_EXPORTS = {each.name for each in (CAMTRAP_DP, COCO, TIMELAPSE, WILDLIFE_INSIGHTS)}
+"""The formats that belong to another tool, and so are never rewritten."""
 _DECISIONS = {
     "right": "right",
     **dict.fromkeys(("relabel", "relabelled", "relabeled"), "relabelled"),
@@ -46,10 +53,12 @@ class _Plan:
 def relabel(workspace: Workspace, suite_id: str, decisions: Path, *, in_place: bool) -> str:
     """Applies a file of decisions, all of them or none, and says what was done and what comes next."""
     config = workspace.suite(suite_id)
-    if detects(config.task) or config.task == "pairs":
-        raise WildlifeError(f"The task of {suite_id} is {config.task}. Decisions are for tasks of one file and label.")
     with _editing_labels(config, workspace):
         tasks = load_tasks(config, workspace)
+        if config.task in ("pairs", "animals", FIELD) or (detects(config.task) and tasks.modality == "audio"):
+            raise WildlifeError(
+                f"The task of {suite_id} is {config.task}. Decisions are for tasks of one file and label."
+            )
         plan = _plan(decisions, tasks)
         checked_labels(workspace, suite_id)  # a broken file must stop the command before anything is written
         is_stuck = plan.changes and not has_manifest(config)
@@ -90,14 +99,15 @@ def _cannot_apply(suite_id: str, plan: _Plan, decisions: Path) -> str:
 
 
 def _plan(decisions: Path, tasks: TaskSet) -> _Plan:
-    by_name, plan, problems = {as_unicode(task.name): task for task in tasks.tasks}, _Plan(), []
+    by_name, plan, problems = {as_unicode(each.name): task for task in tasks.tasks for each in task.media}, _Plan(), []
     seen: set[str] = set()
     for row in _decided(decisions, by_name):
         name = as_typed(row["path"])
         try:
-            if name in seen:
-                raise WildlifeError(f"{name} is decided twice. Delete one of the rows.")
-            seen.add(name)
+            decided = by_name[name].task_id if name in by_name else name
+            if decided in seen:
+                raise WildlifeError(f"{name}{' or its sequence' * tasks.per_sequence} is decided twice. Delete a row.")
+            seen.add(decided)
             _add(plan, row, name, by_name.get(name), tasks)
         except WildlifeError as error:
             problems.append(f"{row.place}: {error}")
@@ -134,7 +144,7 @@ def _add(plan: _Plan, row: Record, name: str, task: Task | None, tasks: TaskSet)
         plan.absent.append(name)
     elif task is None:
         raise WildlifeError(f"the suite has no file {name}. Mend the path or delete the row.")
-    elif row["sha256"] and row["sha256"].lower() != task.content:
+    elif row["sha256"] and row["sha256"].lower() not in task.content.split("+"):
         raise WildlifeError(f"{name} has changed since it was checked. Delete the row, and check it again.")
     else:
         _decide(plan, decision, row, name, task, tasks)
@@ -149,7 +159,7 @@ def _decide(plan: _Plan, decision: str, row: Record, name: str, task: Task, task
             f"{name} is now labelled {task.truth}, not {row['label']}. Delete the row, or check it again."
         )
     elif decision != "right":
-        plan.changes[name] = label
+        plan.changes.update({as_unicode(each.name): label for each in task.media})
     plan.counts[decision] += 1
     if decision != "left out":
         plan.checked.append({"path": name, "sha256": task.content, "label": label.name if label else task.truth})
@@ -169,12 +179,24 @@ def _rewrite(workspace: Workspace, config: SuiteConfig, tasks: TaskSet, plan: _P
     place = GoldenLocation(config.dataset.path or "", workspace)
     found = find_sources(place, config.dataset.exclude).manifests
     own = next(map(Path, found), None)
-    table = (next(iter(found.values())) if own else species_folders(place, media_files(place))).table
+    labels = next(iter(found.values())) if own else _of_folders(place)
+    if own and labels.account.format in _EXPORTS:
+        target = Path(place.beside("manifest.csv" if in_place else CORRECTED))
+        table = without_unjudged(labels)[0].table
+        _write(target, corrected(place, None, table, tasks, "species", plan.changes), may_replace=False)
+        is_read = in_place and not place.is_one_file
+        use = "The set is now read from it." if is_read else "To use it, give its path as `dataset.path`."
+        return [*_new_classes(plan, tasks), f"Wrote the plain manifest {target}. {own.name} is as it was. {use}"]
     manifest = own or Path(place.beside("manifest.csv"))
     target = manifest if in_place else _copy_of(manifest, place)
-    _write(target, corrected(place, own, table, tasks, config.attribute or "species", plan.changes), in_place)
+    _write(target, corrected(place, own, labels.table, tasks, config.attribute or "species", plan.changes), in_place)
     kept = "" if in_place else f" {manifest.name} is as it was: put the copy in its place, or pass --in-place."
     return [*_new_classes(plan, tasks), f"Wrote {target}.{kept}"]
+
+
+def _of_folders(place: GoldenLocation) -> Manifest:
+    media = media_files(place)
+    return station_folders(place, media) or species_folders(place, media)
 
 
 def _copy_of(manifest: Path, place: GoldenLocation) -> Path:
@@ -200,5 +222,7 @@ def _write(target: Path, content: bytes, may_replace: bool) -> None:
 
 
 def _new_classes(plan: _Plan, tasks: TaskSet) -> list[str]:
-    new = sorted({label.display for label in plan.changes.values() if label and label.name not in tasks.labels})
+    new = sorted(
+        {label.display for label in plan.changes.values() if label and label.name not in {*tasks.labels, NOTHING.name}}
+    )
     return [f"New to the set, so check the spelling: {some(new, 10)}."] if new else []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.untracked import make_untracked
-from wildlife_assets.demo import fauna, field, gate, listeners, soundscapes, traces
+from wildlife_assets.demo import camera_traps, fauna, field, gate, listeners, soundscapes, traces
 from wildlife_assets.demo.simulated import Simulated
 
 STORY = {
@@ -12,6 +12,7 @@ STORY = {
     soundscapes.NAMING_SUITE: f"those calls again, for {soundscapes.UPDATE}: {soundscapes.UPDATE_STORY}",
     soundscapes.SUITE: "the same birds in annotated soundscapes, where every detection counts",
     field.SUITE: "those soundscapes with no labels, where your own answers give the verdict",
+    camera_traps.SUITE: "drawn bursts of two camera traps, judged by the sequence from three models' result files",
     "demo-choice": "the same calls as multiple choice, for one of those models and two simulated chat models",
     "demo-traces": "drawings of the traces of 48 invented animals, for five simulated vision models",
 }
@@ -32,4 +33,5 @@ def write_demo(workspace: Workspace) -> dict[str, str]:
     ungated = listeners.write(workspace, "demo-choice", _LISTENERS)
     ungated += traces.write(workspace, "demo-traces", fauna.invent(8, 2, 3), 400, _VIEWERS)
     gated = {f"{gate.SUITE}/{model}": verdict for model, (verdict, _) in gate.MODELS.items()}
+    gated.update(camera_traps.write(workspace))
     return {**gated, **soundscapes.write(workspace), **field.write(workspace), **dict.fromkeys(ungated, "ungated")}

@@ -30,7 +30,8 @@ from wildlife_assets.stats import curves
 from wildlife_assets.stats.metrics import Counts, Tally, pooled, totals
 from wildlife_assets.stats.ranking import average_precision
 from wildlife_assets.suites.dataset import Dataset
-from wildlife_assets.taxonomy.keys import NO_SPECIES, keys_of, name_key, parse_label
+from wildlife_assets.taxonomy.keys import keys_of, parse_label
+from wildlife_assets.taxonomy.kinds import kind_of
 from wildlife_assets.taxonomy.spellings import is_negated
 
 _Found = Mapping[str, Mapping[int, float]]
@@ -217,7 +218,7 @@ class Detection(Detects):
         """The classes that report anything, and that the model's species list and location let through."""
         matrix = self.matrix
         listed = compress(matrix.names, self._deployment.reports(matrix.keys))
-        names = {name for name in listed if name in self.tasks.labels or _is_a_species(name)}
+        names = {name for name in listed if name in self.tasks.labels or _reports_something(name)}
         return names.difference(matrix.classes.get("shut_out", ()))
 
     @cached_property
@@ -380,6 +381,7 @@ def _keys(labels: Iterable[Label]) -> set[str]:
     return {key for label in labels for key in keys_of(label)}
 
 
-def _is_a_species(name: str) -> bool:
-    """Tells a class that reports something from one such as `blank` or `not_Blue Jay`."""
-    return name_key(parse_label(name).name) not in NO_SPECIES and not is_negated(parse_label(name))
+def _reports_something(name: str) -> bool:
+    """Tells a class that reports something, if only a doubt, from one such as `blank` or `not_Blue Jay`."""
+    label = parse_label(name)
+    return kind_of(label) == "unsure" or not (kind_of(label) == "blank" or is_negated(label))

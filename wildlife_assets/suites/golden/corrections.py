@@ -15,18 +15,24 @@ from wildlife_assets.core.text import as_unicode
 from wildlife_assets.formats.entry import InputFile
 from wildlife_assets.formats.manifests import SPECIES_COLUMNS, read_plain
 from wildlife_assets.suites.golden.location import GoldenLocation
-from wildlife_assets.suites.golden.rows import cell
+from wildlife_assets.suites.golden.photos import TAXON_COLUMNS
+from wildlife_assets.suites.golden.rows import cell, names_in
 from wildlife_assets.tables.editor import edited
 from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.tables.spreadsheet import csv_text
 from wildlife_assets.taxonomy.keys import BINOMIAL, parse_label
+from wildlife_assets.taxonomy.kinds import kind_of
 from wildlife_assets.taxonomy.names import LabelIndex
 
+NOTHING = Label("nocall")
+"""The label of a blank photo in detection. Its row has no name."""
 _DISPLAYED = re.compile(r"(.+?) *\(([A-Z][a-z]+(?: [a-z-]+){1,2})\)")
 
 
 def label_meant(text: str, tasks: TaskSet) -> Label:
     """Returns the set's class of that name, or else a new one. A page writes a species as `Common (Scientific)`."""
+    if tasks.tasks[0].segments and kind_of(Label(text)) == "blank":
+        return NOTHING
     shown = _DISPLAYED.fullmatch(text)
     typed = Label(shown[2], shown[2], shown[1]) if shown else parse_label(text)
     index = LabelIndex(tasks.labels.values(), tasks.synonyms)
@@ -61,19 +67,30 @@ def _edits(
 ) -> list[tuple[Record, dict[str, str] | None]]:
     """Returns each row with its new cells, or with None if it is to go."""
     ids = [as_unicode(place.locate(row["path"])[0]) for row in table.records]
-    truths = {as_unicode(task.name): task.truth for task in tasks.tasks}
-    judged = [(row, truths[id]) for id, row in zip(ids, table.records) if id in truths]
+    judged = _judged(table, ids, tasks)
     of_class = {truth: row for row, truth in judged}
     has_own_column = attribute in table.columns and attribute != "species"
     columns = [attribute] if has_own_column else _naming_columns(table, judged, tasks)
+    first_rows = dict(zip(reversed(ids), reversed(table.records)))
 
     def new_cells(id: str, row: Record) -> dict[str, str] | None:
         if id not in changes:
             return {}
         label = changes[id]
-        return None if label is None else _cells(label, columns, of_class.get(label.name), row)
+        if label is None or row is not first_rows[id]:  # a photo has a row for each species
+            return None
+        return dict.fromkeys(columns, "") if label == NOTHING else _cells(label, columns, of_class.get(label.name), row)
 
     return [(row, new_cells(id, row)) for id, row in zip(ids, table.records)]
+
+
+def _judged(table: Table, ids: Sequence[str], tasks: TaskSet) -> list[tuple[Record, str]]:
+    """Returns the rows of the tasks, each with its class. In detection a task may have several."""
+    if tasks.tasks[0].segments:
+        found = map(LabelIndex(tasks.labels.values(), tasks.synonyms).match, names_in(table, "The manifest"))
+        return [(row, label.name) for row, label in zip(table.records, found) if label]
+    truths = {as_unicode(task.name): task.truth for task in tasks.tasks}
+    return [(row, truths[id]) for id, row in zip(ids, table.records) if id in truths]
 
 
 def _rows_of(content: bytes, name: str) -> list[dict[str, str]]:
@@ -89,7 +106,8 @@ def _filled(cells: Mapping[str, str]) -> dict[str, str]:
 
 def _naming_columns(table: Table, judged: Sequence[tuple[Record, str]], tasks: TaskSet) -> list[str]:
     """Lists the columns that say which class a row is. `judged` has each row with its class."""
-    present = [column for column in SPECIES_COLUMNS if column in table.columns]
+    lineage = TAXON_COLUMNS if tasks.modality == "image" else ()
+    present = [column for column in (*SPECIES_COLUMNS, *lineage) if column in table.columns]
     others = {column for column in ("species", "label") if _is_shared(column, judged)}
     if any(_has_a_note(row, truth, tasks) for row, truth in judged):
         others.add("label")

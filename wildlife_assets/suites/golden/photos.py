@@ -17,6 +17,7 @@ from wildlife_assets.taxonomy.names import LabelIndex
 
 _CAMERA_COLUMNS = ("camera", "deployment", "deployment_id", "station")
 _LINEAGE = ("class", "order", "family", "genus")
+TAXON_COLUMNS = (*_LINEAGE, "taxon_rank")
 
 
 def without_unjudged(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
@@ -70,7 +71,7 @@ def _as_one_group(sequence: str, frames: list[Item]) -> Iterator[Item]:
 
 def add_lineages(dataset: Dataset, table: Table) -> None:
     """Notes each label's class, order, family and genus, and its `taxon_rank` if that is above the species."""
-    columns = [column for column in (*_LINEAGE, "taxon_rank") if column in table.columns]
+    columns = [column for column in TAXON_COLUMNS if column in table.columns]
     if not columns:
         return
     index = LabelIndex(dataset.labels.values(), dataset.synonyms)
