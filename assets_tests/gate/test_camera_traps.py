@@ -179,3 +179,11 @@ def test_a_field_set_asks_about_a_burst_once_and_shows_no_person():
     # A yes for the burst says nothing of its first frame.
     by_photo = ModelEvaluator(baseline="old.json", verifications="verified.csv", per="photo")
     assert not any(each.answers for each in by_photo.evaluate("new.json", "golden").per_species.values())
+
+
+def test_a_photo_that_is_cut_short_is_judged_with_a_warning():
+    pair([FOX, DEER], [FOX, DEER], [FOX, DEER])
+    cut = Path("golden", path_of(1, 0))
+    cut.write_bytes(cut.read_bytes()[:-6])
+    report = judged().report
+    assert report.passed and [warning.endswith(f"missing: {path_of(1, 0)}.") for warning in report.warnings] == [True]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from assets_tests.support.files import write
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.media import photo
 
@@ -47,6 +48,14 @@ def test_quality_falls_until_the_photo_fits(monkeypatch):
     assert len(photo.normalize(noise)) <= limit
 
 
-def test_a_cut_off_photo_is_refused():
+def test_a_jpeg_that_is_cut_short_keeps_the_rows_that_it_has():
+    whole = saved(Image.effect_noise((200, 200), 50), "JPEG")
+    cut = whole[: len(whole) * 3 // 4]
+    assert np.array_equal(*(np.asarray(photo.upright(data))[:100] for data in (whole, cut)))
+    files = {"whole": whole, "cut": cut, "padded": whole + bytes(100_000)}
+    assert [name for name, data in files.items() if photo.is_cut_short(write(f"{name}.jpg", data))] == ["cut"]
+
+
+def test_a_photo_with_no_pixels_is_refused():
     with pytest.raises(WildlifeError, match="corrupt"):
-        photo.normalize(saved(Image.effect_noise((200, 200), 50), "JPEG")[:2000])
+        photo.normalize(saved(Image.effect_noise((200, 200), 50), "JPEG")[:100])

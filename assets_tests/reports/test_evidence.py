@@ -42,7 +42,7 @@ def test_a_class_that_is_never_annotated_has_players_for_its_surest_detections()
     logits = LOGITS.copy()
     logits[[3, 14, 25, 36], 3] = [1, 4, 2, 3]
     verdict, results = judged(logits)
-    rows = unannotated_segments(results)
+    rows = unannotated_segments(results, None)
     assert [(row["task_id"], row["start_s"]) for row in rows] == [("1.wav", 12), ("3.wav", 18), ("2.wav", 15)]
     page = drawn(verdict, results)["outside"]
     assert page.count("<audio") == 3 and "reported 4 times" in page

@@ -44,7 +44,7 @@ class Prediction:
     boxes: Sequence[Row] = ()
     """Where in a photo the model saw something: `label`, `score`, and `box` as left, top, width and height, 0 to 1.
 
-    In a sequence, `frame` counts from 0.
+    In a sequence, a box of a later frame also has that `frame`, counted from 0.
     """
     scores: Mapping[str, float] = field(default_factory=dict)
     """In place of an attachment, by the model's own label: the few scores that it gave a photo or a sequence."""

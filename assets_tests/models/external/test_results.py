@@ -360,4 +360,4 @@ def test_boxes_alone_are_a_model_of_animals_and_people_but_not_of_species():
     assert ModelEvaluator(baseline=boxes).evaluate(boxes, "golden").overall_accuracy == 1
     photos(["red fox", "blank", "human"])
     with pytest.raises(WildlifeError, match="only animal, person, vehicle or blank, but the set has red fox"):
-        ModelEvaluator().evaluate(boxes, "golden")
+        ModelEvaluator(task="detection").evaluate(boxes, "golden")

@@ -130,7 +130,9 @@ def test_empty_frames_and_bursts_from_coco_are_judged_by_detection():
     }
     write("golden/coco.json", json.dumps(coco))
     configure(networks.linear_onnx("m/m.onnx", ["n", 2, 2, 3], by_colour(), np.zeros(3)), "detection")
-    assert evaluate("s/m").comparison.units == 4 and tasks_of("s").left_out == {"photos with no annotation": 1}
+    assert evaluate("s/m").comparison.units == 4 and tasks_of("s").left_out == {
+        "photos with no annotation by a person (5.png)": 1
+    }
     counts = {
         row["species"]: [row[c] for c in ("true_positives", "false_positives", "false_negatives")]
         for row in table("s/m", "species_metrics")

@@ -84,7 +84,11 @@ class RowModel(Scorer):
             answer = windows_answer(self._table(task, task.segments, found[0]), started, timings[0])
         else:
             answer = label_answer(task, [self._top(rows, task) for rows in found], started, timings)
-        boxes = [{**box, "frame": frame} for frame, media in enumerate(task.media) for box in self.boxes(media)]
+        later = enumerate(task.media[1:], start=1)
+        boxes = [
+            *self.boxes(task.media[0]),
+            *({**box, "frame": at} for at, media in later for box in self.boxes(media)),
+        ]
         if boxes:
             answer.fields["predictions"][0]["boxes"] = boxes
         return answer
