@@ -65,6 +65,16 @@ def sha256_file(path: Path | str) -> str:
     return digest
 
 
+def known_hash(path: str) -> str:
+    """Returns a file's hash if that needs no reading, and else an empty text."""
+    name = absolute(path)
+    known = known_hashes.get(name)
+    sys.audit(READ_EVENT, name)
+    with suppress(OSError, ValueError):
+        return known[1] if known and known[0] == file_stamp(name) else ""
+    return ""
+
+
 def absolute(path: Path | str) -> str:
     """Makes a path absolute. Unlike `abspath` it keeps `..`, which leads elsewhere after a symbolic link."""
     name = os.fspath(path)

@@ -95,6 +95,10 @@ def _of_boxes_alone(detections: Sequence[Row], names: Sequence[str], threshold: 
     return [(blank, max(score, threshold)), *guesses]
 
 
+_rows = lru_cache(maxsize=1 << 10)(Rows.of)
+"""Most photos are blanks with the same answer, and share its arrays."""
+
+
 class _Photos:
     """Gathers a file's answers, photo by photo."""
 
@@ -106,7 +110,7 @@ class _Photos:
         found = [Found(taxon.label, score) for taxon, score in guesses]
         if self._answers.setdefault(path, found) != found:
             raise WildlifeError(f"{self._name} has two different results for {path}. Keep one run's.")
-        self.result.rows[path] = Rows.of(found)
+        self.result.rows[path] = _rows(tuple(found))
         if boxes:
             self.result.boxes[path] = boxes
         for taxon, _ in guesses:

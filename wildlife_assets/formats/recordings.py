@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import defaultdict
+import sys
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from wildlife_assets.core.files import folded_path
@@ -29,30 +30,49 @@ class Match(NamedTuple):
     """What comes before those parts, in the given path and in the recording's."""
 
 
+class _File(NamedTuple):
+    path: str
+    parts: Parts
+    suffix: str
+
+
 class Recordings:
     """The paths of a set's files. Each method returns those that fit best, so several mean that it is ambiguous."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by_ending: dict[Parts, list[tuple[str, Parts, str]]] = defaultdict(list)
-        for path in paths:
-            parts, suffix = _split(path)
-            for length in range(1, len(parts) + 1):
-                self._by_ending[parts[-length:]].append((path, parts, suffix))
+        self._files = [_File(path, *_split(path)) for path in paths]
+        self._by_ending = cache(self._index)
+
+    def _index(self, length: int) -> dict[Parts, list[_File]]:
+        """Lists the files by the last so many parts of their paths. Most sets need only one or two lengths."""
+        found: dict[Parts, list[_File]] = {}
+        for file in self._files:
+            found.setdefault(file.parts[-length:], []).append(file)
+        return found
 
     def matches(self, given: str) -> list[Match]:
         """Finds the files whose paths share the longest ending with this one, and then the most other folders."""
         parts, suffix = _split(given)
-        for length in range(len(parts), 0, -1):
-            found = self._by_ending.get(parts[-length:], [])
-            of_its_type = [each for each in found if each[2] == suffix]
-            matches = [
-                Match(path, (length, own_suffix == suffix), (parts[:-length], own_parts[:-length]))
-                for path, own_parts, own_suffix in of_its_type or found
-            ]
-            if matches:
-                best = max(map(_likeness, matches))
-                return [match for match in matches if _likeness(match) == best]
-        return []
+        found, length = self._ending_like(parts)
+        matches = [
+            Match(file.path, (length, file.suffix == suffix), (parts[:-length], file.parts[:-length]))
+            for file in [each for each in found if each.suffix == suffix] or found
+        ]
+        best = max(map(_likeness, matches)) if matches[1:] else None
+        return [match for match in matches if best is None or _likeness(match) == best]
+
+    def _ending_like(self, parts: Parts) -> tuple[list[_File], int]:
+        found: list[_File] = []
+        for length in range(1, len(parts) + 1):
+            ending = parts[-length:]
+            if len(found) == 1:
+                longer = found if found[0].parts[-length:] == ending else None
+            else:
+                longer = self._by_ending(length).get(ending)
+            if not longer:
+                return found, length - 1
+            found = longer
+        return found, len(parts)
 
     def paired_with(self, table: str) -> list[Match]:
         """Finds the file whose name a table's own begins with, as in dawn.wav and dawn.Table.1.selections.txt."""
@@ -70,8 +90,8 @@ class Recordings:
     def starting_with(self, name: str) -> list[Match]:
         """Finds the files whose names go on after an underscore, as BirdCLEF's 7019_COR is 7019_COR_20190904.ogg."""
         start = folded_path(name) + "_"
-        names = [ending for ending in self._by_ending if len(ending) == 1 and ending[0].startswith(start)]
-        return [Match(path, (0, False), ((), parts[:-1])) for each in names for path, parts, _ in self._by_ending[each]]
+        found = (file for file in self._files if file.parts and file.parts[-1].startswith(start))
+        return [Match(file.path, (0, False), ((), file.parts[:-1])) for file in found]
 
 
 def is_elsewhere(match: Match, roots: Collection[tuple[Parts, Parts]]) -> bool:
@@ -93,7 +113,7 @@ def _split(path: str) -> tuple[Parts, str]:
     stem, suffix = posixpath.splitext(folded)
     if suffix not in _SUFFIXES:
         stem, suffix = folded, ""
-    return tuple(part for part in stem.split("/") if part not in ("", ".")), suffix
+    return tuple([sys.intern(part) for part in stem.split("/") if part not in ("", ".")]), suffix
 
 
 def _likeness(match: Match) -> int:

@@ -12,7 +12,7 @@ from typing import Any, Callable, TypeVar
 
 from wildlife_assets.core.errors import WildlifeError, listing, plural
 from wildlife_assets.core.files import Row, write_atomic
-from wildlife_assets.core.hashing import SHA256_PATTERN, file_stamp, sha256, sha256_file, sha256_json
+from wildlife_assets.core.hashing import SHA256_PATTERN, file_stamp, known_hash, sha256, sha256_file, sha256_json
 from wildlife_assets.core.pointers import awaits_dvc, refuse_pointer
 from wildlife_assets.core.pool import cores, each
 from wildlife_assets.core.reads import kept_hashes
@@ -71,16 +71,18 @@ class MediaStore:
             return sha256_json([[media.sha256, file_stamp(self._file(media))] for media in tasks.media])
         return None
 
-    def local_hashes(self, paths: Sequence[Path]) -> dict[Path, str]:
+    def local_hashes(self, paths: Sequence[str]) -> dict[str, str]:
         """Hashes files on every core, and keeps the hashes. A file that cannot be read gets an empty text."""
         hashes = dict.fromkeys(paths, "")
 
-        def learn(path: Path) -> None:
+        def learn(path: str) -> None:
             with suppress(OSError, ValueError):
                 hashes[path] = sha256_file(path)
 
         with kept_hashes(self._cache.parent):
-            each("Hashing", paths, learn, cores())
+            # A known file is only asked for its stamp, for which threads would wait on each other.
+            hashes.update(zip(paths, map(known_hash, paths)))
+            each("Hashing", [path for path in hashes if not hashes[path]], learn, cores())
         return hashes
 
     def durations(self, files: Sequence[Media]) -> dict[Media, float]:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Callable
 
-from wildlife_assets.config.model import ModelConfig, RecordedConfig
+from wildlife_assets.config.model import ModelConfig, RecordedConfig, ResultsConfig
 from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
@@ -53,6 +53,7 @@ class Evaluation:
     ) -> None:
         self.workspace, self.suite, self.config, self.folder = workspace, suite, model, folder
         self.media = MediaStore(workspace.cache / "media", s3_client)
+        self._is_tied_to_media = False
         self.on_start: Callable[[Run], None] = lambda run: None
         """Is told of the run that is about to be asked."""
         self.on_update: Callable[[Run, list[str]], None] = lambda run, stages: None
@@ -75,13 +76,15 @@ class Evaluation:
 
         A recorded run is shown no media. Files that have passed and are untouched since are checked only `again`.
         """
-        if isinstance(self.config, RecordedConfig):
+        # Result files are shown none either, so one look is enough to tie their answers to the files.
+        if isinstance(self.config, RecordedConfig) or (self._is_tied_to_media and not (again or decode)):
             return None
         stamp, passed = self.media.stamps(self.tasks), read_stamp(self.folder.parent, "cached_media")
-        if stamp and not again and passed in (f"{stamp} True", f"{stamp} {decode}"):
-            return None
-        files = self.media.prepare(self.tasks, decode=decode)
-        write_stamp(self.folder.parent, "cached_media", f"{stamp or self.media.stamps(self.tasks)} {decode}")
+        files = None
+        if again or not (stamp and passed in (f"{stamp} True", f"{stamp} {decode}")):
+            files = self.media.prepare(self.tasks, decode=decode)
+            write_stamp(self.folder.parent, "cached_media", f"{stamp or self.media.stamps(self.tasks)} {decode}")
+        self._is_tied_to_media = isinstance(self.config, ResultsConfig)
         return files
 
     @cached_property

@@ -63,8 +63,8 @@ def parse_label(text: str) -> Label:
 
 def _speciesnet_label(text: str) -> Label:
     *_, genus, epithet, common = map(str.strip, text.split(";"))
-    scientific = f"{genus} {epithet}".capitalize()
-    return Label(scientific, scientific, common) if genus and epithet else Label(common or genus)
+    scientific, is_a_species = f"{genus} {epithet}".capitalize(), genus and epithet and genus != "no cv result"
+    return Label(scientific, scientific, common) if is_a_species else Label(common or genus)
 
 
 def named(scientific: str, common: str, other: str = "", code: str = "") -> Label:

@@ -35,7 +35,7 @@ _GENUS = re.compile(r"(?i)([a-z]+) (species|spp?\.?)")
 def kind_of(label: Label) -> Kind:
     """`unsure` is an answer that claims nothing, such as SpeciesNet's `no cv result`."""
     key = name_key(label.name)
-    if key in _UNSURE:
+    if not _UNSURE.isdisjoint(keys_of(label)):
         return "unsure"
     if key in NO_SPECIES:
         return "blank"

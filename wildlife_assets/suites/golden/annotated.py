@@ -83,7 +83,10 @@ def _items(table: Table, names: Sequence[list[str]], place: GoldenLocation, from
         key = (row["path"], row["group"], row["secondary_labels"])
         if key not in ids:
             item = _with_row(items, row, place)
-            items[item.id], ids[key] = replace(item, not_heard=not_heard), item.id
+            items[item.id], ids[key] = (
+                item if not_heard == item.not_heard else replace(item, not_heard=not_heard),
+                item.id,
+            )
         found[ids[key]] += _annotations(row, heard, band)
     return [replace(item, annotations=tuple(found[id])) for id, item in items.items()]
 
@@ -98,6 +101,8 @@ def _with_row(items: Mapping[str, Item], row: Record, place: GoldenLocation) -> 
     """Returns a row's item, with what earlier rows said of the same file."""
     item = item_of(row, "", place)
     first = items.get(item.id, item)
+    if first is item and not row["secondary_labels"]:
+        return item
     also_heard = first.also_heard | set(split_names(cell(row, "secondary_labels")))
     return replace(first, also_heard=also_heard, group=first.group or item.group)
 
@@ -187,6 +192,6 @@ def _renamed(item: Item, today: Mapping[str, str]) -> Item:
         label=", ".join(sorted({each.label for each in annotations} - {""})) or "nocall",
         annotations=annotations,
         denied=item.denied and renamed(item.denied),
-        also_heard=frozenset(map(today.__getitem__, item.also_heard)),
-        not_heard=frozenset(map(today.__getitem__, item.not_heard)),
+        also_heard=item.also_heard and frozenset(map(today.__getitem__, item.also_heard)),
+        not_heard=item.not_heard and frozenset(map(today.__getitem__, item.not_heard)),
     )

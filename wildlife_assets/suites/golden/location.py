@@ -132,9 +132,8 @@ class GoldenLocation:
     def hashes_at(self, places: Sequence[str]) -> dict[str, str]:
         """Hashes local files and objects on S3. One that cannot be read gets an empty text."""
         remote = self.media.remote_hashes(list(filter(s3.is_uri, places)))
-        paths = {place: Path(place) for place in places if not s3.is_uri(place)}
-        local = self.media.local_hashes(list(paths.values()))
-        return {place: local[paths[place]] if place in paths else remote.get(place, "") for place in places}
+        local = self.media.local_hashes([place for place in places if not s3.is_uri(place)])
+        return {place: local.get(place) or remote.get(place, "") for place in places}
 
     def locate(self, given: str) -> tuple[str, str]:
         """Returns a row's id and source.

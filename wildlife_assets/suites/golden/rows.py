@@ -28,7 +28,8 @@ _NO_VALUE = {"na", "n/a", "#n/a", "nan", "null", "-", "#ref!", "#name?", "#value
 
 
 def cell(row: Record, column: str) -> str:
-    return "" if row[column].casefold() in _NO_VALUE else " ".join(as_typed(row[column]).split())
+    text = row.cells.get(column)
+    return "" if not text or text.casefold() in _NO_VALUE else " ".join(as_typed(text).split())
 
 
 def _name_column(table: Table, name: str) -> str:
