@@ -114,7 +114,7 @@ def test_animals_that_turn_into_blanks_block_although_no_species_falls_and_can_b
     assert [each.kind for each in run.verdict.findings if each.blocks] == ["animals_lost"]
     counts = {"baseline_blanks_removed": 1, "blanks_removed": 1, "baseline_animals_lost": 0, "animals_lost": 6}
     assert run.report.blanks == {"blanks": 2, "animals": 12, **counts}
-    assert "calls 6 of 12 photos with an animal blank, was 0" in run.report.summary
+    assert "takes 6 of 12 photos with an animal for blanks, was 0" in run.report.summary
     assert [row["answer"] for row in broken_segments(run.verdict, run.results)] == ["blank"] * 6
     assert judged(require_significance=True).report.verdict == "regressed"
     assert judged(reason="Nobody read those.").report.passed and judged().verdict.found("fall_accepted")

@@ -33,7 +33,7 @@ def sections(results: Results, judgement: Judgement) -> Iterator[Section]:
             ["Animals lost as blank", *(_cell(run.animals_lost) for run in runs)],
         ]
         legend = f"A {case} is called blank if a model reports nothing in it. People and vehicles are in neither row."
-        yield section("blanks", "Blanks", table([f"{case.title()}s", *roles], rows), legend, is_urgent=True)
+        yield section("blanks", "Blanks", table([f"{case.title()}s", *roles], rows), legend)
     if _has_ranks(runs):
         rows = [[_RANK_TITLES[rank], *(_cell(run.right_at[rank]) for run in runs)] for rank in REPORTED_RANKS]
         yield section("ranks", "Right at each rank", table(["Right about", *roles], rows), _on_roll_ups(runs))
@@ -64,7 +64,8 @@ def in_brief(results: Results, judgement: Judgement) -> list[str]:
         return "" if old is new else ", as before" if before == after else f", was {before.part:,}"
 
     lost, removed = new.animals_lost, new.blanks_removed
-    said = f"It calls {lost.part:,} of {plural(lost.total, case)} with an animal blank{was(old.animals_lost, lost)}."
+    with_animal = f"{plural(lost.total, case)} with an animal"
+    said = f"It takes {lost.part:,} of {with_animal} for blanks{was(old.animals_lost, lost)}."
     if removed.total:
         said += f" It removes {removed.part:,} of {plural(removed.total, 'blank')}{was(old.blanks_removed, removed)}."
     return [said]

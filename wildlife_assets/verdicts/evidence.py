@@ -130,7 +130,8 @@ def _instead(flip: Flip, results: Results) -> Row:
     if results.tasks.modality != "image" or not results.detects or flip.after:
         return {}
     labels = (results.tasks.labels.get(name) or parse_label(name) for name in results.sheet.answers[flip.task_id])
-    return {"answer": some([label.common or label.name for label in labels], 3) or "blank"} if flip.truth else {}
+    answer = some([label.common or label.name for label in labels], 3) or "blank"
+    return {"answer": answer, "score": None} if flip.truth else {}
 
 
 def _without(species: str, tasks: TaskSet) -> str:
