@@ -40,14 +40,14 @@ def path_of(visit, frame):
     return f"cam{visit % 2}/{visit:02}-{frame}.jpg"
 
 
-def bursts(visits=VISITS, frames=FRAMES, **columns):
+def bursts(visits=VISITS, frames=FRAMES, folder="golden", **columns):
     rows = [
         {"path": path_of(visit, frame), "label": name, "sequence": f"s{visit}", "camera": f"cam{visit % 2}", **columns}
         for visit, name in enumerate(visits)
         for frame in range(frames)
     ]
-    photos(*(row["path"] for row in rows))
-    return write_csv("golden/manifest.csv", rows)
+    photos(*(row["path"] for row in rows), folder=folder)
+    return write_csv(f"{folder}/manifest.csv", rows)
 
 
 def results(name, visits=VISITS, frames=FRAMES, missed=()):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from assets_tests.support import datasets, networks
+from assets_tests.support import cameras, datasets, networks
 from assets_tests.support.csi_suite import Traces, jpeg
 from assets_tests.support.files import write, write_csv
 from assets_tests.support.sounds import COMMON, CROW, JAY, RATE, WREN, wav
@@ -74,6 +74,7 @@ def fill():
         _results(results, logits)
     for number in range(4):
         write(f"photos/{('Canis latrans', 'Vulpes vulpes')[number // 3]}/{number}.jpg", jpeg(100 + number))
+    cameras.bursts(folder="traps"), cameras.results("old-speciesnet"), cameras.results("new-speciesnet", missed=[2])
     Path("datasets").mkdir()
     shutil.move(datasets.birdclef(species=4, each=2)["path"], "datasets/birdclef-2024")
     Traces(8, OFFICIAL_SUITE)

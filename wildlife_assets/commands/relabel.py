@@ -16,10 +16,8 @@ from wildlife_assets.core.files import editing, write_atomic
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.core.text import as_unicode
-from wildlife_assets.formats.camtrap_dp import CAMTRAP_DP
-from wildlife_assets.formats.coco import COCO
+from wildlife_assets.formats.known import CAMERA_TRAP_FORMATS
 from wildlife_assets.formats.manifests import Manifest
-from wildlife_assets.formats.photo_exports import TIMELAPSE, WILDLIFE_INSIGHTS
 from wildlife_assets.stages.catalog import detects, load_tasks
 from wildlife_assets.suites.checked import add_checked_labels, checked_labels, has_manifest
 from wildlife_assets.suites.golden.corrections import NOTHING, corrected, label_meant
@@ -32,7 +30,7 @@ from wildlife_assets.tables.reader import Record, read_table
 from wildlife_assets.tables.spreadsheet import as_typed, is_formula
 from wildlife_assets.taxonomy.keys import name_key
 
-_EXPORTS = {each.name for each in (CAMTRAP_DP, COCO, TIMELAPSE, WILDLIFE_INSIGHTS)}
+_EXPORTS = {each.name for each in CAMERA_TRAP_FORMATS}
 """The formats that belong to another tool, and so are never rewritten."""
 _DECISIONS = {
     "right": "right",
@@ -183,7 +181,9 @@ def _rewrite(workspace: Workspace, config: SuiteConfig, tasks: TaskSet, plan: _P
     if own and labels.account.format in _EXPORTS:
         target = Path(place.beside("manifest.csv" if in_place else CORRECTED))
         table = without_unjudged(labels)[0].table
-        _write(target, corrected(place, None, table, tasks, "species", plan.changes), may_replace=False)
+        if in_place and target.exists():
+            raise WildlifeError(f"{target} exists, but the suite reads {own.name}. Point it at one, or move the other.")
+        _write(target, corrected(place, None, table, tasks, "species", plan.changes), in_place)
         is_read = in_place and not place.is_one_file
         use = "The set is now read from it." if is_read else "To use it, give its path as `dataset.path`."
         return [*_new_classes(plan, tasks), f"Wrote the plain manifest {target}. {own.name} is as it was. {use}"]

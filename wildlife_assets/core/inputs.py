@@ -21,4 +21,4 @@ class InputRead:
     columns: Mapping[str, str] = field(default_factory=dict)
     """The column that was taken for each role, such as `label` or `score`."""
     transform: str = ""
-    """What was done to the scores, if anything."""
+    """What was done to the scores, or what else a reader should know of how it was read."""

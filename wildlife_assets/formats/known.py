@@ -29,11 +29,9 @@ LABEL_FORMATS: tuple[Format[AnnotationTable], ...] = (
 )
 """Tables of calls, whose recordings are found by name anywhere in the set's folder."""
 
+CAMERA_TRAP_FORMATS = (coco.COCO, camtrap_dp.CAMTRAP_DP, photo_exports.WILDLIFE_INSIGHTS, photo_exports.TIMELAPSE)
 MANIFEST_FORMATS: tuple[Format[Manifest], ...] = (
-    coco.COCO,
-    camtrap_dp.CAMTRAP_DP,
-    photo_exports.WILDLIFE_INSIGHTS,
-    photo_exports.TIMELAPSE,
+    *CAMERA_TRAP_FORMATS,
     manifests.BIRDCLEF_CLIPS,
     manifests.PLAIN_TABLE,
     manifests.FLAG_TABLE,

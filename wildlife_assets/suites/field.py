@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +12,8 @@ from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.tasks import TaskSet
-from wildlife_assets.formats.entry import InputFile
+from wildlife_assets.formats.entry import InputFile, own_signatures, recognise
+from wildlife_assets.formats.known import CAMERA_TRAP_FORMATS
 from wildlife_assets.formats.verifications import Verification, placed, read_verifications
 from wildlife_assets.suites.dataset import SPECIES, Dataset
 from wildlife_assets.suites.golden import listing, photos
@@ -24,6 +24,8 @@ from wildlife_assets.suites.golden.sources import read_manifest, table_given
 from wildlife_assets.tables.reader import Record, Table
 
 _FORMAT = "Field set; no labels are read"
+
+_OF_BURSTS = ("sequence", "camera")
 
 
 def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
@@ -59,8 +61,24 @@ def _found(place: GoldenLocation, dataset: Dataset, answers: Sequence[Path]) -> 
     dataset.left_out += media.left_out
     noun = "recording" if media.modality == "audio" else "photo"
     dataset.inputs.append(InputRead(place.name, _FORMAT, len(media.paths), noun))
-    rows = ({"path": path, "folder": posixpath.dirname(path).partition("/")[0]} for path in media.paths)
-    return Table(("path", "folder"), [Record(place.folder, row) for row in rows])
+    bursts = _bursts(place) if media.modality == "image" else {}
+    rows = [
+        {"path": path, "folder": path.rpartition("/")[0].partition("/")[0], **bursts.get(path, {})}
+        for path in media.paths
+    ]
+    return Table(("path", "folder", *(_OF_BURSTS if bursts else ())), [Record(place.folder, row) for row in rows])
+
+
+def _bursts(place: GoldenLocation) -> dict[str, dict[str, str]]:
+    """Returns each photo's sequence and camera, where the folder has another tool's export that gives those."""
+    for name in place.files():
+        if "/" not in name and name.lower().removesuffix(".gz").endswith((".csv", ".json")):
+            file = InputFile(place.local(place.beside(name)), place.beside(name))
+            found = recognise(file, own_signatures(CAMERA_TRAP_FORMATS, file))
+            if found:
+                rows = found.read().table.records
+                return {place.locate(row["path"])[0]: {each: row[each] for each in _OF_BURSTS} for row in rows}
+    return {}
 
 
 def answer_paths(config: SuiteConfig, workspace: Workspace) -> list[Path]:

@@ -152,3 +152,10 @@ def test_the_real_camtrapr_folder(real_data):
     counts = Counter(truths(str(real_data / "cameratraps/camtrapR"), task="naming").values())
     assert counts == {"PBE": 26, "TRA": 17, "MNE": 10, "EGY": 9, "VTA": 5, "UNID": 1}
     assert len(set(tasks_of("s").slices["camera"].values())) == 3 and list(tasks_of("s").left_out.values()) == [1]
+
+
+def test_a_field_set_takes_its_sequences_from_an_export_in_its_folder():
+    camtrap_dp()
+    write("golden/later.JPG", jpeg(9))
+    tasks = load({**GOLDEN, "kind": "field", "verifications": "verified.csv"})
+    assert [task.name for task in tasks.tasks] == ["later.JPG", "media/1.JPG + media/2.JPG", "media/3.JPG"]

@@ -38,9 +38,10 @@ def segmented_tasks(dataset: Dataset, config: SuiteConfig, *, is_labelled: bool 
     tasks = _tasks(sample, dataset, _Grid(dataset, config, species, is_labelled))
     present = {name for task in tasks for name in of(task).present}
     if is_labelled and not present:
+        read = "".join(f" It was read as {each.format}: {each.transform}." for each in dataset.inputs if each.transform)
         raise WildlifeError(
-            f"{dataset.source} has no annotated species to judge.{left_out_of(dataset)} Add some, or check `ignore`. "
-            + IF_UNLABELLED
+            f"{dataset.source} has no annotated species to judge. Add some, or check `ignore`.{read}"
+            f"{left_out_of(dataset)} {IF_UNLABELLED}"
         )
 
     def truth(task: Task) -> object:
