@@ -152,8 +152,7 @@ class ModelEvaluator:
                 _accept(results, setup, reason, accepted)
             if fit_to:
                 _fit(results, fit_to)
-            needs_no_baseline = save_to or (fit_to and not (s3.is_uri(baseline) or os.path.exists(baseline)))
-            only_saves = needs_no_baseline and not self.baseline and reason is None
+            only_saves = (save_to or _fits_alone(fit_to, baseline)) and not self.baseline and reason is None
             verdict = verdict_on(results, None if only_saves else setup, occasion)
             if save_to:
                 self._save(results, verdict, setup, save_to, is_accepting=reason is not None)
@@ -205,6 +204,11 @@ def _accept(results: Results, setup: GateSetup, reason: str, place: str) -> None
 
 def _several(given: Place | Sequence[Place] | None) -> list[Place]:
     return [given] if isinstance(given, (str, os.PathLike)) else list(given or ())
+
+
+def _fits_alone(fit_to: Place | None, baseline: str) -> bool:
+    """Tells whether cut-offs are fitted on a set that has no baseline. One that has is still gated."""
+    return bool(fit_to) and not (s3.is_uri(baseline) or os.path.exists(baseline))
 
 
 def _fit(results: Results, path: Place) -> None:

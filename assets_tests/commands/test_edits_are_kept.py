@@ -114,3 +114,8 @@ def test_every_recording_of_the_fit_is_remembered(recordings, rows):
     deployment = Deployment(write_csv("t.csv", [{"species": "", "min_confidence": "", "fitted_on": c} for c in cells]))
     assert all(deployment.was_fitted_on(set_of([number])) for number in range(0, recordings, recordings // 9))
     assert not deployment.was_fitted_on(set_of(range(recordings, 2 * recordings)))
+
+
+def test_an_empty_file_is_no_table_to_keep(fitted):
+    write(TABLE, "")
+    assert fit()[1] == fitted

@@ -72,8 +72,8 @@ def _heading(body: str) -> str:
 
 def _write_unless_edited(path: Path, body: str) -> None:
     with editing(path) as target:
-        heading, _, earlier = read_text(target).partition("\n") if target.exists() else (_heading(""), "", "")
-        if heading != _heading(earlier):
+        heading, _, earlier = (read_text(target) if target.exists() else "").partition("\n")
+        if (heading or earlier) and heading != _heading(earlier):
             raise WildlifeError(
                 f"{path} was edited, or not written by this command, and is not replaced. Give another --out."
             )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from wildlife_assets.commands.status import is_out_of_date
 from wildlife_assets.config.gate import Policy
 from wildlife_assets.config.model import RecordedConfig
+from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.ways_out import WayOut
@@ -36,11 +37,7 @@ from wildlife_assets.verdicts.verdict import Verdict
 
 def compare_runs(workspace: Workspace, old: str, new: str) -> tuple[Verdict, Results]:
     """Judges one stored run against another, on the present tasks and under the policy of the second one's suite."""
-    names = [name.partition("/")[0] for name in (new, old) if not workspace.path(name).exists()]
-    names += [part for name in (new, old) for part in workspace.path(name).parts[-3:-2] if part in workspace.suites.ids]
-    if not names:
-        raise WildlifeError("Give one of the two as SUITE/MODEL, so that the suite's tasks are known.")
-    suite = workspace.suite(names[0])
+    suite = _suite_of(workspace, [new, old])
     tasks = load_tasks(suite, workspace)
 
     def grading(name: str) -> Grading:
@@ -66,6 +63,15 @@ def compare_runs(workspace: Workspace, old: str, new: str) -> tuple[Verdict, Res
     setup = GateSetup(suite.gate or Policy(), old, lambda: baseline, mend, mend, accepted, across_prompts=True)
     setup = replace(setup, verifications=answer_paths(suite, workspace))
     return verdict_on(results, setup, Occasion(suite.id)), results
+
+
+def _suite_of(workspace: Workspace, runs: list[str]) -> SuiteConfig:
+    """Returns the suite of the first run that names one, by its key or else by its folder."""
+    ids = [name.partition("/")[0] for name in runs if not workspace.path(name).exists()]
+    ids += [part for name in runs for part in workspace.path(name).parts[-3:-2] if part in workspace.suites.ids]
+    if not ids:
+        raise WildlifeError("Give one of the two as SUITE/MODEL, so that the suite's tasks are known.")
+    return workspace.suite(ids[0])
 
 
 def _if_out_of_date(workspace: Workspace, name: str) -> str | None:

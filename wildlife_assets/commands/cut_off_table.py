@@ -49,7 +49,7 @@ def write_cut_offs(path: Path, fitted: list[Row], tasks: TaskSet) -> Written:
 
 
 def _earlier_table(path: Path) -> Table:
-    if not path.exists():
+    if not (path.exists() and path.stat().st_size):
         return Table((), [])
     with suppress(WildlifeError):
         table = read_table(path, ["species", "min_confidence", FITTED_ON])
@@ -62,11 +62,7 @@ def _earlier_table(path: Path) -> Table:
 
 def _merged(fitted: list[Row], earlier: list[Record], tasks: TaskSet, written: Written) -> list[Row]:
     """Returns the new table's rows, and notes in `written` what became of the earlier ones."""
-    species_by_key = {key: name for name, label in tasks.labels.items() for key in keys_of(label)}
-    by_species = defaultdict(list)
-    for row in earlier:
-        keys = [key for key in keys_of(parse_label(row["species"])) if key in species_by_key]
-        by_species[species_by_key[keys[0]] if keys else None].append(row)
+    by_species = _by_species(earlier, tasks)
     rows = []
     for new in fitted:
         if not any(map(_is_edited, by_species[new["species"]])):
@@ -74,6 +70,16 @@ def _merged(fitted: list[Row], earlier: list[Record], tasks: TaskSet, written: W
     left = chain.from_iterable(by_species.values())
     written.kept = [_cells(row) for row in left if _is_edited(row) or any(_added_cells(row).values())]
     return [*rows, *written.kept]
+
+
+def _by_species(rows: list[Record], tasks: TaskSet) -> dict[str | None, list[Record]]:
+    """Groups rows by the set's species that they name, by any of its names. The others are under None."""
+    species_by_key = {key: name for name, label in tasks.labels.items() for key in keys_of(label)}
+    groups = defaultdict(list)
+    for row in rows:
+        keys = [key for key in keys_of(parse_label(row["species"])) if key in species_by_key]
+        groups[species_by_key[keys[0]] if keys else None].append(row)
+    return groups
 
 
 def _is_edited(row: Record) -> bool:

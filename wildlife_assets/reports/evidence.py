@@ -112,6 +112,10 @@ def _marks(row: Row, curve: curves.Curve) -> list[Row]:
     for kind, cut_off in others:
         if cut_off in curve and curve[cut_off].true_positives:
             wanted.append((kind, cut_off, _point(curve[cut_off].recall, curve[cut_off].precision)))
+    return _labelled(wanted)
+
+
+def _labelled(wanted: list[tuple[str, float, tuple[float, float]]]) -> list[Row]:
     labels, marks = Labels(*_LABEL_SIZE), []
     for kind, cut_off, (x, y) in wanted:
         place = min(max(x, 7), 93), y - 5.5 if kind == "restores" or y > 88 else y + 9

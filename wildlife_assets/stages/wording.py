@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.files import Row
 from wildlife_assets.core.nesting import parse_json
 from wildlife_assets.core.tasks import Task, TaskSet
 from wildlife_assets.stages.reuse import PLACES
@@ -31,7 +32,7 @@ def _has_hashed_prompts(journal: Path, tasks: TaskSet) -> bool:
     system_prompt, _ = tasks.tasks[0].hashed_prompts or ("", "")
     with suppress(OSError, ValueError, KeyError, TypeError), journal.open("rb") as file:
         rows = map(parse_json, file)
-        first = next(rows, {})
+        first: Row = next(rows, {})
         if first["input"]["system_prompt"] != system_prompt:
             return False
         prompts = {task.content: task.hashed_prompts for task in tasks.tasks}

@@ -133,8 +133,8 @@ def test_a_changed_photo_is_not_shown_until_it_is_restored(own_demo):
     photo = own_demo.demo / "demo-traces/images" / name
     original = photo.read_bytes()
     write(photo, next(other for other in photo.parent.iterdir() if other != photo).read_bytes())
-    for folder in (own_demo.cache / "previews", own_demo.reports / "demo-traces/_media"):
-        (folder / name).unlink()
+    for copy in (*own_demo.cache.glob(f"previews/*/{name}"), own_demo.reports / "demo-traces/_media" / name):
+        copy.unlink()
     marts.write_report(own_demo)
     assert f"_media/{name}" not in text("demo-traces/mistakes.html") and "is not on the machine" in text(
         "demo-traces/mistakes.html"
