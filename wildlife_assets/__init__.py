@@ -1,4 +1,4 @@
-"""This package benchmarks models that name animals from photos or sound, and gates updates by each species' F1."""
+"""Benchmarks models that name animals from photos or sound, and gates updates by each species' F1."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

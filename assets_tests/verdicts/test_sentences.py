@@ -33,7 +33,7 @@ WORDED = {
     "from its best by more than 0.05 in all, for Blue Jay (1.000 to 0.800)": Finding(
         "slid_over_renewals", species=(JAY,), details={JAY: {"best_f1": 1, "f1": 0.8}}
     ),
-    "Too slow for Blue Jay (seconds 2.5).": Finding("too_slow", species=(JAY,), numbers={"seconds": 2.5}),
+    "Too loud for Blue Jay (seconds 2.5).": Finding("too_loud", species=(JAY,), numbers={"seconds": 2.5}),
 }
 
 

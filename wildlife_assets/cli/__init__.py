@@ -1,1 +1,1 @@
-"""This package holds the commands: their arguments, output and exit codes."""
+"""The commands: their arguments, output and exit codes."""

@@ -1,4 +1,4 @@
-"""This module words what `wildlife run` prints of a run's figures, of a dry run and of a trial."""
+"""Words what `wildlife run` prints of a run's figures, of a dry run and of a trial."""
 
 from __future__ import annotations
 

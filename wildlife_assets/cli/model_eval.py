@@ -81,6 +81,10 @@ def main(
         Optional[str], _text("INTEGER", "A species with fewer recordings does not block: 1, or 10 on a field set.")
     ] = None,
     min_accuracy: Annotated[Optional[str], _text("FLOAT", "A floor for overall accuracy.")] = None,
+    max_size_mb: Annotated[Optional[float], typer.Option(help="Block weights that are larger.")] = None,
+    max_slowdown: Annotated[
+        Optional[float], typer.Option(help="Block a model that takes more times as long as the baseline for a window.")
+    ] = None,
     synonyms: Annotated[
         Optional[str], _text("PATH", "Renames, splits and lumps; by default synonyms.csv beside the manifest.")
     ] = None,
@@ -96,6 +100,9 @@ def main(
     ] = None,
     fit_cut_offs: Annotated[
         Optional[str], _text("PATH", "Detection: fit a cut-off for each species, and write that table.")
+    ] = None,
+    baseline_min_confidence: Annotated[
+        Optional[str], _text("FLOAT|PATH", "The cut-off of a baseline that is weights or results; by default the same.")
     ] = None,
     species_list: Annotated[Optional[str], _text("PATH", "Detection: the classes that may be reported.")] = None,
     absent_is_silent: Annotated[
@@ -122,7 +129,7 @@ def main(
         outputs = Outputs(Path(model).name, threshold, output, json, comment_key or _key_of(dataset), github_comment)
         outputs.withdraw_earlier("The evaluation has not begun. Mend the command and run it again.")
         inputs = [model, baseline, save_baseline, synonyms, taxonomy, min_confidence, species_list, accepted]
-        outputs.refuse_overwriting(dataset, [*inputs, fit_cut_offs, *(verifications or [])])
+        outputs.refuse_overwriting(dataset, [*inputs, baseline_min_confidence, fit_cut_offs, *(verifications or [])])
         # First of all, so that no earlier `passed` outlives an attempt that is killed.
         outputs.withdraw()
         try:
@@ -144,6 +151,9 @@ def main(
                 max_cost=max_cost,
                 offline=offline,
                 verifications=verifications,
+                baseline_min_confidence=baseline_min_confidence,
+                max_size_mb=max_size_mb,
+                max_slowdown=max_slowdown,
                 **{**rules, "thresholds": _by_species(species_threshold or [])},  # type: ignore[arg-type]
             )
             save_to = Path(save_baseline).expanduser() if save_baseline else None

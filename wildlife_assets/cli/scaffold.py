@@ -1,4 +1,4 @@
-"""This module writes the files that `wildlife init` puts in a workspace."""
+"""Writes the files that `wildlife init` puts in a workspace."""
 
 from __future__ import annotations
 

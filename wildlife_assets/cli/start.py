@@ -1,4 +1,4 @@
-"""This module loads the graph's libraries for a command, without the garbage collector's cost."""
+"""Loads the graph's libraries for a command, without the garbage collector's cost."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module opens the workspace for `wildlife`, and finds the partitions that a `SUITE[/MODEL]` argument names."""
+"""Opens the workspace for `wildlife`, and finds the partitions that a `SUITE[/MODEL]` argument names."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module says what a run would ask and what that would cost. It calls no model, and changes no run."""
+"""Says what a run would ask and what that would cost. It calls no model, and changes no run."""
 
 from __future__ import annotations
 

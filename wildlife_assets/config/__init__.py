@@ -1,1 +1,1 @@
-"""This package reads suite, model and gate configs, and finds them in a workspace."""
+"""Reads suite, model and gate configs, and finds them in a workspace."""

@@ -1,4 +1,4 @@
-"""This module holds the defaults that a command's --help shows. It imports nothing, so that --help is quick."""
+"""The defaults that a command's --help shows. It imports nothing, so that --help is quick."""
 
 DEFAULT_THRESHOLD = 0.05
 ACCEPTED_FILE = "accepted.json"

@@ -1,4 +1,4 @@
-"""This module reads settings from the shell and from a workspace's .env file."""
+"""Reads settings from the shell and from a workspace's .env file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module holds the keys under a suite's `gate`, which are also the options of `orpheus-model-eval`."""
+"""The keys under a suite's `gate`, which are also the options of `orpheus-model-eval`."""
 
 from __future__ import annotations
 
@@ -43,6 +43,8 @@ class Policy(Config):
     require_significance: bool = False
     min_samples: int = Field(default=1, ge=0)
     min_accuracy: Optional[Share] = None
+    max_size_mb: Optional[float] = Field(default=None, gt=0, allow_inf_nan=False)
+    max_slowdown: Optional[float] = Field(default=None, gt=0, allow_inf_nan=False)
 
 
 class GateConfig(Policy):

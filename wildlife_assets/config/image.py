@@ -1,4 +1,4 @@
-"""This module holds the keys under a model's `image`, which say how a photo becomes its input."""
+"""The keys under a model's `image`, which say how a photo becomes its input."""
 
 from __future__ import annotations
 

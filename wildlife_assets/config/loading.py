@@ -1,4 +1,4 @@
-"""This module reads a YAML file into a config, with errors that name the key."""
+"""Reads a YAML file into a config, with errors that name the key."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module holds the keys that every model's YAML file has."""
+"""The keys that every model's YAML file has."""
 
 from __future__ import annotations
 

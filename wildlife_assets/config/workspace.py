@@ -1,4 +1,4 @@
-"""This module finds a user's configs and data, and the configs that ship with the package."""
+"""Finds a user's configs and data, and the configs that ship with the package."""
 
 from __future__ import annotations
 

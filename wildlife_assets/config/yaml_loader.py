@@ -1,4 +1,4 @@
-"""This module holds the loader of every YAML file, which bounds what a file's aliases and nesting can cost."""
+"""The loader of every YAML file, which bounds what a file's aliases and nesting can cost."""
 
 from __future__ import annotations
 

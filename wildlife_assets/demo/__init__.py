@@ -1,4 +1,4 @@
-"""This package writes synthetic suites and models under data/demo, where they run like any others."""
+"""Writes synthetic suites and models under data/demo, where they run like any others."""
 
 from __future__ import annotations
 

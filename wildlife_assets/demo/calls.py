@@ -1,4 +1,4 @@
-"""This module synthesizes the calls of five invented birds: pulsed, wavering tones in noise."""
+"""Synthesizes the calls of five invented birds: pulsed, wavering tones in noise."""
 
 from __future__ import annotations
 

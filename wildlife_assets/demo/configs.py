@@ -1,4 +1,4 @@
-"""This module writes the demo's configs."""
+"""Writes the demo's configs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module invents animals and their taxonomy, and draws their traces."""
+"""Invents animals and their taxonomy, and draws their traces."""
 
 from __future__ import annotations
 

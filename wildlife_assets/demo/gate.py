@@ -1,4 +1,4 @@
-"""This module makes a synthetic golden set and three small models. The gate passes one update and blocks another."""
+"""Makes a synthetic golden set and three small models. The gate passes one update and blocks another."""
 
 from __future__ import annotations
 

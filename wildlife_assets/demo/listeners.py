@@ -1,4 +1,4 @@
-"""This module offers the gate's recordings as multiple choice, to simulated models that state their confidence."""
+"""Offers the gate's recordings as multiple choice, to simulated models that state their confidence."""
 
 from __future__ import annotations
 

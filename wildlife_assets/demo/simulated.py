@@ -1,4 +1,4 @@
-"""This module simulates chat models as recorded runs. Their replies, prices and timings are drawn at random."""
+"""Simulates chat models as recorded runs. Their replies, prices and timings are drawn at random."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module makes synthetic soundscapes with Raven tables, and an update that passes naming but is blocked there."""
+"""Makes synthetic soundscapes with Raven tables, and an update that passes naming but is blocked there."""
 
 from __future__ import annotations
 

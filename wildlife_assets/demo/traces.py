@@ -1,4 +1,4 @@
-"""This module makes a suite of drawn traces in Wildlife CSI's format."""
+"""Makes a suite of drawn traces in Wildlife CSI's format."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module trains a small ONNX classifier: a filter bank, log energies and a ridge-regression head."""
+"""Trains a small ONNX classifier: a filter bank, log energies and a ridge-regression head."""
 
 from __future__ import annotations
 

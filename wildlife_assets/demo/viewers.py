@@ -1,4 +1,4 @@
-"""This module simulates vision models.
+"""Simulates vision models.
 
 Like real ones, they find the same tasks hard and favour the same look-alikes.
 """

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from wildlife_assets.config.gate import Policy
+from wildlife_assets.core.device import Device
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.inputs import InputRead
 from wildlife_assets.core.ways_out import WayOut
@@ -55,6 +56,7 @@ class Judgement:
     """In place of `comparison`, if the two runs were compared on a field set."""
     inputs: Sequence[InputRead] = ()
     """How the answers about a field set were read."""
+    device: Device | None = None
 
     @property
     def policy(self) -> Policy | None:
@@ -130,6 +132,7 @@ def _by_the_field_rules(matchup: FieldMatchup) -> Judgement:
         threshold=matchup.gate.policy.threshold,
         baseline=matchup.baseline.model,
         against=matchup.baseline,
+        device=matchup.gate.device,
         set_changes=matchup.carried.changes,
         judged=len(matchup.judged),
         unlabelled=matchup.field,
@@ -147,6 +150,7 @@ def _by_the_rules(matchup: Matchup) -> Judgement:
         comparison=matchup.comparison,
         flips=matchup.flips,
         against=matchup.baseline,
+        device=matchup.gate.device,
         diagnoses=matchup.diagnoses,
         set_changes=matchup.carried.changes,
         judged=len(matchup.after),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from wildlife_assets.config.gate import Policy
+from wildlife_assets.core.device import Device
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.labels import Label
 from wildlife_assets.core.tasks import TaskSet
@@ -64,6 +65,9 @@ class Gate:
     """A person's answers about a field set."""
     ask: WayOut | None = None
     """How to get more of those."""
+    device: Device = field(default_factory=Device)
+    lent_cut_offs: bool = False
+    """Whether the baseline was run at the update's own table of cut-offs."""
 
 
 def rules_kept(policy: Policy, acceptances: Sequence[Acceptance]) -> Row:

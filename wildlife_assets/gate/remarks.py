@@ -146,6 +146,19 @@ def _credited(matchup: Matchup, sheet: AnswerSheet, answers: Answers) -> list[Ro
     ]
 
 
+def inherited_settings(matchup: Pairing) -> Iterator[Finding]:
+    if matchup.candidate.inherited:
+        yield Finding(
+            "settings_inherited", details={key: matchup.candidate.setting(key) for key in matchup.candidate.inherited}
+        )
+
+
+def shared_cut_offs(matchup: Pairing) -> Iterator[Finding]:
+    """A table that was fitted for the update lowers a baseline that is run with it, which can hide a fall."""
+    if matchup.gate.lent_cut_offs and not matchup.is_itself:
+        yield Finding("cut_offs_lent", details={"table": matchup.baseline.setting("min_confidence")})
+
+
 def changed_settings(matchup: Pairing) -> Iterator[Finding]:
     """Finds what else has changed since the baseline, which a pull request could do in order to pass."""
     baseline = matchup.baseline

@@ -15,7 +15,7 @@ from wildlife_assets.gate.acceptance import ANIMALS_KEPT
 from wildlife_assets.gate.field import rules as field_rules
 from wildlife_assets.gate.field.matchup import FieldMatchup
 from wildlife_assets.gate.findings import Finding
-from wildlife_assets.gate.matchup import Matchup
+from wildlife_assets.gate.matchup import Matchup, Pairing
 from wildlife_assets.gate.remarks import species_of
 from wildlife_assets.stats.comparison import Comparison, exact
 from wildlife_assets.stats.noise import FEWEST_UNITS
@@ -66,6 +66,24 @@ def accuracy_reaches_its_floor(matchup: Matchup) -> Iterator[Finding]:
         yield Finding("below_the_floor", "blocks", numbers={"accuracy": float(accuracy), "floor": floor})
 
 
+def fits_in_size(matchup: Pairing) -> Iterator[Finding]:
+    most, size = matchup.gate.policy.max_size_mb, matchup.gate.device.model.size_mb
+    if most and size is None:
+        yield Finding("size_unknown", "undecided")
+    elif most and size and size > most:
+        yield Finding("too_large", "blocks", numbers={"size_mb": size, "most": most})
+
+
+def is_fast_enough(matchup: Pairing) -> Iterator[Finding]:
+    most, slowdown = matchup.gate.policy.max_slowdown, matchup.gate.device.slowdown
+    if not most or matchup.is_itself:
+        return
+    if slowdown is None:
+        yield Finding("speed_unknown", "undecided")
+    elif slowdown > most:
+        yield Finding("too_slow", "blocks", numbers={"slowdown": slowdown, "most": most})
+
+
 def could_have_failed(matchup: Matchup) -> Iterator[Finding]:
     """A gate that no model could fail on this set gives no pass."""
     comparison, least = matchup.comparison, matchup.policy.min_samples
@@ -104,6 +122,8 @@ RULES: list[Rule] = [
     animals_are_kept,
     no_collapse,
     accuracy_reaches_its_floor,
+    fits_in_size,
+    is_fast_enough,
     could_have_failed,
     no_mistakes_where_misread,
     remarks.improvements,
@@ -117,11 +137,15 @@ RULES: list[Rule] = [
     remarks.weak_evidence,
     remarks.caveats,
     remarks.credited_synonyms,
+    remarks.inherited_settings,
+    remarks.shared_cut_offs,
     remarks.changed_settings,
 ]
 
 FIELD_RULES: list[Callable[[FieldMatchup], Iterable[Finding]]] = [
     field_rules.nothing_is_worse,
+    fits_in_size,
+    is_fast_enough,
     field_rules.could_have_failed,
     field_rules.all_is_settled,
     field_rules.accepted_falls,
@@ -129,5 +153,7 @@ FIELD_RULES: list[Callable[[FieldMatchup], Iterable[Finding]]] = [
     field_rules.unused_answers,
     remarks.changed_set,
     remarks.caveats,
+    remarks.inherited_settings,
+    remarks.shared_cut_offs,
     remarks.changed_settings,
 ]

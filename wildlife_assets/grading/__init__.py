@@ -1,1 +1,1 @@
-"""This package holds the ways of grading. Each is one module behind the protocol in `protocol.py`."""
+"""The ways of grading. Each is one module behind the protocol in `protocol.py`."""

@@ -176,8 +176,8 @@ class Detects(Grading):
         """Returns the model's cut-off and species list, as a baseline keeps them. It fails if they cannot be read."""
 
     @abstractmethod
-    def deployment_files(self) -> dict[str, str]:
-        """Returns the name of the file behind each of those settings that has one."""
+    def deployment_files(self) -> Row:
+        """Returns, for those settings that come from files, each file's name and its lines, as a sheet's facts."""
 
     @abstractmethod
     def reported(self) -> set[str]:

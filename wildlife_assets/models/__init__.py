@@ -1,1 +1,1 @@
-"""This package holds the adapters that ask models: local classifiers, hosted chat models and recorded runs."""
+"""The adapters that ask models: local classifiers, hosted chat models and recorded runs."""

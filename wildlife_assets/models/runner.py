@@ -1,4 +1,4 @@
-"""This module is the one runner, which asks a model its tasks and has each reply journalled as it arrives."""
+"""The one runner, which asks a model its tasks and has each reply journalled as it arrives."""
 
 from __future__ import annotations
 

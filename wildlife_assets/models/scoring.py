@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wildlife_assets.config.model import ScoringConfig
+from wildlife_assets.core.device import Weights
 from wildlife_assets.core.errors import IF_UNLABELLED, WildlifeError
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256, sha256_json
@@ -57,6 +58,10 @@ class Scorer(ABC):
     @abstractmethod
     def facts(self) -> Row:
         """Returns what reports say of it: `file`, `sha256`, `bytes`, what it is fed, and any `warnings`."""
+
+    def weights(self) -> Weights | None:
+        """Returns its network, if it is one that runs here."""
+        return None
 
     def begin(self, *, is_fresh: bool) -> None:
         """Warns of any doubt about its input. A fresh run takes nothing from the cache."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from wildlife_assets.core.device import Weights
 from wildlife_assets.core.files import Row
 from wildlife_assets.core.hashing import sha256_json
 
@@ -64,6 +65,10 @@ class AnswerSheet:
     """The `policy`, and the hash of the `accepted` falls, at the time that it was saved as a baseline."""
     behind_best: Mapping[str, Row] = field(default_factory=dict)
     """For each species that an earlier baseline scored higher, this one's `f1` and the `best_f1` before it."""
+    inherited: Sequence[str] = ()
+    """The settings that the model took from the saved baseline. It is not saved."""
+    weights: Weights | None = field(default=None, compare=False, repr=False)
+    """Set while the model is at hand as a network, which a saved baseline's is not."""
 
     @property
     def failures(self) -> Row:

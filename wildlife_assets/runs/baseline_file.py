@@ -86,6 +86,13 @@ def saved_baseline(path: Path) -> AnswerSheet:
         raise
 
 
+def baseline_if_readable(path: Path) -> AnswerSheet | None:
+    """Returns a saved baseline for a look ahead. The gate itself says what is wrong with one."""
+    with suppress(WildlifeError):
+        return saved_baseline(path)
+    return None
+
+
 def _read(path: Path) -> AnswerSheet:
     saved = read_json(path, partial(read_text, limit=BASELINE_BYTES))
     version = saved.get("format_version")

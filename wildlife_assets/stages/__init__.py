@@ -1,1 +1,1 @@
-"""This package takes one model on one suite through the stages, from its predictions to its stored verdict."""
+"""Takes one model on one suite through the stages, from its predictions to its stored verdict."""

@@ -23,14 +23,15 @@ from wildlife_assets.media.store import BadMedia, MediaStore
 from wildlife_assets.models.base import Model, Ranker
 from wildlife_assets.models.external.recorded import RecordedRun
 from wildlife_assets.models.scoring import Scorer
-from wildlife_assets.runs.baseline import is_decoded_here
+from wildlife_assets.runs.baseline import AnswerSheet, is_decoded_here
 from wildlife_assets.runs.cap import RAISE_THE_CAP, keep_cap
 from wildlife_assets.runs.run import Run, identity_of
 from wildlife_assets.runs.tables import read_stamp, write_stamp, write_table
-from wildlife_assets.stages.catalog import grading_of, load_tasks, open_model
+from wildlife_assets.stages.catalog import detects, grading_of, load_tasks, open_model
 from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.fresh import age_caveats, is_unfinished, let_go
 from wildlife_assets.stages.hearing import media_facts
+from wildlife_assets.stages.inherited import inherited
 from wildlife_assets.stages.predict import Progress, RunOptions, predict, replay, stopped_at_cap
 from wildlife_assets.stages.reuse import EarlierReplies
 from wildlife_assets.stages.sheets import results_of
@@ -54,10 +55,16 @@ class Evaluation:
         self.workspace, self.suite, self.config, self.folder = workspace, suite, model, folder
         self.media = MediaStore(workspace.cache / "media", s3_client)
         self._is_tied_to_media = False
+        self._inherited: list[str] = []
         self.on_start: Callable[[Run], None] = lambda run: None
         """Is told of the run that is about to be asked."""
         self.on_update: Callable[[Run, list[str]], None] = lambda run, stages: None
         """Is told whenever a run's stages have been brought up to date, and which of them had to run."""
+
+    def inherit_from(self, baseline: AnswerSheet | None) -> None:
+        """Deploys the model at a saved baseline's cut-off and species list, unless it states its own."""
+        taken = inherited(self.config, baseline, self.workspace.cache) if detects(self.suite.task) else {}
+        self.config, self._inherited = self.config.model_copy(update=taken), sorted(taken)
 
     @cached_property
     def tasks(self) -> TaskSet:
@@ -229,4 +236,8 @@ class Evaluation:
         results = results_of(grading, self.config.id, {**facts, **media_facts(self.tasks, model.settings, self.media)})
         # The endpoint is no part of a run's identity, so that a run can be resumed on another host.
         endpoint = model.settings.get("endpoint")
-        return replace(results, sheet=replace(results.sheet, moved=bool(endpoint and run.endpoints() - {endpoint})))
+        moved, weights = (
+            bool(endpoint and run.endpoints() - {endpoint}),
+            model.weights() if isinstance(model, Scorer) else None,
+        )
+        return replace(results, sheet=replace(results.sheet, moved=moved, weights=weights, inherited=self._inherited))

@@ -1,4 +1,4 @@
-"""This module decides whether `--fresh` begins a new run, or goes on with the one that the same command began.
+"""Decides whether `--fresh` begins a new run, or goes on with the one that the same command began.
 
 Replies count as fresh for twelve hours. Older ones say nothing of today's model.
 """

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Callable
 
 from wildlife_assets.config.gate import Policy
+from wildlife_assets.core.device import Device, Footprint
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import editing, now
 from wildlife_assets.core.progress import log
@@ -30,6 +31,7 @@ from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.sentences import sentence
 from wildlife_assets.verdicts.verdict import Verdict, worded
 
+_TINY_MB = 1
 _SAID_OF_A_NEW_BASELINE = ("species_too_low", "slid_over_renewals")
 
 
@@ -48,6 +50,7 @@ class GateSetup:
     across_prompts: bool = False
     verifications: Sequence[Path] = ()
     """Where a field set's answers are, or will be."""
+    lent_cut_offs: bool = False
 
     def gate_for(self, results: Results) -> Gate:
         """Gets all that the gate needs. It fails only if the accepted falls or the answers cannot be read."""
@@ -63,6 +66,8 @@ class GateSetup:
             self.across_prompts,
             verified,
             WayOut("verify", self.mend_run.key),
+            _device(results.sheet, baseline, self.policy) if isinstance(baseline, AnswerSheet) else Device(),
+            self.lent_cut_offs,
         )
 
     def _baseline_for(self, candidate: AnswerSheet) -> AnswerSheet | Finding:
@@ -73,6 +78,18 @@ class GateSetup:
             return self.load_baseline()
         except WildlifeError as error:
             return Finding("baseline_unreadable", details={"problem": str(error)})
+
+
+def _device(candidate: AnswerSheet, baseline: AnswerSheet, policy: Policy) -> Device:
+    """Times the two networks if both are at hand. Tiny ones fit any device, so they are timed only for a budget."""
+    old, new = baseline.weights, candidate.weights
+    if old and new and old.key != new.key and (policy.max_slowdown or max(old.size_mb, new.size_mb) >= _TINY_MB):
+        from wildlife_assets.models.local.stopwatch import side_by_side
+
+        return side_by_side(old, new)
+    saved_size = baseline.facts["bytes"] / 1e6 if "labels_sha256" in baseline.facts else None
+    is_same = old and new and old.key == new.key
+    return Device(Footprint(saved_size), Footprint(new.size_mb if new else None), 1.0 if is_same else None)
 
 
 def verdict_on(results: Results, setup: GateSetup | None, occasion: Occasion) -> Verdict:

@@ -21,9 +21,10 @@ from wildlife_assets.gate.matchup import Results
 from wildlife_assets.grading.protocol import Grading
 from wildlife_assets.runs.accepted import accepted_path
 from wildlife_assets.runs.baseline import AnswerSheet
-from wildlife_assets.runs.baseline_file import saved_baseline
+from wildlife_assets.runs.baseline_file import baseline_if_readable, saved_baseline
 from wildlife_assets.runs.run import Run
 from wildlife_assets.runs.tables import STAGES, current_run, set_current_run, table_path, write_table
+from wildlife_assets.stages.catalog import detects
 from wildlife_assets.stages.chain import Chain
 from wildlife_assets.stages.evaluation import Evaluation
 from wildlife_assets.stages.fresh import Round
@@ -49,6 +50,10 @@ class Partition(VerdictStore):
     def evaluation(self) -> Evaluation:
         suite, model = self.workspace.suite(self.suite_id), self.workspace.model(self.model_id)
         evaluation = Evaluation(self.workspace, suite, model, self.folder, self.s3_client)
+        saved = suite.gate and suite.gate.baseline_file(self.model_id)
+        evaluation.inherit_from(
+            baseline_if_readable(self.workspace.path(saved)) if saved and detects(suite.task) else None
+        )
         evaluation.on_start, evaluation.on_update = self._make_current, self._announce
         return evaluation
 

@@ -1,4 +1,4 @@
-"""This module finds the replies that a workspace has already paid for, so that a run need not buy them again.
+"""Finds the replies that a workspace has already paid for, so that a run need not buy them again.
 
 It reads the other runs' journals, so there is no cache to lose or to fall out of step.
 """

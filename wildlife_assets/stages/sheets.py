@@ -81,7 +81,7 @@ def _facts_of_grading(grading: Grading, facts: Row) -> Row:
     if isinstance(grading, Detects):
         found["caveats"] += grading.caveats()
         found["unreported"] = sorted(grading.tasks.labels.keys() - grading.reported())
-        found["setting_files"] = grading.deployment_files()
+        found.update(grading.deployment_files())
         found["fitted_here"] = grading.was_fitted_here()
     return {key: value for key, value in found.items() if value}
 

@@ -1,1 +1,1 @@
-"""This package computes the metrics, the gate and its noise test, from counts alone."""
+"""Computes the metrics, the gate and its noise test, from counts alone."""

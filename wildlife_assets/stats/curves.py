@@ -1,4 +1,4 @@
-"""This module counts a species' hits and false alarms at every cut-off, and reads cut-offs off that curve."""
+"""Counts a species' hits and false alarms at every cut-off, and reads cut-offs off that curve."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module is a paired permutation test of every species' F1 at once.
+"""A paired permutation test of every species' F1 at once.
 
 If two runs are equally good, it is chance which of them gave which counts for a unit. So the test swaps their
 counts, unit by unit, and looks at the falls that this alone produces.
@@ -32,7 +32,7 @@ Trips = Callable[[Floats, Floats], NDArray[np.bool_]]
 
 @dataclass(frozen=True)
 class Noise:
-    """This is what the swaps showed: each species' p-value, and how often chance trips the gate."""
+    """What the swaps showed: each species' p-value, and how often chance trips the gate."""
 
     p_values: dict[str, float]
     overall_p_value: float

@@ -1,4 +1,4 @@
-"""This module tests whether two models that answered the same tasks differ by more than noise."""
+"""Tests whether two models that answered the same tasks differ by more than noise."""
 
 from __future__ import annotations
 

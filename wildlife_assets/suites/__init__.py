@@ -1,1 +1,1 @@
-"""This package reads datasets, samples them and freezes their tasks."""
+"""Reads datasets, samples them and freezes their tasks."""

@@ -1,1 +1,1 @@
-"""This package reads tables as people save them, and writes CSV and Markdown in which text stays text."""
+"""Reads tables as people save them, and writes CSV and Markdown in which text stays text."""

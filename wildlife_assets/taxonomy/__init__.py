@@ -1,1 +1,1 @@
-"""This package matches a name to a species, by a suite's own labels, a synonym file or eBird."""
+"""Matches a name to a species, by a suite's own labels, a synonym file or eBird."""

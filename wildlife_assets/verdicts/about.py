@@ -121,7 +121,11 @@ def rule_in_words(policy: Policy, judges_precision: bool) -> str:
         rules.append(f"a species needs {policy.min_samples} cases to block")
     if policy.min_accuracy is not None:
         rules.append(f"accuracy must reach {policy.min_accuracy:.1%}")
-    return "; ".join(rules)
+    budgets = {
+        "the weights may take {:g} MB": policy.max_size_mb,
+        "a window may take {:g} times as long": policy.max_slowdown,
+    }
+    return "; ".join([*rules, *(words.format(most) for words, most in budgets.items() if most)])
 
 
 def how_inputs_were_read(results: Results, judgement: Judgement) -> Iterator[Section]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
+from wildlife_assets.core.device import Device
 from wildlife_assets.core.errors import plural
 from wildlife_assets.core.files import Row
 from wildlife_assets.gate.judge import Judgement
@@ -58,11 +59,21 @@ def models(results: Results, judgement: Judgement) -> Section:
     described = [_described(sheet) for sheet in sheets.values()]
     facts = {name: [each[name] for each in described] for name in described[0]}
     rows = {"Model": facts.pop("Model"), **_overall(results, judgement.comparison), **facts}
+    rows.update(_timed(judgement.device))
     blocks = [table(["", *sheets], ([name, *cells] for name, cells in rows.items() if any(cells)))]
     judged = judgement.judged or 0
     if 0 < judged < len(results.tasks.tasks):
         blocks.append(f"Both models' figures are of the {plural(judged, results.grading.noun)} that both answered.")
     return section("models", "The models", *blocks)
+
+
+def _timed(device: Device | None) -> dict[str, list[str]]:
+    if not (device and device.model.window_ms):
+        return {}
+    both = device.baseline, device.model
+    old, new = (f"{each.window_ms:.3g} ms" for each in both)
+    memory = [f"{each.peak_mb:,.0f} MB" if each.peak_mb else "" for each in both]
+    return {"Time for a window": [old, f"{new} ({device.slowdown:g} times)"], "Peak memory": memory}
 
 
 def _overall(results: Results, comparison: Comparison | None) -> dict[str, list[str]]:

@@ -112,6 +112,8 @@ class EvaluationReport:
     slices: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """The doubts about what the models were fed."""
+    device: Optional[dict[str, Any]] = None
+    """`size_mb`, `window_ms` and `peak_mb` of the `baseline` and of the `model`, and the `slowdown`."""
     questions: list[dict[str, Any]] = field(default_factory=list)
     """On a field set, the next segments to verify: `path`, `start`, `end` and `label`."""
     answers_left: Optional[int] = None
@@ -166,6 +168,7 @@ def report_of(verdict: Verdict, results: Results, threshold: float) -> Evaluatio
         false_alarms_per_hour=summary.get("false_alarms_per_hour"),
         never_annotated={name: len(places) for name, places in outside.items()},
         judged=verdict.judged,
+        device=asdict(verdict.device) if verdict.device else None,
         set_changes=[
             {"task_id": each.task_id, "kind": each.kind, "detail": detail_of(each), "was_right": each.was_right}
             for each in verdict.set_changes

@@ -184,6 +184,13 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     "animals_lost": _ANIMALS_LOST + "by more than {it.threshold}.",
     "fell_as_a_whole": _fell_as_a_whole,
     "below_the_floor": "Accuracy is {it[accuracy]:.2%}, below the floor of {it[floor]:.2%}.",
+    "too_large": "Its weights take {it[size_mb]:.4g} MB, more than the {it[most]:g} MB of `max_size_mb`.",
+    "too_slow": "A window takes it {it[slowdown]:g} times as long as the baseline, and `max_slowdown` is {it[most]:g}.",
+    "size_unknown": "`max_size_mb` needs the model as a .tflite or .onnx file. Give that, or remove the budget.",
+    "speed_unknown": (
+        "`max_slowdown` times both models here, so it needs both as .tflite or .onnx files, and no saved baseline. "
+        "Give those, or remove the budget."
+    ),
     # Why the run or its policy cannot be judged
     "one_answer": "{it[model]} " + ONE_ANSWER,
     "run_has_gaps": "The run has {it.gaps}, so it cannot be judged.{it.errors}",
@@ -291,6 +298,15 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     "cut_offs_fitted_here": "Its cut-offs were fitted on this set, which flatters it.",
     "caveat": "{it[text]}",
     "synonyms_credited": _synonyms,
+    "settings_inherited": lambda it: (
+        "It was judged with the baseline's "
+        + " and ".join(f"{key} {value}" for key, value in it.finding.details.items())
+        + ", since it states none."
+    ),
+    "cut_offs_lent": (
+        "The baseline was run at the update's cut-offs, {it[table]}, which can lower it and hide a fall. "
+        "Give its own with `--baseline-min-confidence`."
+    ),
     "settings_differ": "The baseline was run with different settings: {it.differences}.",
     "policy_changed": "The policy has changed since the baseline was saved: {it.differences}.",
     "acceptances_changed": "The file of accepted falls has changed since the baseline was saved.",

@@ -64,13 +64,9 @@ def _another_cut_off(judgement: Judgement, results: Results, occasion: Occasion)
     sizes = {change.species: change.baseline.true_positives for change in judgement.comparison.changes}
     name = max(restored, key=sizes.__getitem__)
     cut_off = restored[name].restoring_cut_off or 0
-    fit = (
-        f" Fit one for each species: `wildlife thresholds {occasion.key}`"
-        if occasion.key
-        else " To fit one for each species, add `--fit-cut-offs cut-offs.csv`."
-    )
+    fit = f"`wildlife thresholds {occasion.key}`" if occasion.key else "`--fit-cut-offs cut-offs.csv`"
     name_and_price = f"{results.tasks.short(name)}{price(restored[name], cut_off, results)}"
-    return f"A cut-off of {cut_off:g} would restore {name_and_price}.{fit}"
+    return f"A cut-off of {cut_off:g} would restore {name_and_price}. {fit} fits one for each species."
 
 
 def _more_recordings(judgement: Judgement, results: Results) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from wildlife_assets.core.device import Device
 from wildlife_assets.core.errors import plural, some
 from wildlife_assets.core.files import now
 from wildlife_assets.gate.findings import Finding
@@ -27,6 +28,7 @@ from wildlife_assets.verdicts.steps import next_steps
 F1 = "F1 (a score from 0 to 1 that falls with every miss and false alarm)"
 MOST_SPECIES = 3
 _MOST_NOTES = 3
+_CLEAR_SAVING = 0.8
 _TITLES = ("May I ship it?", "What changed", "How sure is this?", "What to do next")
 _SAID_ALREADY = {
     *("species_fell", "species_improved", "is_the_baseline", "no_gate", "fall_unconfirmed", "fall_of_too_few"),
@@ -40,7 +42,7 @@ def summary_of(judgement: Judgement, results: Results, occasion: Occasion) -> li
     changed = _what_changed(results, comparison) if comparison else _what_it_finds(results)
     ship, *others = parts(
         [may_i_ship(judgement, results), about(judgement, results, occasion)],
-        [*changed, *map(item, animals.in_brief(results, judgement))],
+        [*changed, *map(item, animals.in_brief(results, judgement)), savings(judgement)],
         [how_sure(results, comparison) if comparison and is_decided else "", *notes(judgement, results)],
         next_steps(judgement, results, occasion),
     )
@@ -146,6 +148,16 @@ def _counts(results: Results, name: str, old: Counts, new: Counts) -> str:
     if old.false_positives != new.false_positives:
         said += f"; {plural(new.false_positives, 'false alarm')}, was {old.false_positives:,}"
     return said + "."
+
+
+def savings(judgement: Judgement) -> str:
+    """Gives the device's figures for an update that is clearly smaller or faster, which is what it was made for."""
+    device = judgement.device or Device()
+    old, new = device.baseline, device.model
+    if not (old.size_mb and new.size_mb) or min(new.size_mb / old.size_mb, device.slowdown or 1) > _CLEAR_SAVING:
+        return ""
+    speed = f", and {new.window_ms:.3g} ms a window, was {old.window_ms:.3g}" if new.window_ms else ""
+    return item(f"It takes {new.size_mb:.3g} MB, was {old.size_mb:.3g}{speed}.")
 
 
 def _what_it_finds(results: Results) -> list[str]:

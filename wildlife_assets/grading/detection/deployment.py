@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -75,6 +77,13 @@ class Deployment:
         files = {"min_confidence": self._table, "species_list": self._list}
         return {key: path.name for key, path in files.items() if path}
 
+    def file_lines(self) -> dict[str, list[str]]:
+        """Returns what the table and the list say, so that a baseline can hand them on."""
+        columns = ("species", "min_confidence", FITTED_ON)
+        table = [",".join(columns), *(_as_line([row[column] for column in columns]) for row in self._rows)]
+        files = {"min_confidence": table, "species_list": [label.line for label in self._listed]}
+        return {key: files[key] for key in self.file_names()}
+
     def was_fitted_on(self, tasks: TaskSet) -> bool:
         marks = {mark for row in self._rows for mark in row[FITTED_ON].split("/") if mark}
         return any(media.sha256[:digits] in marks for media in tasks.media for digits in (_DIGITS, _RELEASED_DIGITS))
@@ -114,6 +123,12 @@ class Deployment:
         if not any(allowed):
             raise WildlifeError(f"{self._list} names none of the model's classes. Write one of its labels a line.")
         return allowed
+
+
+def _as_line(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(cells)
+    return line.getvalue()
 
 
 def _apply(

@@ -69,11 +69,11 @@ class Detection(Detects):
     def deployment(self) -> Row:
         return self._deployment.described()
 
-    def deployment_files(self) -> dict[str, str]:
-        return self._deployment.file_names()
+    def deployment_files(self) -> Row:
+        return {"setting_files": self._deployment.file_names(), "setting_lines": self._deployment.file_lines()}
 
     def settings(self, stage: str) -> object:
-        return [self.deployment(), self.deployment_files(), self.was_fitted_here()] if stage == "scores" else None
+        return [self.deployment(), self._deployment.file_names(), self.was_fitted_here()] if stage == "scores" else None
 
     def files(self, stage: str) -> list[Path]:
         return [self.matrix.path] if stage == "resolutions" else []
@@ -161,7 +161,7 @@ class Detection(Detects):
             "answered": len(self.tasks.tasks),
             "recordings": len(self.tasks.tasks),
             "hours": self.hours,
-            "min_confidence": str({**self.deployment(), **self.deployment_files()}["min_confidence"]),
+            "min_confidence": str({**self.deployment(), **self._deployment.file_names()}["min_confidence"]),
             "overall_precision": float(everything.precision),
             "overall_recall": float(everything.recall),
             "false_alarms_per_hour": self.hours and everything.false_positives / self.hours,

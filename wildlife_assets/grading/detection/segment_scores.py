@@ -1,4 +1,4 @@
-"""This module turns a run's window scores into a score for each segment and class, and stores them in the run."""
+"""Turns a run's window scores into a score for each segment and class, and stores them in the run."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module grades `task: choice`, in which a model picks the species from four options."""
+"""Grades `task: choice`, in which a model picks the species from four options."""
 
 from __future__ import annotations
 

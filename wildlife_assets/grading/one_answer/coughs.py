@@ -1,4 +1,4 @@
-"""This module grades the tasks `worrying` and `type`, which ask about one cough."""
+"""Grades the tasks `worrying` and `type`, which ask about one cough."""
 
 from __future__ import annotations
 

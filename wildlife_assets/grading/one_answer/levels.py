@@ -1,4 +1,4 @@
-"""This module gives a single answer its level of credit: exact, the right genus or family, wrong, or unread."""
+"""Gives a single answer its level of credit: exact, the right genus or family, wrong, or unread."""
 
 from __future__ import annotations
 

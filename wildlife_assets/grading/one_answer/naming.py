@@ -1,4 +1,4 @@
-"""This module grades `task: naming`, in which a model names the species freely."""
+"""Grades `task: naming`, in which a model names the species freely."""
 
 from __future__ import annotations
 

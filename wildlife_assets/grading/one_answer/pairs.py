@@ -1,4 +1,4 @@
-"""This module grades `task: pairs`, in which a model says whether two recordings are of one class."""
+"""Grades `task: pairs`, in which a model says whether two recordings are of one class."""
 
 from __future__ import annotations
 

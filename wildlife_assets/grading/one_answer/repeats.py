@@ -1,4 +1,4 @@
-"""This module gives the spread of a run whose tasks were each asked several times, and its honest interval."""
+"""Gives the spread of a run whose tasks were each asked several times, and its honest interval."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module takes a model's final answer out of the reasoning and the markers that a server left around it."""
+"""Takes a model's final answer out of the reasoning and the markers that a server left around it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module finds the JSON in a reply: in code fences, inside prose, or with the slips that models make."""
+"""Finds the JSON in a reply: in code fences, inside prose, or with the slips that models make."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module reads replies to prompts that ask for JSON. One with two answers, or none, is invalid."""
+"""Reads replies to prompts that ask for JSON. One with two answers, or none, is invalid."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This module holds what a parser makes of a reply."""
+"""What a parser makes of a reply."""
 
 from __future__ import annotations
 

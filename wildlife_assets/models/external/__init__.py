@@ -1,1 +1,1 @@
-"""This package takes in answers that were made elsewhere."""
+"""Takes in answers that were made elsewhere."""

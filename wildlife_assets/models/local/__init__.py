@@ -1,1 +1,1 @@
-"""This package runs classifiers on this machine: audio windows, a runtime and a head."""
+"""Runs classifiers on this machine: audio windows, a runtime and a head."""

@@ -7,7 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from wildlife_assets.config.model import ClassifierConfig
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.core.device import Weights
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import Row, now
 from wildlife_assets.core.hashing import sha256_json
@@ -54,7 +55,7 @@ class Classifier(Scorer):
         self._front_end = self._open_front_end(config, network, own)
         self._config, self._media = self._front_end.config, media
         self._inference = Inference(network, self._front_end, len(own.labels) if own else None, media, workspace.cache)
-        self.cache = self._inference.cache
+        self.cache, self._cache_folder = self._inference.cache, workspace.cache
         self._head: Head
         if training:
             self._head = FittedHead(training, str(config.train), tasks, self._inference, media)
@@ -114,6 +115,11 @@ class Classifier(Scorer):
         if isinstance(self._head, FittedHead) and self._head.warnings:
             facts["warnings"] = [*facts["warnings"], *self._head.warnings]
         return facts if self._config.image else self._with_station(facts)
+
+    def weights(self) -> Weights:
+        network, window = self._inference.network, partial(self._inference.first_window, self._tasks.media[0])
+        key, size_mb = sha256_json(self._inference.settings), network.files.size / 1e6
+        return Weights(network.path, self._config.adapter, size_mb, self._cache_folder, key, window)
 
     def _with_station(self, facts: Row) -> Row:
         """Adds the sensitivity and the location filter, to show in the report and to compare with the baseline's."""

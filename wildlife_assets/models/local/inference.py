@@ -101,6 +101,9 @@ class Inference:
         yield from (future.result() for future in ahead)
         self.network.files.verify()  # a runtime may map its file, and so see it being overwritten
 
+    def first_window(self, media: Media) -> Array:
+        return next(self._inputs(media))[1]
+
     def _inputs(self, media: Media) -> Iterator[tuple[Span, Array]]:
         faults: Faults = set()
         with self._media.opened(media) as path, blamed(media):

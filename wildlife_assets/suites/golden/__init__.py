@@ -1,1 +1,1 @@
-"""This package reads a golden set: a user's own labelled recordings or photos."""
+"""Reads a golden set: a user's own labelled recordings or photos."""

@@ -12,7 +12,7 @@ from wildlife_assets.verdicts import sentences, steps
 from wildlife_assets.verdicts.field.rows import by_change
 from wildlife_assets.verdicts.occasion import Occasion
 from wildlife_assets.verdicts.sections import Section
-from wildlife_assets.verdicts.summary import F1, MOST_SPECIES, about, item, notes, parts
+from wildlife_assets.verdicts.summary import F1, MOST_SPECIES, about, item, notes, parts, savings
 
 _SAID_ALREADY = {"is_the_baseline", "species_vanished", "species_appeared"}
 
@@ -20,7 +20,7 @@ _SAID_ALREADY = {"is_the_baseline", "species_vanished", "species_appeared"}
 def summary_of(judgement: Judgement, field: FieldComparison, results: Results, occasion: Occasion) -> list[Section]:
     return parts(
         [_may_i_ship(judgement, field, results), about(judgement, results, occasion)],
-        _what_changed(field),
+        [*_what_changed(field), savings(judgement)],
         [_how_sure(judgement, field, results), *notes(judgement, results, _SAID_ALREADY)],
         _next_steps(judgement, field, results, occasion),
     )
