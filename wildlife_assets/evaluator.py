@@ -138,13 +138,8 @@ class ModelEvaluator:
                 _accept(results, setup, reason, alone.accepted)
             if fit_to:
                 _fit(results, fit_to)
-<<<<<<< HEAD
-            only_saves = (save_to or _fits_alone(fit_to, baseline)) and not self.baseline and reason is None
-            verdict = verdict_on(results, None if only_saves else setup, occasion)
-=======
             is_gated = self.baseline or reason is not None or not _only_writes(alone.baseline, save_to, fit_to)
             verdict = verdict_on(results, setup if is_gated else None, occasion)
->>>>>>> a1b9a26 (Keep each model to its own cut-off, and to the device's budgets)
             if save_to:
                 self._save(results, verdict, setup, save_to, is_accepting=reason is not None)
             yield Evaluated(report_of(verdict, results, policy.threshold), verdict, results, workspace)
@@ -180,11 +175,6 @@ def _given(**values: object) -> Row:
 
 def _several(given: Place | Sequence[Place] | None) -> list[str]:
     return list(map(str, [given] if isinstance(given, (str, os.PathLike)) else given or ()))
-
-
-def _fits_alone(fit_to: Place | None, baseline: str) -> bool:
-    """Tells whether cut-offs are fitted on a set that has no baseline. One that has is still gated."""
-    return bool(fit_to) and not (s3.is_uri(baseline) or os.path.exists(baseline))
 
 
 def _fit(results: Results, path: Place) -> None:

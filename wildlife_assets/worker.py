@@ -1,4 +1,4 @@
-"""This is the module that `celery -A wildlife_assets.worker worker` loads."""
+"""The module that `celery -A wildlife_assets.worker worker` loads."""
 
 import os
 import sys

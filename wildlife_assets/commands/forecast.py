@@ -20,7 +20,7 @@ from wildlife_assets.stages.predict import RunOptions, left_to_ask
 
 @dataclass(frozen=True)
 class Cost:
-    """This is the expected cost of some calls, and what that expectation rests on."""
+    """The expected cost of some calls, and what that expectation rests on."""
 
     usd: float | None
     basis: str

@@ -48,7 +48,7 @@ class Runtime(Protocol):
 
 
 class TFLite:
-    """This runtime is LiteRT's interpreter, which has no setting that keeps XNNPACK from announcing itself."""
+    """LiteRT's interpreter, which has no setting that keeps XNNPACK from announcing itself."""
 
     def __init__(self, path: Path) -> None:
         from ai_edge_litert.interpreter import Interpreter
