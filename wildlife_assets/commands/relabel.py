@@ -53,10 +53,7 @@ def relabel(workspace: Workspace, suite_id: str, decisions: Path, *, in_place: b
     config = workspace.suite(suite_id)
     with _editing_labels(config, workspace):
         tasks = load_tasks(config, workspace)
-        if config.task in ("pairs", "animals", FIELD) or (detects(config.task) and tasks.modality == "audio"):
-            raise WildlifeError(
-                f"The task of {suite_id} is {config.task}. Decisions are for tasks of one file and label."
-            )
+        _refuse_other_tasks(config, tasks)
         plan = _plan(decisions, tasks)
         checked_labels(workspace, suite_id)  # a broken file must stop the command before anything is written
         is_stuck = plan.changes and not has_manifest(config)
@@ -69,6 +66,11 @@ def relabel(workspace: Workspace, suite_id: str, decisions: Path, *, in_place: b
     if is_stuck:
         raise WildlifeError(" ".join(said))
     return "\n".join([*said, f"Then: `wildlife {f'run {suite_id}' if plan.changes else 'report'}`."])
+
+
+def _refuse_other_tasks(config: SuiteConfig, tasks: TaskSet) -> None:
+    if config.task in ("pairs", "animals", FIELD) or (detects(config.task) and tasks.modality == "audio"):
+        raise WildlifeError(f"The task of {config.id} is {config.task}. Decisions are for tasks of one file and label.")
 
 
 def _editing_labels(config: SuiteConfig, workspace: Workspace) -> AbstractContextManager[object]:
@@ -179,19 +181,23 @@ def _rewrite(workspace: Workspace, config: SuiteConfig, tasks: TaskSet, plan: _P
     own = next(map(Path, found), None)
     labels = next(iter(found.values())) if own else _of_folders(place)
     if own and labels.account.format in _EXPORTS:
-        target = Path(place.beside("manifest.csv" if in_place else CORRECTED))
-        table = without_unjudged(labels)[0].table
-        if in_place and target.exists():
-            raise WildlifeError(f"{target} exists, but the suite reads {own.name}. Point it at one, or move the other.")
-        _write(target, corrected(place, None, table, tasks, "species", plan.changes), in_place)
-        is_read = in_place and not place.is_one_file
-        use = "The set is now read from it." if is_read else "To use it, give its path as `dataset.path`."
-        return [*_new_classes(plan, tasks), f"Wrote the plain manifest {target}. {own.name} is as it was. {use}"]
+        content = corrected(place, None, without_unjudged(labels)[0].table, tasks, "species", plan.changes)
+        return [*_new_classes(plan, tasks), _write_beside(own, content, place, in_place)]
     manifest = own or Path(place.beside("manifest.csv"))
     target = manifest if in_place else _copy_of(manifest, place)
     _write(target, corrected(place, own, labels.table, tasks, config.attribute or "species", plan.changes), in_place)
     kept = "" if in_place else f" {manifest.name} is as it was: put the copy in its place, or pass --in-place."
     return [*_new_classes(plan, tasks), f"Wrote {target}.{kept}"]
+
+
+def _write_beside(export: Path, content: bytes, place: GoldenLocation, in_place: bool) -> str:
+    target = Path(place.beside("manifest.csv" if in_place else CORRECTED))
+    if in_place and target.exists():
+        raise WildlifeError(f"{target} exists, but the suite reads {export.name}. Move it, or read that one.")
+    _write(target, content, in_place)
+    is_read = in_place and not place.is_one_file
+    use = "The set is now read from it." if is_read else "To use it, give its path as `dataset.path`."
+    return f"Wrote the plain manifest {target}. {export.name} is as it was. {use}"
 
 
 def _of_folders(place: GoldenLocation) -> Manifest:

@@ -95,6 +95,12 @@ class ScheduleConfig(Config):
         return {"cron": value} if isinstance(value, str) else value
 
 
+def _implied_task(values: dict[str, Any], kind: object) -> dict[str, str]:
+    if kind == FIELD and values.get("task", "detection") == "detection":
+        return {"task": FIELD}
+    return {"task": "detection"} if values.get("per") == "sequence" and "task" not in values else {}
+
+
 class SuiteConfig(Config):
     """A suite is a dataset, a task, the models to run on it and their gate."""
 
@@ -135,10 +141,7 @@ class SuiteConfig(Config):
         # Sampling reads as well under `dataset` as beside it.
         moved = {key: dataset[key] for key in _SAMPLING_KEYS if key in dataset and key not in values}
         extractor = {"extractor": "answer"} if dataset.get("kind") == "wildlife-csi" else {}
-        if values.get("per") == "sequence" and "task" not in values:
-            moved["task"] = "detection"
-        if dataset.get("kind") == FIELD and values.get("task", "detection") == "detection":
-            moved["task"] = FIELD
+        moved.update(_implied_task(values, dataset.get("kind")))
         return {**extractor, **values, **moved, "dataset": {k: v for k, v in dataset.items() if k not in moved}}
 
     @model_validator(mode="after")

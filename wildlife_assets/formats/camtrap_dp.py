@@ -88,14 +88,15 @@ class _Observations:
         self._own: dict[str, list[Names]] = defaultdict(list)
         self._of_event: dict[tuple[str, str], list[Names]] = defaultdict(list)
         self._event = {row["media_id"]: row["event_id"] for row in media if row["event_id"]}
-        of_events = [row for row in rows if row["observation_level"] == "event" or not row["media_id"]]
+        of_events = []
         for row in rows:
-            if row["media_id"] and row["observation_level"] != "event":
-                self._own[row["media_id"]] += self._labels(row)
             if row["media_id"] and row["event_id"]:
                 self._event[row["media_id"]] = row["event_id"]
-        for row in of_events:
-            self._of_event[row["deployment_id"], _event_of(row)] += self._labels(row)
+            if row["media_id"] and row["observation_level"] != "event":
+                self._own[row["media_id"]] += self._labels(row)
+            else:
+                self._of_event[row["deployment_id"], _event_of(row)] += self._labels(row)
+                of_events.append(row)
         self._place_by_time(of_events)
 
     def _labels(self, row: Record) -> list[Names]:

@@ -21,7 +21,7 @@ def _read(found: Recognised[Manifest]) -> Manifest:
     coco, name = found.file.json, found.file.name
     try:
         folder, species = _images_folder(found.file.path, coco), _species_by_image(coco, name)
-        of_sequence = {str(each["image_id"]) for each in coco["annotations"] if each.get("sequence_level_annotation")}
+        of_sequence = _labelled_by_sequence(coco)
         records = [
             Record(f"{name}, image {number}", {**_cells(image, folder, of_sequence), "label": label})
             for number, image in enumerate(coco["images"], start=1)
@@ -35,6 +35,10 @@ def _read(found: Recognised[Manifest]) -> Manifest:
     columns = tuple(dict.fromkeys(["path", "label", *(key for row in records for key in row.cells)]))
     unlabelled = (folder + image["file_name"].strip() for image in coco["images"] if not species[str(image["id"])])
     return Manifest(Table(columns, records), found.account(len(species), "photo"), unlabelled=frozenset(unlabelled))
+
+
+def _labelled_by_sequence(coco: Row) -> set[str]:
+    return {str(each["image_id"]) for each in coco["annotations"] if each.get("sequence_level_annotation")}
 
 
 def _images_folder(path: Path, coco: Row) -> str:

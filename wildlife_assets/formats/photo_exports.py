@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from wildlife_assets.core.annotations import UNIDENTIFIED
+from wildlife_assets.core.labels import Label
 from wildlife_assets.formats.entry import Format, Recognised
 from wildlife_assets.formats.manifests import FLAGS, SPECIES_COLUMNS, Manifest
 from wildlife_assets.formats.photo_labels import (
@@ -22,7 +23,8 @@ from wildlife_assets.formats.photo_labels import (
     names_by_id,
 )
 from wildlife_assets.tables.reader import Record, Table, read_table
-from wildlife_assets.taxonomy.keys import NO_SPECIES, name_key
+from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.kinds import kind_of
 
 _LINEAGE = ("class", "order", "family", "genus")
 _NOT_IDENTIFIED = ("nocvresult", "unknown", "unknownspecies")
@@ -71,7 +73,9 @@ def _identified(row: Record) -> Names:
     lineage = {rank: row[rank] for rank in _LINEAGE if row[rank]}
     if row["genus"] and row["species"]:
         return {"scientific_name": f"{row['genus']} {row['species']}", "common_name": common, **lineage}
-    rank = [*lineage][-1] if lineage else "animal" if name_key(common) == "animal" else ""
+    if not lineage:
+        return {"common_name": common, "taxon_rank": "animal" * (name_key(common) == "animal")}
+    rank = list(lineage)[-1]
     return {"common_name": common or lineage[rank], "taxon_rank": rank, **lineage}
 
 
@@ -87,8 +91,9 @@ def _timelapse(found: Recognised[Manifest]) -> Manifest:
     for row in table.records:
         by_path[posixpath.join(row["relative_path"].replace("\\", "/"), row["file"])].append(row)
     labels = {path: distinct(each for row in rows for each in _entered(row, fields)) for path, rows in by_path.items()}
-    # Empty fields are a blank, unless the project marks its blanks.
-    otherwise = [] if [BLANK] in labels.values() else [BLANK]
+    # Empty fields are a blank, unless the project marks its blanks, or has its animals in a field of another name.
+    has_animals = bool(fields or {"animal", *SPECIES_COLUMNS}.intersection(table.columns))
+    otherwise = [BLANK] if has_animals and [BLANK] not in labels.values() else []
     manifest = manifest_of(found, [_frame(path, rows[0], labels[path] or otherwise) for path, rows in by_path.items()])
     if any(labels.values()):
         return manifest
@@ -104,15 +109,17 @@ def _without_names(rows: Table, table: Table) -> Table:
 
 
 def _entered(row: Record, fields: Sequence[str]) -> list[Names]:
-    typed = [row[field] for field in fields if row[field]]
+    animals = _typed(row, fields) or [{"label": "animal", "taxon_rank": "animal"}] * _is_set(row, "animal")
+    others = [{"label": flag} for flag in _OTHER_FLAGS if _is_set(row, flag)]
+    return [*animals, *others, *(BLANK for flag in _BLANK_FLAGS if _is_set(row, flag))]
+
+
+def _typed(row: Record, fields: Sequence[str]) -> list[Names]:
+    """Reads the fields of species. A scientific or a common name belongs to the first."""
+    typed = filter(None, (row[field] for field in fields))
+    labels: list[Names] = [BLANK if kind_of(Label(each)) == "blank" else {"label": each} for each in typed]
     names = {column: row[column] for column in ("scientific_name", "common_name") if row[column]}
-    labels: list[Names] = [BLANK if name_key(each) in NO_SPECIES - {"other", ""} else {"label": each} for each in typed]
-    if names:
-        labels[:1] = [{**(labels[0] if labels else {}), **names}]
-    if not labels and _is_set(row, "animal"):
-        labels.append({"label": "animal", "taxon_rank": "animal"})
-    labels += [{"label": flag} for flag in _OTHER_FLAGS if _is_set(row, flag)]
-    return labels + [BLANK for flag in _BLANK_FLAGS if _is_set(row, flag)]
+    return [{**next(iter(labels), BLANK), **names}, *labels[1:]] if names else labels
 
 
 def _frame(path: str, row: Record, labels: Sequence[Names]) -> Photo:
@@ -129,7 +136,14 @@ WILDLIFE_INSIGHTS = Format(
     "labels",
     _wildlife_insights,
     sample="wildlife-insights/images.csv",
-    needs=["deployment_id", "filename", "genus", "species", "common_name"],
+    needs=["deployment_id", "filename", "genus", "species"],
     only_if=lambda found: not found.header.keys().isdisjoint(("is_blank", "wi_taxon_id", "image_id")),
 )
-TIMELAPSE = Format("Timelapse CSV", "labels", _timelapse, sample="TimelapseData.csv", needs=["file", "relative_path"])
+TIMELAPSE = Format(
+    "Timelapse CSV",
+    "labels",
+    _timelapse,
+    sample="TimelapseData.csv",
+    columns={"relative_path": ["relative_path", "relativepath"]},
+    needs=["file", "relative_path"],
+)

@@ -18,6 +18,24 @@ RANKS = (ANIMAL, "class", "order", "family", "group", "genus", "species")
 """From the coarsest. A group is one of Nighthawk's sets of species that sound alike."""
 
 
+def _higher_ranks(lineages: Collection[Lineage]) -> dict[tuple[str, str], Lineage]:
+    """Returns the names above each rank and name, so that one species' family is known of its whole genus."""
+    return {
+        (rank, lineage[rank]): {higher: lineage[higher] for higher in RANKS[:depth] if higher in lineage}
+        for lineage in lineages
+        for depth, rank in enumerate(RANKS)
+        if rank in lineage and rank != "group"
+    }
+
+
+def _lies_within(inner: Lineage, outer: Lineage) -> bool | None:
+    """The finest rank that both know decides, since taxonomies differ most in their higher names."""
+    shared = [rank for rank in RANKS[: RANKS.index(outer["rank"]) + 1] if rank in outer and rank in inner]
+    if shared and outer[shared[-1]] != inner[shared[-1]]:
+        return False
+    return True if outer["rank"] in shared else None
+
+
 class Lineages:
     """What is known of each name's lineage: from the models' results, the set's labels, eBird, and the name itself.
 
@@ -32,12 +50,7 @@ class Lineages:
         matches = LabelIndex(tasks.labels.values(), tasks.synonyms).match_all(labels)
         for (line, lineage), label, match in zip(of_models.items(), labels, matches):
             self._of_models.update(dict.fromkeys([line, label.name, (match or label).name], lineage))
-        self._above = {
-            (rank, lineage[rank]): {higher: lineage[higher] for higher in RANKS[:depth] if higher in lineage}
-            for lineage in (*tasks.taxa.values(), *of_models.values())
-            for depth, rank in enumerate(RANKS)
-            if rank in lineage and rank != "group"
-        }
+        self._above = _higher_ranks([*tasks.taxa.values(), *of_models.values()])
         self.of, self.kind, self.contains = cache(self._of), cache(self._kind), cache(self._contains)
         self.coarse_labels = frozenset(name for name, each in tasks.taxa.items() if each.get("rank") in RANKS[:-1])
         """The set's labels that it states to be above the species."""
@@ -72,14 +85,10 @@ class Lineages:
         """Tells whether an animal lies within a taxon above the species. It is None if too little is known."""
         if not (self.is_roll_up(coarse) and self.kind(fine) == "animal") or self.depth(fine) < self.depth(coarse):
             return False
-        outer, inner = self.of(coarse), self.of(fine)
-        rank = outer["rank"]
-        if rank == ANIMAL or (rank == "genus" and fine.startswith(f"{outer.get(rank)} ")):
+        outer = self.of(coarse)
+        if outer["rank"] == ANIMAL or (outer["rank"] == "genus" and fine.startswith(f"{outer.get('genus')} ")):
             return True
-        shared = [each for each in RANKS[: self.depth(coarse) + 1] if each in outer and each in inner]
-        if shared and outer[shared[-1]] != inner[shared[-1]]:
-            return False
-        return True if rank in shared else None
+        return _lies_within(self.of(fine), outer)
 
     def meets(self, answer: str, truth: str) -> bool:
         """Tells whether an answer is a hit: the label itself, or anything within a label above the species."""

@@ -200,3 +200,12 @@ def test_one_logit_gets_a_sigmoid():
     configure(networks.linear_onnx("m/m.onnx", ["n", 2, 2, 3], by_colour()[1:2], [0]), "detection")
     evaluate("s/m")
     assert summary("s/m")["overall_precision"] == summary("s/m")["overall_recall"] == 1
+
+
+def test_a_classifier_finds_in_a_sequence_what_it_finds_in_any_frame():
+    rows = read_csv(photos(["empty", "fox", "deer", "empty", "empty"]))
+    write_csv("golden/manifest.csv", [{**row, "sequence": name} for row, name in zip(rows, "aaabb")])
+    configure(networks.linear_onnx("m/m.onnx", ["n", 2, 2, 3], by_colour(), np.zeros(3)))
+    suite("s", dataset={"kind": "golden", "path": "golden"}, per="sequence", models=["m"])
+    evaluate("s/m")
+    assert [row["heard"] for row in table("s/m", "scores")] == [{"deer": "0", "fox": "0"}, {}]

@@ -281,7 +281,7 @@ class Detection(Detects):
         return wrong.difference(*(at for truth, at in segments.present.items() if lineages.excuses(name, truth)))
 
     def animals(self, *runs: Answers) -> list[Animals]:
-        names = {name for run in runs for heard in run.values() for name in heard}
+        names = set[str]().union(*(heard for run in runs for heard in run.values()))
         if self.tasks.modality != "image" and not any(map(self.lineages.is_roll_up, names)):
             return []
         cases = _photo if self.tasks.modality == "image" else _segments

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -39,9 +39,8 @@ def files(suite: Suite, previews: Previews | None) -> Files:
     examples = _examples(suite, [row["task_id"] for row in unsolved], elsewhere)
     shown = sorted({*elsewhere, *queued, *examples})
     tasks = {row["task_id"]: row for row in suite.query("examples", task_ids=shown)} if shown else {}
-    people = {sha for task in filter(_shows_person, tasks.values()) for sha in task["media_sha256"]}
-    public = [task for task in tasks.values() if people.isdisjoint(task["media_sha256"])]
-    media = _previews_of(public, suite, previews) if previews else {}
+    people = _with_people(tasks.values())
+    media = _previews_of(tasks.values(), people, suite, previews) if previews else {}
     page = render(
         "mistakes",
         suite=suite,
@@ -63,6 +62,10 @@ def files(suite: Suite, previews: Previews | None) -> Files:
     )
     copies = {f"{suite.id}/_media/{path.name}": path.read_bytes() for path in chain.from_iterable(media.values())}
     return {**copies, f"{suite.id}/mistakes.html": page}
+
+
+def _with_people(tasks: Iterable[Row]) -> set[str]:
+    return {sha for task in filter(_shows_person, tasks) for sha in task["media_sha256"]}
 
 
 def _shows_person(task: Row) -> bool:
@@ -111,9 +114,11 @@ def _examples(suite: Suite, unsolved: list[str], elsewhere: set[str]) -> list[st
     return [task_id for task_id in dict.fromkeys(filter(None, turns)) if task_id not in elsewhere][:_EXAMPLES]
 
 
-def _previews_of(tasks: list[Row], suite: Suite, previews: Previews) -> dict[str, list[Path]]:
+def _previews_of(tasks: Iterable[Row], hidden: set[str], suite: Suite, previews: Previews) -> dict[str, list[Path]]:
     """Returns the previews of the tasks' files by SHA-256, which is all that the tasks' rows say of them."""
-    clips = {sha: Clip(sha, task["modality"]) for task in tasks for sha in filter(None, task["media_sha256"])}
+    clips = {
+        sha: Clip(sha, task["modality"]) for task in tasks for sha in set(task["media_sha256"]) - {None, "", *hidden}
+    }
     lacking = {sha: clip for sha, clip in clips.items() if not previews.of(clip)}
     if lacking:
         _make_previews(lacking, suite, previews)

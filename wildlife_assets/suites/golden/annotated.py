@@ -120,10 +120,8 @@ def why_not_naming(manifest: Manifest) -> str | None:
     if not manifest.names_species:
         return "has a 0/1 column for each species" if flag_columns(table) else None
     rows = [(row["path"], row["start"], *(cell(row, each) for each in SPECIES_COLUMNS)) for row in table.records]
-    if any(path and not any(labels) for path, _, *labels in rows):
+    if any(path and set(labels) <= {"", UNIDENTIFIED} for path, _, *labels in rows):
         return "has a recording with no species"
-    if any(UNIDENTIFIED in labels for _, _, *labels in rows):
-        return "has a file whose species is not known"
     return "has several rows for one recording" if len({row[0] for row in rows}) < len(set(rows)) else None
 
 

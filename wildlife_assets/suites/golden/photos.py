@@ -40,6 +40,10 @@ def add_cameras_and_sequences(dataset: Dataset, table: Table, place: GoldenLocat
     cameras = {id: cell(row, column) for id, row in rows.items()}
     if len(set(cameras.values())) > 1 and cameras not in dataset.slices.values():
         dataset.slices.setdefault(column, cameras)
+    _add_sequences(dataset, rows, cameras)
+
+
+def _add_sequences(dataset: Dataset, rows: dict[str, Record], cameras: dict[str, str]) -> None:
     frames = _frames(dataset.items, {id: cell(row, "sequence") for id, row in rows.items()}, cameras)
     in_sequence = {item.id: item for name, items in frames.items() for item in _as_one_group(name, items)}
     dataset.items = [in_sequence.get(item.id, item) for item in dataset.items]
