@@ -108,8 +108,8 @@ def _marks(row: Row, curve: curves.Curve) -> list[Row]:
         ("old", row["baseline_cut_off"], _point(row["baseline_recall"], row["baseline_precision"])),
         ("new", row["cut_off"], _point(row["recall"], row["precision"])),
     ]
-    others = [("restores", row["restoring_cut_off"]), *(("round", each) for each in _MARKED_CUT_OFFS)]
-    for kind, cut_off in others:
+    others = {**dict.fromkeys(_MARKED_CUT_OFFS, "round"), row["restoring_cut_off"]: "restores"}
+    for cut_off, kind in sorted(others.items(), key=lambda entry: entry[1] == "round"):
         if cut_off in curve and curve[cut_off].true_positives:
             wanted.append((kind, cut_off, _point(curve[cut_off].recall, curve[cut_off].precision)))
     return _labelled(wanted)
