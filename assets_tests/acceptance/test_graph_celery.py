@@ -122,9 +122,10 @@ def test_a_step_that_found_no_worker_is_not_run_later_and_a_cancelled_one_stops_
     assert (process.returncode, len(providers.calls), len(table("csi/m", "predictions"))) == (1, 2, 2)
 
 
-def test_the_loss_of_redis_fails_the_run_and_withdraws_its_verdict(redis):
+def test_the_loss_of_redis_fails_the_run_and_withdraws_an_outdated_verdict(redis):
     sounds.gated("base")
     assert evaluate("s/base").outcome == "passed"
+    sounds.classifier("base", sounds.TRUTHS)
     os.environ["WILDLIFE_CELERY_TIMEOUT_S"] = "2"
     with service("run", BIN / "dagster", *command("s/base")[1:]) as process:
         wait_until(lambda: Redis.from_url(os.environ["WILDLIFE_CELERY_BROKER"]).keys("dagster*"))

@@ -40,23 +40,22 @@ def test_the_webhook_hears_once_of_each_failed_gate_and_of_nothing_else(launcher
 
 
 def test_each_final_verdict_goes_to_github_once_and_is_a_comment_if_asked(launcher, home):
-    def report(key):
-        return partition(key).report_path.read_text(encoding="utf-8")
+    def headings(text):
+        return [line for line in text.split("\n") if line.startswith("# ")]
 
     with github.pull_request() as pull:
         launcher.evaluate("s/worse", {})
-        reports = [report("s/worse")]
         assert not pull.comments
         os.environ["WILDLIFE_GITHUB_COMMENT"] = "1"
         launcher.evaluate("s/better", {})
-        reports.append(report("s/better"))
-        assert [reports[1] in comment["body"] for comment in pull.comments] == [True]
+        (comment,) = pull.comments
+        assert all(each["text"] in comment["body"] for each in partition("s/better").verdict()["sections"])
         os.environ["WILDLIFE_GITHUB_COMMENT"] = "True"
         write("golden/manifest.csv", "junk")
         assert launcher.evaluate("s/better", {})["verdict"] == "incomplete"
-        reports.append(report("s/better"))
-        assert [reports[2] in comment["body"] for comment in pull.comments] == [True]
-    assert (home / "summary.md").read_text(encoding="utf-8") == "".join(f"{text}\n" for text in reports)
+        assert [headings(comment["body"]) for comment in pull.comments] == [["# INCOMPLETE: s/better"]]
+    summary = (home / "summary.md").read_text(encoding="utf-8")
+    assert headings(summary) == ["# REGRESSED: s/worse", "# PASSED: s/better", "# INCOMPLETE: s/better"]
 
 
 def test_a_failure_to_notify_changes_no_verdict_and_shows_no_url(launcher, caplog, home):

@@ -20,6 +20,7 @@ from wildlife_assets.graph.failures import plain_failure, restore_tracebacks, tr
 from wildlife_assets.graph.metadata import APPROVED, PARENTS, code_version, present, report_page
 from wildlife_assets.reports.github import fitted
 from wildlife_assets.stages.verdicts import VerdictStore, has_finding, lets_through, ways_out_in
+from wildlife_assets.tables.markdown import prose
 from wildlife_assets.verdicts.sections import SUMMARY
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -29,7 +30,7 @@ _SUMMARY_BYTES = 3_000
 _ACCEPT_CONFIG = 'ops:\n  accept:\n    config:\n      reason: ""\n'
 _DESCRIPTION = (
     "Green is a model that nothing blocks: it passed its gate, or its suite has none. Red is a blocked one. "
-    "If a red partition shows no metadata, its verdict is under **View all historical events**."
+    "If a red partition shows no metadata, its verdict is on the **Events** tab."
 )
 
 
@@ -65,14 +66,15 @@ def _as_of_now(store: VerdictStore) -> Row:
 
 def of_approval(store: VerdictStore, judged: Row) -> Row:
     """Describes a verdict for the model's partition. Every key is always given, or an older value would show."""
+    cause = judged.get("cause") or judged["reason"]
     parts = [each for each in judged.get("sections", ()) if each["id"] in _SUMMARY]
     summary = "\n\n".join(f"**{part['title']}**\n\n{part['text']}" if part["title"] else part["text"] for part in parts)
     return {
         "verdict": judged["verdict"],
-        "summary": dg.MetadataValue.md(fitted(summary, _SUMMARY_BYTES)) if summary else None,
         "next": dg.MetadataValue.md(_next_step(store, judged)),
         "report_page": report_page(store),
-        "reason": judged.get("cause") or judged["reason"],
+        "summary": dg.MetadataValue.md(fitted(summary or prose(cause), _SUMMARY_BYTES)),
+        "reason": cause,
         "run_id": judged.get("run_id"),
         "accuracy": None,
         **present({"accuracy": judged.get("accuracy")}),
@@ -93,7 +95,9 @@ def _next_step(store: VerdictStore, judged: Row) -> str:
     ways_out = ways_out_in(judged) or [store.way_out()]
     if [way_out.action for way_out in ways_out] == ["promote"]:
         return f"If you trust this model, {promote} to be the baseline."
-    return f"Mend what the reason names, if anything. Then {ui_advice(ways_out) or ui_advice([store.way_out()])}"
+    steps = ui_advice(ways_out) or ui_advice([store.way_out()])
+    is_a_fault = has_finding(judged, "stopped") or (judged.get("run_id") and not ways_out_in(judged))
+    return f"Mend the cause below, then {steps}" if is_a_fault else f"To get a verdict, {steps}"
 
 
 def _has_a_saved_baseline(store: VerdictStore) -> bool:

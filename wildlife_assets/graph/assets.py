@@ -118,7 +118,6 @@ def _regression_verdicts(context: Context, workspace: WorkspaceResource) -> Chec
         verdict = partition.regression_verdicts()
     yield _result(*of_verdict(partition, partition.judged))
     if EXIT_CODES[verdict.outcome]:
-        context.log.error(f"{partition.key}: {verdict.outcome}. {verdict.reason} Report: {partition.report_path}")
         expect_failure()
     forget_result_outside_a_run(context.instance, VERDICT, checks.F1_GATE, partition.key)
     if result := checks.f1_gate(partition.judged):

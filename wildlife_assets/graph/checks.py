@@ -47,18 +47,23 @@ def failed(name: str, cause: WildlifeError | str, **metadata: Any) -> dg.AssetCh
 
 def f1_gate(judged: Row) -> Row | None:
     """Returns the gate's check for a stored verdict, as arguments. Where no gate ran, it has no result."""
-    outcome, cause = judged["verdict"], judged.get("cause") or judged["reason"]
-    if outcome == "ungated":
+    if judged["verdict"] == "ungated":
         return None
     facts = ("verdict", "baseline", "threshold", "accuracy", "regressed_species", "improved_species")
+    return {
+        "check_name": F1_GATE,
+        "passed": judged["verdict"] == "passed",
+        "severity": dg.AssetCheckSeverity.ERROR,
+        "description": in_ui_words(judged),
+        "metadata": present({name: judged.get(name) for name in facts}),
+    }
+
+
+def in_ui_words(judged: Row) -> str:
+    """Words a stored verdict as plain text, with the UI's way out in place of the terminal's."""
+    outcome, cause = judged["verdict"], judged.get("cause") or judged["reason"]
     words = {
         "regressed": f"{cause}\nIn the UI: to ship it all the same, launch the job `accept` with a reason.",
         "incomplete": with_ui_advice(cause, ways_out_in(judged)),
     }
-    return {
-        "check_name": F1_GATE,
-        "passed": outcome == "passed",
-        "severity": dg.AssetCheckSeverity.ERROR,
-        "description": f"{outcome}: {words.get(outcome, cause)}",
-        "metadata": present({name: judged.get(name) for name in facts}),
-    }
+    return f"{outcome}: {words.get(outcome, cause)}"

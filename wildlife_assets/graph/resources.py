@@ -13,16 +13,17 @@ from pydantic import PrivateAttr
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, explain, way_out_of
 from wildlife_assets.core.progress import log
+from wildlife_assets.graph.checks import in_ui_words
 from wildlife_assets.graph.compat.shell import open_workspace
 from wildlife_assets.graph.compat.tags import reread_parents
 from wildlife_assets.graph.events import Events, observe
 from wildlife_assets.graph.failures import failure, plain_failure, restore_tracebacks
 from wildlife_assets.graph.liveness import alive
-from wildlife_assets.graph.metadata import APPROVED, PARENTS
+from wildlife_assets.graph.metadata import APPROVED, PARENTS, report_page
 from wildlife_assets.graph.outcome import attempt, catch_up, conclude
 from wildlife_assets.stages.inputs import SuiteInputs, inputs_version
 from wildlife_assets.stages.partition import Partition
-from wildlife_assets.stages.verdicts import VERDICT, VerdictStore
+from wildlife_assets.stages.verdicts import VERDICT, VerdictStore, lets_through
 from wildlife_assets.warehouse import store
 from wildlife_assets.warehouse.marts import refresh
 
@@ -50,6 +51,8 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
                 restore_tracebacks()
                 if run and (self._partition or self._events.changed):
                     self._catch_up(run)
+                if run and self._partition and context.log and (words := _last_words(self._partition, run)):
+                    context.log.error(words)
 
     def _catch_up(self, run: dg.DagsterRun) -> None:
         own = self._partition
@@ -100,6 +103,16 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
         if first or asset == VERDICT:
             observe(context.instance, key, partition.judged.get("inputs") or inputs_version(partition.workspace, key))
         reread_parents(context, PARENTS[asset])
+
+
+def _last_words(partition: Partition, run: dg.DagsterRun) -> str | None:
+    """Words a verdict that blocks, for the end of the run's log, where both a terminal and View logs open."""
+    judged = partition.judged
+    if not judged.get("run_id") or lets_through(judged):
+        return None
+    if run.remote_job_origin is None:  # it was started from a terminal
+        return f"{partition.key}: {judged['verdict']}. {judged['reason']} Report: {partition.report_path}"
+    return f"{partition.key}: {in_ui_words(judged)}\nReport: {report_page(partition).value}"
 
 
 def _public_s3_client() -> Any:
