@@ -64,21 +64,15 @@ class Live:
         eventually(lambda: self.history.get_run_by_id(run_id).is_finished)
         return self.history.get_run_by_id(run_id)
 
-    def launch(self, key, config):
-        """Launches the job `evaluate` from its launchpad."""
+    def launch(self, key, config="{}", asset=None):
+        """Launches the job `evaluate`, or one asset of it, from its launchpad."""
         given = {"config": config, "tags[0][key]": "dagster/partition", "tags[0][value]": key}
+        given.update({"assetSelection[0][assetKey][path][0]": asset} if asset else {})
         self.page.goto(
             f"{self.url}/locations/wildlife/jobs/evaluate/playground/setup?{urlencode(given, quote_via=quote)}"
         )
         self.page.get_by_role("button", name="Launch Run").click()
         return self.outcome()
-
-    def materialize(self, asset, key):
-        self.page.goto(f"{self.url}/assets/{asset}?view=partitions&partition={key}")
-        self.page.get_by_role("button", name="Materialize").first.click()
-        before = len(self.history.get_runs())
-        self.page.get_by_role("button", name="Launch 1 run").click()
-        eventually(lambda: len(runs := self.history.get_runs()) > before and all(each.is_finished for each in runs))
 
 
 def kill_two_runs(providers):
@@ -135,7 +129,8 @@ def a_regression_is_read_and_accepted(ui):
 
 
 def an_attempt_that_changes_nothing_leaves_it_green(ui):
-    ui.materialize("scores", "s/worse")
+    alone = ui.launch("s/worse", asset="scores")
+    assert alone.is_success and alone.asset_selection == {dg.AssetKey("scores")}
     assert ui.launch("s/worse", "ops: {predictions: {config: {max_cost: -1}}}").is_failure
     ui.see("max_cost is -1")
     ui.see_approval("s/worse", "passed", ["Materialized (4)"])
@@ -150,7 +145,7 @@ def the_gates_tab_has_each_judged_model(ui):
 
 
 def a_corrected_key_is_used_by_re_execute(ui, providers):
-    failed = ui.launch("csi/m", "{}")
+    failed = ui.launch("csi/m")
     assert failed.is_failure
     ui.see("press Re-execute")
     write(".env", f"TEST_KEY={providers.KEY}\n")
