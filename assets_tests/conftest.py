@@ -40,6 +40,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+    # The longest test mostly waits for Dagster's daemon. Started late, it would end alone beside an idle core.
+    items.sort(key=lambda item: item.path.name != "test_graph_ui.py")
 
 
 def pytest_collection_finish():

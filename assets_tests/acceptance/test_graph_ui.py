@@ -18,12 +18,13 @@ from assets_tests.support.browser import chromium, watched_page
 from assets_tests.support.csi_suite import Traces
 from assets_tests.support.files import BIN, model, query, run, suite, wait_until, write
 from assets_tests.support.forks import fork
+from assets_tests.support.providers import error
 from assets_tests.support.services import eventually, free_port, listens, service
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.graph.history import open_history
 
 Status = dg.DagsterRunStatus
-PATIENCE_MS = 90_000
+PATIENCE_MS = 240_000
 
 
 class Live:
@@ -172,7 +173,8 @@ def test_a_regression_goes_from_red_to_green_without_a_terminal(providers, with_
     traces = Traces(4).configure(providers, {"models": ["m", "n"], "schedule": {**every_minute, "max_cost": 1}})
     model("n", **providers.config(model="n"))
     kill_two_runs(providers)
-    calls, port, providers.answer = len(providers.calls), free_port(), traces.right
+    calls, port = len(providers.calls), free_port()
+    providers.answer = lambda call: traces.right(call) if providers.KEY in call.headers["authorization"] else error(401)
 
     with open_history(Workspace.open()) as history:
         del os.environ["TEST_KEY"]

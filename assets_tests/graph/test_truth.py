@@ -276,6 +276,15 @@ def test_under_dagster_dev_each_run_reads_the_keys_in_env_anew(ui, providers):
     os.environ.update(DAGSTER_IS_DEV_CLI="1", TEST_KEY="mistyped")
     write(".env", f"TEST_KEY={providers.KEY}")
     assert ui.run("csi/m", "predictions").success
+    assert {call.headers["authorization"] for call in providers.calls} == {f"Bearer {providers.KEY}"}
+
+
+def test_a_verdict_is_current_though_its_baselines_imports_were_learnt_on_its_behalf():
+    sounds.gated("old", ["better"])
+    write("code/helper.py", f"SCORES = {{{sounds.CROW!r}: 1}}")
+    write("code/old.py", "import helper\ndef predict(path):\n    return helper.SCORES\n")
+    model("old", adapter="python", entry="code/old.py:predict")
+    assert evaluate("s/better").comparison and partition("s/better").is_current()
 
 
 def test_a_long_list_of_verdicts_is_cut_after_those_that_block(own_demo, ui, monkeypatch):

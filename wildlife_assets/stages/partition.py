@@ -174,18 +174,30 @@ class Partition(VerdictStore):
     def regression_verdicts(self) -> Verdict:
         """Judges the stored scores, once each link from today's inputs to them is up to date."""
         # Taken before anything is read, so that an edit made meanwhile leaves the verdict out of date.
-        suite_inputs = SuiteInputs(self.workspace, self.suite_id)
-        files = suite_inputs.files_version(self.model_id)
+        files = self._files_version()
         self.evaluation.verify_media()
         with self._run_with("confusion_matrices") as run:
             self.evaluation.update(run, "confusion_matrices")
             results = self.evaluation.results(run)
-        inputs = suite_inputs.with_acceptances(files, results.sheet.identity)
+        inputs = SuiteInputs(self.workspace, self.suite_id).with_acceptances(files, results.sheet.identity)
+        baseline_run = self._baseline_run()
         verdict = self.verdict_on(results)
+        if self._baseline_run() != baseline_run and self._files_version() != files:
+            # The baseline has just been run, which showed more of its inputs, such as what a function imports.
+            anew = self._sibling(self.model_id)
+            verdict, self.judged = anew.regression_verdicts(), anew.judged
+            return verdict
         self.store(verdict, results, inputs)
         for candidate in self._candidates():
             candidate.withdraw_for_new_baseline(unless_digest=results.sheet.digest)
         return verdict
+
+    def _files_version(self) -> str:
+        return SuiteInputs(self.workspace, self.suite_id).files_version(self.model_id)
+
+    def _baseline_run(self) -> str | None:
+        gate = self.evaluation.suite.gate
+        return current_run(self.folder.parent / gate.baseline_model) if gate and gate.baseline_model else None
 
     def verdict_on(self, results: Results) -> Verdict:
         """Judges today's results by the suite's gate, and stores nothing."""
