@@ -88,16 +88,24 @@ def _next_step(store: VerdictStore, judged: Row) -> str:
         return f"Mend the model and materialize it again, or [accept the falls]({link}) with a reason."
     if judged["verdict"] == "ungated":
         return "Nothing was compared. To hold updates to a baseline, give the suite a `gate`."
-    promote = f"[promote this run]({_launchpad('promote', store.key)})"
-    if judged["verdict"] == "passed":
-        may_promote = _has_a_saved_baseline(store) and not has_finding(judged, "is_the_baseline")
-        return f"Once the model is deployed, {promote} to be the baseline." if may_promote else "Nothing is left to do."
-    ways_out = ways_out_in(judged) or [store.way_out()]
+    if judged["verdict"] == "incomplete":
+        return _way_to_a_verdict(store, judged)
+    if _has_a_saved_baseline(store) and not has_finding(judged, "is_the_baseline"):
+        return f"Once the model is deployed, {_promote(store.key)}."
+    return "Nothing is left to do."
+
+
+def _way_to_a_verdict(store: VerdictStore, judged: Row) -> str:
+    ways_out = ways_out_in(judged)
     if [way_out.action for way_out in ways_out] == ["promote"]:
-        return f"If you trust this model, {promote} to be the baseline."
+        return f"If you trust this model, {_promote(store.key)}."
     steps = ui_advice(ways_out) or ui_advice([store.way_out()])
-    is_a_fault = has_finding(judged, "stopped") or (judged.get("run_id") and not ways_out_in(judged))
+    is_a_fault = has_finding(judged, "stopped") or (judged.get("run_id") and not ways_out)
     return f"Mend the cause below, then {steps}" if is_a_fault else f"To get a verdict, {steps}"
+
+
+def _promote(key: str) -> str:
+    return f"[promote this run]({_launchpad('promote', key)}) to be the baseline"
 
 
 def _has_a_saved_baseline(store: VerdictStore) -> bool:

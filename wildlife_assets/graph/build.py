@@ -9,7 +9,7 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.progress import log
 from wildlife_assets.graph.approval import approved_models
 from wildlife_assets.graph.assets import evaluation_assets, model_inputs
-from wildlife_assets.graph.configs import configs_check, models_of_broken_suite
+from wildlife_assets.graph.configs import configs_check, partition_keys
 from wildlife_assets.graph.decisions import decision_jobs
 from wildlife_assets.graph.executor import choose_executor
 from wildlife_assets.graph.failures import tracebacks
@@ -24,15 +24,12 @@ EVALUATE_JOB = "evaluate"
 
 def build_definitions(workspace: Workspace) -> dg.Definitions:
     warnings.filterwarnings("ignore", message=".*partitions_def on an AssetCheckSpec.*")
-    suites, keys = [], []
+    suites, keys = [], partition_keys(workspace)
     for suite_id in workspace.suites.ids:
         try:
             suites.append(workspace.suite(suite_id))
-            models = suites[-1].model_ids
         except WildlifeError as error:
             log.warning("%s", error)
-            models = models_of_broken_suite(workspace, suite_id)
-        keys += [f"{suite_id}/{model}" for model in models]
     partitions = dg.StaticPartitionsDefinition(keys)
     assets = [*evaluation_assets(partitions), approved_models(workspace.root, partitions)]
     judge = dg.define_asset_job("judge", assets[-2:], description="Judges a model's stored scores again, at no cost.")

@@ -1,4 +1,4 @@
-"""The check `configs`, which lists all that is wrong with the workspace's suites and their models."""
+"""What the workspace's suites give the graph: its partitions, and the check `configs`, which lists their faults."""
 
 import re
 from collections.abc import Iterator
@@ -64,6 +64,18 @@ def _listed_models(workspace: Workspace, suite_id: str) -> list[str]:
         listed = read_yaml(workspace.suites.path(suite_id)).get("models") or []
         return list(map(str, listed if isinstance(listed, list) else [listed]))
     return []
+
+
+def partition_keys(workspace: Workspace) -> list[str]:
+    """Lists each `<suite>/<model>` that the workspace's suites name."""
+    keys = []
+    for suite_id in workspace.suites.ids:
+        try:
+            models = list(workspace.suite(suite_id).model_ids)
+        except WildlifeError:
+            models = models_of_broken_suite(workspace, suite_id)
+        keys += [f"{suite_id}/{model}" for model in models]
+    return keys
 
 
 def models_of_broken_suite(workspace: Workspace, suite_id: str) -> list[str]:

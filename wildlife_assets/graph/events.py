@@ -72,15 +72,18 @@ class Events:
     def settle_approvals(self, leave: Collection[str] = ()) -> None:
         """Brings `approved_models` in line with each verdict that has changed, apart from those to `leave`."""
         stores = [store for key, store in self.changed.items() if key not in leave]
-        if not (self._instance and stores):
-            return
-        with _best_effort():
-            blocked = [store.key for store in stores if not lets_through(store.verdict())]
-            shown = colours(self._instance, APPROVED, blocked) if blocked else {}
-            revoke(self._instance, [key for key in blocked if shown[key] == "green"])
-            for store in stores:
-                if store.key not in blocked:
-                    grant(self._instance, store)
+        if self._instance and stores:
+            with _best_effort():
+                _follow_verdicts(self._instance, stores)
+
+
+def _follow_verdicts(instance: dg.DagsterInstance, stores: list[VerdictStore]) -> None:
+    blocked = [store.key for store in stores if not lets_through(store.verdict())]
+    if blocked:
+        revoke(instance, [key for key, colour in colours(instance, APPROVED, blocked).items() if colour == "green"])
+    for store in stores:
+        if store.key not in blocked:
+            grant(instance, store)
 
 
 def _materialize(

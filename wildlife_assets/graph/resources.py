@@ -16,6 +16,7 @@ from wildlife_assets.core.progress import log
 from wildlife_assets.graph.checks import in_ui_words
 from wildlife_assets.graph.compat.shell import open_workspace
 from wildlife_assets.graph.compat.tags import reread_parents
+from wildlife_assets.graph.configs import partition_keys
 from wildlife_assets.graph.events import Events, observe
 from wildlife_assets.graph.failures import failure, plain_failure, restore_tracebacks
 from wildlife_assets.graph.liveness import alive
@@ -77,8 +78,8 @@ class WorkspaceResource(dg.ConfigurableResource["WorkspaceResource"]):
     def withdraw_outdated_passes(self) -> None:
         """Withdraws each `passed` whose inputs have changed, which no sensor has done where no daemon runs."""
         workspace, suites = self.open(), cache(SuiteInputs)
-        for folder in sorted(workspace.runs.glob("*/[!_.]*")):
-            each = VerdictStore(workspace, f"{folder.parent.name}/{folder.name}", self._events)
+        for key in partition_keys(workspace):
+            each = VerdictStore(workspace, key, self._events)
             # An earlier release stored no identity, and hashed the inputs in another way.
             if (stored := each.verdict()).get("verdict") == "passed" and "identity" in stored:
                 each.withdraw_if_outdated(suites(workspace, each.suite_id).version(each.model_id))
