@@ -203,7 +203,11 @@ def windows(blocks: Iterable[Samples], length: int, hop: int, shortest: int) -> 
 
 
 def padded(window: Samples, length: int) -> Samples:
-    return window if len(window) >= length else np.pad(window, (0, length - len(window)))
+    if len(window) >= length:
+        return window
+    samples = np.zeros(length, window.dtype)
+    samples[: len(window)] = window
+    return samples
 
 
 def chat_clip(source: Source, normalize: bool, max_seconds: float | None, faults: Faults | None = None) -> Samples:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
@@ -69,16 +71,24 @@ def _block_frames(rate: int, channels: int) -> int:
 
 def _with_libsndfile(file: BinaryIO) -> Iterator[tuple[Samples, int]]:
     with quiet:
-        sound = soundfile.SoundFile(file)
+        sound = soundfile.SoundFile(_without_python(file))
     with sound:
-        if sound.frames < UNKNOWN_FRAMES:
-            refuse_too_long(sound.frames / sound.samplerate)
-        while True:
+        left = sound.frames
+        if left < UNKNOWN_FRAMES:
+            refuse_too_long(left / sound.samplerate)
+        while left:
             with quiet:
                 block = sound.read(_block_frames(sound.samplerate, sound.channels), dtype="float32", always_2d=True)
             if not len(block):
                 return
             yield block, sound.samplerate
+            left -= len(block)
+
+
+def _without_python(file: BinaryIO) -> BinaryIO | int:
+    """Opens a file on disk again for libsndfile, which closes it. Each read of a Python file would wait for the GIL."""
+    is_on_disk = isinstance(getattr(file, "raw", None), io.FileIO)
+    return os.open(file.name, os.O_RDONLY) if is_on_disk and os.name == "posix" else file
 
 
 def _with_ffmpeg(file: BinaryIO) -> Iterator[tuple[Samples, int]]:

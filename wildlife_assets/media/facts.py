@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -80,7 +81,8 @@ class FactStore:
     def _add(self, digest: str, finding: Row) -> None:
         line = json.dumps(finding).encode()
         if line not in self._lines(digest):
-            (self._cache / "facts").mkdir(parents=True, exist_ok=True)
+            if not os.path.isdir(f"{self._cache}/facts"):
+                os.makedirs(f"{self._cache}/facts", exist_ok=True)
             with open(f"{self._cache}/facts/{digest}.jsonl", "ab", buffering=0) as file:
                 file.write(b"\n" + line)  # the break comes first, to end a line that a power cut left open
 

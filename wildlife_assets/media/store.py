@@ -214,8 +214,8 @@ class MediaStore:
             return False
 
     def _verify_in_place(self, media: Media) -> None:
-        with blamed(media), self._path(media).open("rb") as file:
-            _verify(media, file.read(1024), sha256_file(self._path(media)))
+        with blamed(media), open(self._file(media), "rb", buffering=0) as file:
+            _verify(media, file.read(1024), sha256_file(self._file(media)))
 
     def _check(self, media: Media, decode_as: Modality | None) -> None:
         if not self._intact(media):

@@ -140,11 +140,12 @@ def _fields(form: str, prediction: Row, details: Row, started: str, timings: Seq
 
 def ranked_figures(tasks: TaskSet, scores_of: Callable[[str], NDArray[Any]], in_top_three: Sequence[bool]) -> Row:
     """Returns the figures of naming that need every score. `scores_of` gives a species' score in each task."""
-    truths = np.array([task.truth for task in tasks.tasks])
+    numbers = {name: number for number, name in enumerate(tasks.labels)}
+    truths = np.array([numbers.get(task.truth, -1) for task in tasks.tasks])
     per_class = {}
-    for name in tasks.labels:
-        scores = scores_of(name)
-        present, absent = np.sort(scores[truths == name]), np.sort(scores[truths != name])
+    for name, number in numbers.items():
+        scores, is_present = scores_of(name), truths == number
+        present, absent = np.sort(scores[is_present]), np.sort(scores[~is_present])
         per_class[name] = {"average_precision": average_precision(present, absent), "auroc": auroc(present, absent)}
     return {"top3_accuracy": sum(in_top_three) / len(in_top_three), "per_class": per_class}
 

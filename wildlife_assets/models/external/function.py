@@ -31,7 +31,6 @@ from wildlife_assets.media.store import MediaStore
 from wildlife_assets.models.cache import OutputCache
 from wildlife_assets.models.external.rows import RowModel
 from wildlife_assets.models.scoring import Timing, file_facts
-from wildlife_assets.runs.arrays import packed
 from wildlife_assets.taxonomy.keys import parse_label
 
 _RIGHT_FORM = "Return {label: score}, or a list of (start, end, label, score) with times in seconds."
@@ -128,11 +127,11 @@ class Function(RowModel):
         (value, seconds), is_cached = self._cache.get(
             media.sha256,
             lambda stored: (json.loads(stored["value"].tobytes()), float(stored["seconds"])),
-            lambda path: path.write_bytes(self._call(media)),
+            lambda: self._call(media),
         )
         return self._as_rows(value, media), Timing(seconds, is_cached)
 
-    def _call(self, media: Media) -> bytes:
+    def _call(self, media: Media) -> Row:
         if self._process is None:
             self._process = self._start()
             self._exchange(self._process, "", "cannot be loaded")
@@ -143,7 +142,7 @@ class Function(RowModel):
         self._as_rows(answer["value"], media)
         self._files.verify()
         self._note_imports(answer["imported"])
-        return packed({"value": np.frombuffer(json.dumps(answer["value"]).encode(), np.uint8), "seconds": seconds})
+        return {"value": np.frombuffer(json.dumps(answer["value"]).encode(), np.uint8), "seconds": seconds}
 
     def _start(self) -> subprocess.Popen[str]:
         arguments = ["-B", str(_WORKER), str(self._files.paths[0]), self._name, str(self._workspace)]

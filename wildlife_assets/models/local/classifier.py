@@ -84,6 +84,7 @@ class Classifier(Scorer):
         self._outputs_of: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(self._names):
             self._outputs_of[name].append(position)
+        self._most_classes_a_name = max(map(len, self._outputs_of.values()), default=1)
         self._unknown = sorted(self._tasks.labels.keys() - self._outputs_of.keys())
         self._in_suite = np.flatnonzero([name in self._tasks.labels for name in self._names])
 
@@ -189,26 +190,36 @@ class Classifier(Scorer):
     def _candidates(self, task: Task) -> NDArray[np.intp]:
         if task.options and len(task.media) == 1:
             classes = np.array(sorted(at for name in task.options for at in self._outputs_of.get(name, [])), np.intp)
-        else:
-            classes = self._in_suite if self._config.restrict_to_suite else np.arange(len(self._names))
+            return classes[self._allowed[classes]]
+        return self._open_candidates
+
+    @cached_property
+    def _open_candidates(self) -> NDArray[np.intp]:
+        classes = self._in_suite if self._config.restrict_to_suite else np.arange(len(self._names))
         return classes[self._allowed[classes]]
 
     def _top(self, scores: Samples, task: Task) -> Top:
         """Returns the best class, its score and its own label. The name is empty if the model knows no candidate."""
         if not len(candidates := self._candidates(task)):
             return "", None, ""
-        best = candidates[np.argmax(scores[candidates])]
-        score = float(self._sensitivity.applied(self._activated(scores)[best]))
+        best = candidates[scores[candidates].argmax()]
+        activated = (
+            self._activated(scores)[best] if self._applied == "softmax" else self._activated(scores[best, None])[0]
+        )
+        score = float(self._sensitivity.applied(activated))
         return self._names[best], score if math.isfinite(score) else None, self._head.labels[best].line
 
     def _rank(self, task: Task, scores: Samples) -> None:
         in_top_three = False
         own = [position for position in self._outputs_of.get(task.truth, ()) if self._allowed[position]]
         if own:
-            best, candidates = own[int(np.argmax(scores[own]))], self._candidates(task)
+            best = own[scores[own].argmax()] if len(own) > 1 else own[0]
+            candidates = self._candidates(task)
+            rivals = scores[candidates]
             # Ties go to the earlier class, as they do for the answer.
-            ahead = (scores[candidates] > scores[best]) | ((scores[candidates] == scores[best]) & (candidates < best))
-            in_top_three = len({self._names[position] for position in candidates[ahead]}) < 3
+            ahead = candidates[np.where(candidates < best, rivals >= scores[best], rivals > scores[best])]
+            # Among more classes than two species can have, there is a third species.
+            in_top_three = len({self._names[at] for at in ahead[: 2 * self._most_classes_a_name + 1].tolist()}) < 3
         if self._applied == "softmax":
             # A logit means nothing apart from the others of its recording.
             scores = (scores - np.logaddexp.reduce(scores, dtype=np.float64)).astype(np.float32)

@@ -71,7 +71,7 @@ class Detector(Classifier):
     def _kept(self, media: Media, stop: threading.Event) -> tuple[Arrays, bool]:
         settings = {**self._head.settings, "activation": self._activation}
         name = f"windows-{sha256_json(settings)[:16]}/{media.sha256}"
-        return self._inference.cache.get(
+        return self._inference.cache.get_large(
             name,
             lambda stored: self._extract(self._inference.trusted(stored, media)),
             lambda path: self._infer(media, path, stop),

@@ -13,6 +13,7 @@ from typing import Any, Callable
 import numpy as np
 
 from wildlife_assets.core.errors import WildlifeError, some
+from wildlife_assets.core.files import Row
 from wildlife_assets.core.pool import cores
 from wildlife_assets.core.tasks import Media
 from wildlife_assets.media.faults import READER, READER_KEY, Faults
@@ -24,7 +25,6 @@ from wildlife_assets.models.local.front_end import FrontEnd, Span
 from wildlife_assets.models.local.network import Network
 from wildlife_assets.models.local.runtimes import Array
 from wildlife_assets.models.scoring import Timing
-from wildlife_assets.runs.arrays import packed
 
 METHOD_REVISION = 1
 """Raise it when a change to decoding, windows or pooling alters the outputs, so that no cached one is reused."""
@@ -58,7 +58,7 @@ class Inference:
         (pooled, seconds), is_cached = self.cache.get(
             media.sha256,
             lambda stored: (self.trusted(stored, media)["outputs"], float(stored["seconds"])),
-            lambda path: path.write_bytes(self._infer(media)),
+            lambda: self._infer(media),
         )
         return pooled, Timing(seconds, is_cached)
 
@@ -71,14 +71,14 @@ class Inference:
     def gives_shares(self, probes: Callable[[], Sequence[Array]]) -> bool:
         """Tells whether the network's outputs lie from 0 to 1 for all of some inputs, as no logits would."""
 
-        def probe(path: Path) -> None:
+        def probe() -> Row:
             outputs = [self.network.run(batch, self._output)[0] for batch in probes()]
             self.network.files.verify()
-            path.write_bytes(packed({"are_shares": np.min(outputs) >= 0 and np.max(outputs) <= 1 + 1e-3}))
+            return {"are_shares": np.min(outputs) >= 0 and np.max(outputs) <= 1 + 1e-3}
 
         return self.cache.get("range", lambda stored: bool(stored["are_shares"]), probe)[0]
 
-    def _infer(self, media: Media) -> bytes:
+    def _infer(self, media: Media) -> Row:
         by_max = self._config.pooling == "max"
         pooled = np.array(-np.inf if by_max else 0.0)
         count, seconds = 0, 0.0
@@ -86,7 +86,7 @@ class Inference:
             pooled = reduce(np.maximum, rows, pooled) if by_max else pooled + rows.sum(axis=0, dtype=np.float64)
             count, seconds = count + len(rows), seconds + took_s
         outputs = (pooled if by_max else pooled / count).astype(np.float32)
-        return packed({"outputs": outputs, "seconds": seconds, READER_KEY: READER})
+        return {"outputs": outputs, "seconds": seconds, READER_KEY: READER}
 
     def windows(self, media: Media) -> Iterator[tuple[Span, Samples, float]]:
         """Yields each window's span, output and seconds of inference, in order. One recording keeps every core busy."""
