@@ -1,9 +1,12 @@
 """The gate on 2,000 recordings of 100 species, and on ten times both: python benchmarks/scale.py
 
 The models are lookup tables that err on a fifth of the recordings, so all that is timed is the product's own work.
+The minimum is a process that reads, hashes and decodes each file once. A file holds only two samples, so the ratio to
+it is the worst that any set can have.
 """
 
 import os
+import sys
 
 import numpy as np
 import soundfile
@@ -11,6 +14,14 @@ from measure import BIN, medians, ratio, timed
 
 from assets_tests.support import sounds
 from assets_tests.support.files import write
+
+BARE = """
+import hashlib, io, pathlib, soundfile
+for path in pathlib.Path("golden").glob("*/*.wav"):
+    data = path.read_bytes()
+    hashlib.sha256(data).digest()
+    soundfile.read(io.BytesIO(data), dtype="float32")
+"""
 
 
 def gate(folder, species):
@@ -26,9 +37,12 @@ def gate(folder, species):
         sounds.classifier(name, answers, names)
     os.sync()
     models = ["--model", "models/after.onnx", "--baseline", "models/before.onnx"]
-    return timed(BIN / "orpheus-model-eval", *models, "--dataset", "golden", "--output", "report.md", exits=(1,))
+    command = [BIN / "orpheus-model-eval", *models, "--dataset", "golden", "--output", "report.md"]
+    name = f"{species * 20:,} tasks"
+    return {f"{name}, minimum": timed(sys.executable, "-c", BARE), name: timed(*command, exits=(1,))}
 
 
 if __name__ == "__main__":
-    costs = medians(lambda folder: {f"{species * 20:,} tasks": gate(folder, species) for species in (100, 1000)})
-    ratio(costs, "20,000 tasks", "2,000 tasks")
+    costs = medians(lambda folder: {**gate(folder, 100), **gate(folder, 1000)})
+    ratio(costs, "20,000 tasks", "2,000 tasks", cpu=True)
+    ratio(costs, "20,000 tasks", "20,000 tasks, minimum", cpu=True)

@@ -116,7 +116,7 @@ def test_a_paid_reply_to_a_misread_file_is_kept_but_asked_again(providers):
         evaluate("s/m")
     journal = run_folder("s/m") / "predictions.jsonl"
     paid = read_jsonl(journal)
-    with pytest.raises(WildlifeError, match="Make its predictions"):
+    with pytest.raises(WildlifeError, match="Materialize its predictions"):
         partition("s/m").regression_verdicts()
     for _ in range(2):
         evaluate("s/m")

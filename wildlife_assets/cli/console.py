@@ -16,6 +16,7 @@ from typing import Callable
 
 import typer
 
+from wildlife_assets.cli.start import skip_needless_work
 from wildlife_assets.core import progress
 from wildlife_assets.core.errors import WildlifeError, explain
 
@@ -25,6 +26,7 @@ GRAPH_PYTHON = (3, 11)
 
 
 def new_app(help: str) -> typer.Typer:
+    skip_needless_work()
     return typer.Typer(help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
@@ -86,7 +88,6 @@ def command(amend: Callable[[str], str] = str) -> Iterator[None]:
     # The work already has a thread on each core, and OpenBLAS's own would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A large set is millions of small records, and the default would walk them all again and again.
-    collections = gc.get_threshold()
     gc.set_threshold(100_000, 50, 100)
     try:
         yield
@@ -102,6 +103,5 @@ def command(amend: Callable[[str], str] = str) -> Iterator[None]:
         say(f"error: {amend(explain(error))}", error=True)
         raise typer.Exit(BAD_INPUT) from None
     finally:
-        gc.set_threshold(*collections)
         progress.tracker.reset(token)
         progress.log.removeHandler(handler)

@@ -1,13 +1,24 @@
-"""Loads the graph's libraries for a command, without the garbage collector's cost."""
+"""Shortens a command's start and its exit."""
 
 from __future__ import annotations
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 
 _LAUNCHER = "wildlife_assets.graph.launch"
+
+
+def skip_needless_work() -> None:
+    """Turns off what libraries do for other uses than ours, which takes a quarter of a second."""
+    # pydantic would search every installed package for plug-ins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # httpx does without its own command line, and so without rich and pygments, if that cannot be imported.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    # Python collects once more as it exits, which would walk every task and row.
+    atexit.register(gc.freeze)
 
 
 def load_graph() -> None:
@@ -20,5 +31,3 @@ def load_graph() -> None:
     finally:
         gc.freeze()
         gc.enable()
-    # Python collects once more as it exits, which would walk every task and row too.
-    atexit.register(gc.freeze)

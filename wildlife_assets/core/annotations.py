@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 UNIDENTIFIED = "?"
@@ -42,7 +43,7 @@ class Segments:
     """Set where a person verified single species: by name key, the only segments in which one is known to be absent."""
 
     def span(self, index: int) -> tuple[float, float]:
-        return round(index * self.step_s, 6), round(min((index + 1) * self.step_s, self.duration_s), 6)
+        return _span(index, self.step_s, min((index + 1) * self.step_s, self.duration_s))
 
     @property
     def is_partial(self) -> bool:
@@ -55,3 +56,9 @@ class Segments:
             return among & frozenset().union(*(self.denied.get(key, ()) for key in keys))
         is_known = self.unjudged.isdisjoint(keys) and not (self.only and self.only.isdisjoint(keys))
         return among if is_known else frozenset()
+
+
+@lru_cache(maxsize=1 << 15, typed=True)
+def _span(index: int, step_s: float, end_s: float) -> tuple[float, float]:
+    """Rounding is slow, and the recordings of a set share nearly all their spans."""
+    return round(index * step_s, 6), round(end_s, 6)

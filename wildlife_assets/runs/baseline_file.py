@@ -143,9 +143,9 @@ def _has_answers(sheet: AnswerSheet) -> bool:
 
 def _has_texts(values: object, pattern: str | None = None) -> bool:
     """Tells whether these are texts by name. Without a pattern to fit, one may be null."""
+    fits = re.compile(pattern or "(?s).*").fullmatch
     return isinstance(values, dict) and all(
-        re.fullmatch(pattern or "(?s).*", text) if isinstance(text, str) else text is None and not pattern
-        for text in values.values()
+        fits(text) if isinstance(text, str) else text is None and not pattern for text in values.values()
     )
 
 

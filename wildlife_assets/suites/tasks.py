@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Callable
 
 from wildlife_assets.config.suite import SuiteConfig
@@ -135,6 +136,7 @@ def left_out_of(dataset: Dataset) -> str:
     return "".join(f" Left out, {reason}: {count:,}." for reason, count in sorted(dataset.left_out.items()))
 
 
+@lru_cache(maxsize=1 << 14)
 def hashed_name(species: str) -> str:
     """Spells a name for the tasks hash, so that the folder `american_crow` and the label `American Crow` agree."""
     return " ".join(species.replace("_", " ").split()).capitalize()

@@ -236,7 +236,9 @@ class Detection(Detects):
     def _ranked(self, name: str, is_reported: bool) -> Row:
         if not is_reported:
             return {"average_precision": None, "curve": None}
-        excusing = [other for other in self.tasks.labels if other != name and self.lineages.excuses(name, other)]
+        labels, lineages = self.tasks.labels, self.lineages
+        related = labels if lineages.is_roll_up(name) else lineages.coarse_labels.intersection(labels)
+        excusing = [other for other in related if other != name and lineages.excuses(name, other)]
         present, absent = self.matrix.sorted_scores(name, self.matrix.without(excusing, name) if excusing else True)
         curve = curves.as_line(curves.curve_of(present, absent))
         return {"average_precision": average_precision(present, absent), "curve": curve}
@@ -246,11 +248,10 @@ class Detection(Detects):
         span = cache(segments.span)
         for name in sorted({*found, *segments.present}):
             scores, in_set = found.get(name, {}), name in self.tasks.labels
-            present, wrong = (
-                segments.present.get(name, frozenset()),
-                self._false_alarms(segments, name, frozenset(scores)),
-            )
-            for index in sorted({*scores, *present}):
+            present = segments.present.get(name, frozenset())
+            others = frozenset(scores.keys() - present)
+            wrong = others and self._false_alarms(segments, name, others)
+            for index in sorted(present | others):
                 start, end = span(index)
                 outcome = (
                     ("hit" if index in scores else "miss")
@@ -302,13 +303,14 @@ class Detection(Detects):
 
     def tally(self, answers: Answers) -> Tally:
         units: dict[str, dict[str, Counts]] = defaultdict(dict)
+        counts_of = cache(Counts)  # most recordings share a few small counts
         for task, heard in ((self.tasks.by_id[id], heard) for id, heard in answers.items()):
             unit, segments = units[task.unit], grid.of(task)
             for name in {*heard, *segments.present}:
                 reported, present = grid.from_ranges(heard.get(name, "")), segments.present.get(name, ())
                 hits = len(reported.intersection(present))
                 wrong = len(self._false_alarms(segments, name, reported)) if hits < len(reported) else 0
-                counts = Counts(hits, wrong, len(present) - hits)
+                counts = counts_of(hits, wrong, len(present) - hits)
                 unit[name] = pooled([unit[name], counts]) if name in unit else counts
         return units
 

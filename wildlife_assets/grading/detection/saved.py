@@ -48,6 +48,8 @@ class SavedDetections(SavedAnswers):
     def in_todays_names(self, sheet: AnswerSheet) -> Answers:
         """Matches a baseline's classes again, since the set may have gained or lost a species or a name for one."""
         today, answers = self._todays_names(sheet), {}
+        if all(names == {name} for name, names in today.items()):
+            return sheet.answers
         for task_id, heard in sheet.answers.items():
             merged: dict[str, frozenset[int]] = defaultdict(frozenset)
             for name, ranges in heard.items():

@@ -108,7 +108,7 @@ def _with_row(items: Mapping[str, Item], row: Record, place: GoldenLocation) -> 
 
 
 def _annotations(row: Record, names: list[str], band: Sequence[str]) -> list[Annotation]:
-    if not (cell(row, "start") or cell(row, "end")):
+    if not (row["start"][:1].isdecimal() or cell(row, "start") or cell(row, "end")):
         return [Annotation(name, place=row.place) for name in names or [""]]
     start, end = number(row, "start"), number(row, "end")
     return [timed(row, name, start, end, band) for name in names or [""]]

@@ -23,10 +23,12 @@ TAXON_COLUMNS = (*_LINEAGE, "taxon_rank")
 def without_unjudged(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
     """Takes out the videos among photos, and the photos that nobody labelled. It also returns why, by path."""
     rows = manifest.table.records
-    suffixes = {row["path"]: suffix_of(row["path"]) for row in rows}
+    suffixes = {path: suffix_of(path) for path in dict.fromkeys(row["path"] for row in rows)}
     reasons = dict.fromkeys(sorted(manifest.unlabelled), "photos with no annotation by a person")
     if not PHOTO_SUFFIXES.isdisjoint(suffixes.values()):
         reasons.update((path, "videos") for path, suffix in suffixes.items() if suffix in VIDEO_SUFFIXES)
+    if not reasons:
+        return manifest, reasons
     kept = replace(manifest.table, records=[row for row in rows if row["path"] not in reasons])
     return replace(manifest, table=kept), reasons
 
