@@ -70,3 +70,8 @@ def test_a_large_fall_is_confirmed_within_fifty_answers():
 
 def test_a_fall_just_past_the_threshold_is_seldom_passed():
     assert ends([Update.falling(0.065, 150, 150, 0.9)], 80)[0] <= 0.025
+
+
+def test_a_trade_of_recall_for_precision_that_keeps_f1_is_seldom_blocked():
+    trade = Update((1500, 500, 0), (1350, 220, 0))
+    assert abs(trade.fall) < 0.001 and ends([trade], 6)[0] == 1

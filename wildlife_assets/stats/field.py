@@ -27,7 +27,7 @@ _TAIL = 0.025
 _CLEAR_FALL, _DOUBT_OF_A_PASS = 1.3, 0.0005
 """A pass needs its interval to be within the threshold, and a fall this many times as large to be this unlikely."""
 _REAL_FALL, _DOUBT_OF_A_BLOCK = 0.25, 0.006
-"""A block needs a fall under this share of the threshold to be this unlikely. All figures in doubt share that doubt."""
+"""A fall is real from this share of the threshold up. A block leaves this much doubt of that, over all figures."""
 
 _UNSURE_TO_GIVE_UP = 20
 _SCORES = np.linspace(-4, 4, 21)
@@ -93,7 +93,7 @@ class Evidence:
         if worst.chance_past(1) <= _TAIL and worst.chance_past(_CLEAR_FALL) <= _DOUBT_OF_A_PASS:
             return "better" if worst.chance_of_no_rise <= _TAIL / 10 else "no worse"
         best = self._at_best
-        if best.chance_past(1) > 0.5 and 1 - best.chance_past(_REAL_FALL) <= _DOUBT_OF_A_BLOCK / self.rivals:
+        if best.chance_past(1) > 0.5 and 1 - best.chance_of_a_real_fall <= _DOUBT_OF_A_BLOCK / self.rivals:
             return "worse"
         return "cannot tell"
 
@@ -222,6 +222,12 @@ class _Falls:
 
     def chance_past(self, share_of_threshold: float) -> float:
         return self._chance(self.falls > self.allowed * share_of_threshold + _ROUNDING)
+
+    @property
+    def chance_of_a_real_fall(self) -> float:
+        """A small fall counts only with no missed calls, or any trade of recall for precision would be one."""
+        is_real = self.falls > self.allowed * _REAL_FALL + _ROUNDING
+        return self._chance(is_real[:1] | (self.falls > self.allowed + _ROUNDING))
 
     @property
     def chance_of_no_rise(self) -> float:

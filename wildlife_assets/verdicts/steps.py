@@ -5,6 +5,7 @@ from __future__ import annotations
 from wildlife_assets.core.errors import plural
 from wildlife_assets.gate.judge import Judgement
 from wildlife_assets.gate.matchup import Results
+from wildlife_assets.grading.detection.cut_offs import FLOOR
 from wildlife_assets.stats.comparison import Comparison
 from wildlife_assets.verdicts import sentences
 from wildlife_assets.verdicts.advice import advice
@@ -57,8 +58,8 @@ def _gating(occasion: Occasion) -> str:
 
 
 def _another_cut_off(judgement: Judgement, results: Results, occasion: Occasion) -> str:
-    """Offers a cut-off for the largest of the species that one would restore."""
-    restored = {name: found for name, found in judgement.diagnoses.items() if found.restoring_cut_off}
+    """Offers a cut-off for the largest of the species that one would restore, of those that a fit may give."""
+    restored = {name: found for name, found in judgement.diagnoses.items() if (found.restoring_cut_off or 0) >= FLOOR}
     if not (restored and judgement.comparison):
         return ""
     sizes = {change.species: change.baseline.true_positives for change in judgement.comparison.changes}

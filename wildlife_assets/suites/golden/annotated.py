@@ -23,6 +23,8 @@ from wildlife_assets.tables.reader import Record, Table
 from wildlife_assets.taxonomy.keys import NO_SPECIES, name_key
 
 _UNIDENTIFIED = re.compile(r"(?i).*\?|unk(n|nown)?|unid(entified)?")
+_NAME = re.compile(r"[^\W\d_][\w'’. -]{2,}")
+"""What a species' name or code looks like."""
 
 
 def listed_items(
@@ -135,7 +137,8 @@ def label_of_several(names: Collection[str]) -> str | None:
     keys = set(map(name_key, names))
     for name in sorted(names):
         parts = split_names(name)
-        if len(parts) > 1 and (re.search(r"[;|\[]", name) or not keys.isdisjoint(map(name_key, parts))):
+        is_a_list = re.search(r"[;|\[]", name) and all(map(_NAME.fullmatch, parts))
+        if len(parts) > 1 and (is_a_list or not keys.isdisjoint(map(name_key, parts))):
             return name
     return None
 
