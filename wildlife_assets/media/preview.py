@@ -20,7 +20,7 @@ _FFT = 512
 _COLUMNS = 720
 _RANGE_DB = 70
 _THUMBNAIL_PX = 480
-_SHEET_PX, _GAP_PX = 4096, 12
+_SHEET_PX = 4096
 _PEAK = 0.7
 """-3 dBFS, which leaves room for the encoder's overshoot."""
 _MOST_GAIN = 300
@@ -101,8 +101,9 @@ def contact_sheet(frames: Sequence[bytes]) -> bytes:
     columns = math.ceil(math.sqrt(len(images)))
     width = min(images[0].width, _SHEET_PX // columns)
     height = max(1, images[0].height * width // images[0].width)
-    across, down = width + _GAP_PX, height + _GAP_PX
-    sheet = Image.new("RGB", (columns * across - _GAP_PX, math.ceil(len(images) / columns) * down - _GAP_PX), "gray")
+    gap = 1 + width // 100
+    across, down = width + gap, height + gap
+    sheet = Image.new("RGB", (columns * across - gap, math.ceil(len(images) / columns) * down - gap), "gray")
     for number, image in enumerate(images):
         image.thumbnail((width, height))
         sheet.paste(image, (number % columns * across, number // columns * down))
