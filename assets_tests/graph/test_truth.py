@@ -15,6 +15,8 @@ from assets_tests.support.files import model, query, suite, write, write_csv
 from assets_tests.support.providers import error
 from assets_tests.support.steps import evaluate, partition, run_folder
 from wildlife_assets.config.workspace import Workspace
+from wildlife_assets.graph.approval import of_approval
+from wildlife_assets.graph.checks import in_ui_words
 from wildlife_assets.graph.events import Events
 from wildlife_assets.graph.launch import Launcher
 from wildlife_assets.graph.metadata import APPROVED, STEPS
@@ -71,6 +73,15 @@ def test_the_job_promote_saves_a_baseline_and_the_other_models_are_judged_agains
     assert ui.run("s/base", job="promote").success and Path("b.json").exists() and ui.colour("s/base") == "green"
     assert ui.tick() == ["s/better"] and not ui.tick()
     assert ui.run("s/better", job="judge").success and "/promote/" in ui.shown("s/better", APPROVED)["next"]
+
+
+def test_a_model_below_the_floor_is_not_advised_to_accept():
+    sounds.gated("base")
+    suite("s", dataset=GOLDEN, models=["base"], gate={"baseline": "base", "min_accuracy": 0.99})
+    assert evaluate("s/base").found("below_the_floor")
+    judged = partition("s/base").verdict()
+    assert "/accept/" not in of_approval(partition("s/base"), judged)["next"].value
+    assert "job `accept`" not in in_ui_words(judged)
 
 
 def test_new_weights_take_the_approval_away_and_the_old_ones_bring_it_back(ui):
@@ -272,11 +283,13 @@ def test_a_result_outside_a_run_does_not_hide_that_of_a_run_which_was_queued_bef
 
 
 def test_under_dagster_dev_each_run_reads_the_keys_in_env_anew(ui, providers):
-    providers.answer = Traces(2).configure(providers).right
+    traces = Traces(2).configure(providers)
+    providers.answer = lambda call: traces.right(call) if providers.KEY in call.headers["authorization"] else error(401)
     os.environ.update(DAGSTER_IS_DEV_CLI="1", TEST_KEY="mistyped")
+    (failure,) = ui.run("csi/m", "predictions").get_step_failure_events()
+    assert failure.step_failure_data.user_failure_data.description.endswith("press Re-execute.")
     write(".env", f"TEST_KEY={providers.KEY}")
     assert ui.run("csi/m", "predictions").success
-    assert {call.headers["authorization"] for call in providers.calls} == {f"Bearer {providers.KEY}"}
 
 
 def test_a_verdict_is_current_though_its_baselines_imports_were_learnt_on_its_behalf():

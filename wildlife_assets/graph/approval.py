@@ -15,6 +15,7 @@ import dagster as dg
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError, some
 from wildlife_assets.core.files import Row
+from wildlife_assets.graph.checks import FLOOR
 from wildlife_assets.graph.compat.tags import PARTITION_TAG, range_tags
 from wildlife_assets.graph.failures import plain_failure, restore_tracebacks, tracebacks, ui_advice
 from wildlife_assets.graph.metadata import APPROVED, PARENTS, code_version, present, report_page
@@ -83,6 +84,8 @@ def of_approval(store: VerdictStore, judged: Row) -> Row:
 
 def _next_step(store: VerdictStore, judged: Row) -> str:
     """Words the way forward in Markdown, with a link to the launchpad of any job that it names."""
+    if has_finding(judged, FLOOR):
+        return "Mend the model and materialize it again. A floor cannot be accepted, only lowered in the suite."
     if judged["verdict"] == "regressed":
         link = _launchpad("accept", store.key, _ACCEPT_CONFIG)
         return f"Mend the model and materialize it again, or [accept the falls]({link}) with a reason."

@@ -8,12 +8,14 @@ from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.files import Row
 from wildlife_assets.graph.failures import with_ui_advice
 from wildlife_assets.graph.metadata import present
-from wildlife_assets.stages.verdicts import ways_out_in
+from wildlife_assets.stages.verdicts import has_finding, ways_out_in
 
 TASKS_HASH = "tasks_hash"
 TASKS_SHAPE = "tasks_shape"
 MEDIA_HASHES = "media_sha256"
 F1_GATE = "f1_gate"
+FLOOR = "below_the_floor"
+"""The one blocking finding that `accept` cannot excuse."""
 
 _CHECKS = {
     "task_manifest": {
@@ -62,8 +64,9 @@ def f1_gate(judged: Row) -> Row | None:
 def in_ui_words(judged: Row) -> str:
     """Words a stored verdict as plain text, with the UI's way out in place of the terminal's."""
     outcome, cause = judged["verdict"], judged.get("cause") or judged["reason"]
+    accept = "In the UI: to ship it all the same, launch the job `accept` with a reason."
     words = {
-        "regressed": f"{cause}\nIn the UI: to ship it all the same, launch the job `accept` with a reason.",
+        "regressed": cause if has_finding(judged, FLOOR) else f"{cause}\n{accept}",
         "incomplete": with_ui_advice(cause, ways_out_in(judged)),
     }
     return f"{outcome}: {words.get(outcome, cause)}"

@@ -186,7 +186,9 @@ def _ask(
             session["denied_tasks"] = runner.denied
         write_json(run.manifest_path, manifest)
     if runner.stop_reason:
-        raise WildlifeError(runner.stop_reason, WayOut("retry"))
+        # A refused key leaves no failed call, and the same command is then the way out.
+        has_failed = any(each.status == FAILED for each in run.replies(tasks).by_task.values())
+        raise WildlifeError(runner.stop_reason, WayOut("retry") if has_failed else None)
     return runner.written
 
 
