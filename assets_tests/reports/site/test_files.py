@@ -25,7 +25,7 @@ PASSED = 'class="verdict passed"'
 @pytest.fixture
 def own_demo(own_demo):
     """With one gated suite, so that each `passed` on the first page is one of `demo`."""
-    for name in ("demo-clips", "demo-soundscapes"):
+    for name in ("demo-clips", "demo-soundscapes", "demo-field", "demo-cameras"):
         shutil.rmtree(own_demo.runs / name)
     marts.write_report(own_demo)
     return own_demo
