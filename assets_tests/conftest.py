@@ -25,7 +25,7 @@ collect_ignore_glob = _NEED_THE_GRAPH if sys.version_info < (3, 11) else []
 
 # Nothing listens there, so a test that forgot its stand-in fails instead of reaching a real service.
 NOWHERE = "http://127.0.0.1:9"
-_SLOW_FIXTURES = {"browser", "birdnet"}
+_SLOW_FIXTURES = {"browser", "s3_server", "dvc", "birdnet"}
 _MEMORY, _ROOM_NEEDED = Path("/dev/shm"), 4 * 10**9
 
 
@@ -117,6 +117,15 @@ def birdnet(home, shared_folder):
     (home / "data/cache").mkdir(parents=True)
     (home / "data/cache/outputs").symlink_to(shared)
     return weights
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    """The owner's client of the S3 server that this process's tests share. See `s3.bucket`."""
+    from assets_tests.support import s3
+
+    with s3.server() as client:
+        yield client
 
 
 @pytest.fixture

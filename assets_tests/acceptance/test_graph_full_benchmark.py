@@ -37,7 +37,7 @@ VARIES = {"predictions_sha256", "resolutions_sha256", "extractions_sha256", "lat
 
 
 @pytest.mark.slow
-def test_the_graph_and_csi_benchmark_give_equal_scores(providers, home, with_marts):
+def test_the_graph_and_csi_benchmark_give_equal_scores(providers, home, with_marts, s3_server):
     traces = Traces(2000, on_s3=True).configure(providers, {"models": ["m", "rock"], "max_workers": 8})
     model("rock", **providers.config(adapter="bedrock-converse"))
 
@@ -55,7 +55,7 @@ def test_the_graph_and_csi_benchmark_give_equal_scores(providers, home, with_mar
     os.environ["DAGSTER_HOME"] = str(write("dagster/dagster.yaml", "telemetry: {enabled: false}").parent.absolute())
     # Dagster loads this over the shell's key, which must win all the same.
     write(".env", "TEST_KEY=\n")
-    with s3.bucket(traces) as (_, requests):
+    with s3.bucket(s3_server, traces) as requests:
         output = "".join(materialize(f"csi/{name}", new_python=True).output for name in ("m", "rock"))
         assert len(requests) == 2000 and {(method, signed) for method, _, signed in requests} == {("GET", False)}
         work = (len(providers.calls), len(providers.extractions), len(providers.look_ups), len(requests))

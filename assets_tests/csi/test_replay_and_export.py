@@ -103,13 +103,13 @@ def test_files_that_do_not_belong_together_are_refused(published, damage, cause)
         evaluate("csi/again")
 
 
-def test_export_to_s3_equals_export_to_a_folder(published):
-    os.environ.update(AWS_ACCESS_KEY_ID="owner", AWS_SECRET_ACCESS_KEY="secret")
-    with s3.bucket() as (client, _):
+def test_export_to_s3_equals_export_to_a_folder(published, s3_server):
+    os.environ.update(s3.OWNER)
+    with s3.bucket(s3_server):
         export(partition("csi/m").folder, f"s3://{BUCKET}/runs/", "Model M")
         for path in Path("out").rglob("*.*"):
             assert (
-                client.get_object(Bucket=BUCKET, Key=f"runs/{path.relative_to('out')}")["Body"].read()
+                s3_server.get_object(Bucket=BUCKET, Key=f"runs/{path.relative_to('out')}")["Body"].read()
                 == path.read_bytes()
             )
 

@@ -34,9 +34,9 @@ def test_the_graph_imports_no_library_that_only_a_server_needs():
     assert "dagster" in loaded and not {"boto3", "httpx", "great_expectations", "dbt"} & set(loaded)
 
 
-def test_a_benchmarks_photos_are_fetched_from_its_bucket(providers):
+def test_a_benchmarks_photos_are_fetched_from_its_bucket(providers, s3_server):
     traces = Traces(2, on_s3=True).configure(providers)
     providers.answer = traces.right
-    with s3.bucket(traces) as (_, requests):
+    with s3.bucket(s3_server, traces) as requests:
         assert Launcher(Workspace.open()).evaluate("csi/m", {})["verdict"] == "ungated"
     assert len(requests) == 2

@@ -145,10 +145,10 @@ def test_a_changed_photo_is_not_shown_until_it_is_restored(own_demo):
 
 
 @pytest.mark.slow
-def test_photos_from_s3_are_shown_from_the_cache_and_never_fetched_for_the_report(own_demo, providers):
+def test_photos_from_s3_are_shown_from_the_cache_and_never_fetched_for_the_report(own_demo, providers, s3_server):
     traces = Traces(4, on_s3=True).configure(providers)
     providers.answer = lambda call: "ANIMAL: Coyote"
-    with s3.bucket(traces) as (_, requests):
+    with s3.bucket(s3_server, traces) as requests:
         evaluate("csi/m")
         next((own_demo.cache / "media").glob(f"??/{traces.tasks[1]['image_sha256']}")).unlink()
         marts.write_report(own_demo)

@@ -1,6 +1,8 @@
 """Golden sets that live outside the repository: on S3, in Git LFS and in DVC."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -29,19 +31,16 @@ def golden():
 
 
 @pytest.fixture
-def bucket():
-    with s3.bucket() as (client, requests):
-        os.environ.update(AWS_ACCESS_KEY_ID="owner", AWS_SECRET_ACCESS_KEY="secret")
+def bucket(s3_server):
+    with s3.bucket(s3_server) as requests:
+        os.environ.update(s3.OWNER)
 
         def upload():
             for path in Path("golden").rglob("*.*"):
-                client.put_object(Bucket=BUCKET, Key=f"sets/{path.as_posix()}", Body=path.read_bytes())
+                s3_server.put_object(Bucket=BUCKET, Key=f"sets/{path.as_posix()}", Body=path.read_bytes())
             requests.clear()
 
         yield upload, lambda: [path for method, path, _ in requests if method == "GET" and path.endswith(".wav")]
-        for page in client.get_paginator("list_objects_v2").paginate(Bucket=BUCKET):
-            for entry in page.get("Contents", []):
-                client.delete_object(Bucket=BUCKET, Key=entry["Key"])
 
 
 def test_a_private_bucket_is_cached_and_a_changed_object_is_noticed(golden, bucket):
@@ -54,6 +53,14 @@ def test_a_private_bucket_is_cached_and_a_changed_object_is_noticed(golden, buck
     report = ModelEvaluator().evaluate(MODEL, URI)
     assert (report.overall_accuracy, report.verdict, len(downloads())) == (2 / 3, "incomplete", 1)
     assert "aws s3 cp" in report.reason
+
+
+def test_a_wrong_secret_or_none_is_refused_with_the_way_out(golden, bucket):
+    bucket[0]()
+    for key, secret, code in (("owner", "mistyped", "SignatureDoesNotMatch"), ("", "", "AccessDenied")):
+        os.environ.update(AWS_ACCESS_KEY_ID=key, AWS_SECRET_ACCESS_KEY=secret)
+        with pytest.raises(WildlifeError, match=f"{code}.*your AWS credentials"):
+            ModelEvaluator().evaluate(MODEL, URI)
 
 
 def test_declared_hashes_are_verified_and_missing_objects_are_named(golden, bucket):
@@ -108,9 +115,47 @@ def test_an_unpulled_clone_gives_the_command_that_mends_it(golden):
     assert ModelEvaluator().evaluate("clone/m.onnx", "clone").passed
 
 
-@pytest.mark.parametrize("tracked", ["golden", "golden/audio", "golden/audio/01.wav", "golden/manifest.csv", MODEL])
-def test_what_dvc_has_yet_to_pull_gives_its_command(golden, tracked):
-    shutil.move(tracked, "elsewhere")
-    write(f"{tracked}.dvc", f"outs:\n- md5: {'0' * 32}\n  path: {Path(tracked).name}\n")
-    with pytest.raises(WildlifeError, match=rf"Run `dvc pull \S*{tracked}.dvc`"):
-        ModelEvaluator().evaluate(MODEL, "golden")
+@pytest.fixture
+def dvc(home):
+    """Runs DVC in a new project in the current folder. It reports nothing, and keeps all of its files here."""
+    if not shutil.which("dvc"):
+        pytest.skip("dvc is not on PATH")
+    own = {name: str(home / ".own") for name in ("DVC_GLOBAL_CONFIG_DIR", "DVC_SITE_CACHE_DIR")}
+    write(".own/config", "[core]\ncheck_update = false\nanalytics = false\n")
+
+    def command(*words):
+        subprocess.run(["dvc", "--quiet", *words], env={**os.environ, **own, "DVC_NO_ANALYTICS": "1"}, check=True)
+
+    command("init", "--no-scm")
+    return command
+
+
+def test_what_dvc_has_yet_to_pull_gives_the_command_that_mends_it(golden, dvc):
+    def advice(dataset, model=MODEL, cause=""):
+        with pytest.raises(WildlifeError, match=cause + ".*Run `dvc pull") as refusal:
+            ModelEvaluator().evaluate(model, dataset)
+        return shlex.split(re.search(r"`dvc pull (.+?)`", str(refusal.value))[1])[0]
+
+    tracked = {"whole": "", "folder": "/audio", "file": "/audio/01.wav", "table": "/manifest.csv", "part": ""}
+    for dataset in tracked:
+        shutil.copytree("golden", dataset)
+    Path("part/manifest.csv").unlink()
+    Path("part/audio").rename(f"part/{CROW}")
+    paths = [MODEL, *(dataset + name for dataset, name in tracked.items())]
+    dvc("add", *paths)
+    Path("gone").mkdir()
+
+    pointers = []
+    for number, (dataset, path) in enumerate(zip(list(tracked)[:-1], paths[1:])):
+        shutil.move(path, f"gone/{number}")
+        pointers.append(advice(dataset))
+    Path(f"part/{CROW}/01.wav").unlink()
+    pointers.append(advice("part", cause="lists 4 files, but .* holds 3"))
+    shutil.move(MODEL, "gone")
+    pointers.insert(0, advice("golden"))
+    assert [os.path.relpath(pointer) for pointer in pointers] == [f"{path}.dvc" for path in paths]
+
+    # With every file in the project's cache, a pull needs no remote.
+    dvc("pull", *pointers)
+    assert all(ModelEvaluator().evaluate(MODEL, dataset).passed for dataset in list(tracked)[:-1])
+    assert Path(f"part/{CROW}/01.wav").exists()
