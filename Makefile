@@ -59,8 +59,18 @@ test-all: test test-slow
 	$(BIN)/uv pip install --quiet --python .venv-real --no-deps birdnet-analyzer==2.4.0 birdnetlib==0.18.1 nighthawk==0.3.1
 	touch $@
 
+# BatDetect2 needs neither torchaudio nor torchvision to predict. Without micromamba, the test of PostgreSQL skips.
+.venv-real/.more: .venv-real/.tools
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-real/torch
+	$(BIN)/uv pip install --quiet --python .venv-real/torch $(addprefix --find-links ,$(PIP_FIND_LINKS)) \
+		torch==2.13.0 'transformers[serving]==5.27.1' pillow onnx requests librosa pandas matplotlib
+	$(BIN)/uv pip install --quiet --python .venv-real/torch --no-deps batdetect2==1.3.1
+	$(BIN)/uv pip install --python .venv $(PINNED) dagster-postgres
+	-micromamba create --yes --quiet --prefix $(CURDIR)/.venv-real/postgres --channel conda-forge postgresql
+	touch $@
+
 # Our results beside those tools' own. It needs WILDLIFE_TEST_DATA.
-test-real: .venv/.test .venv-real/.tools
+test-real: .venv/.test .venv-real/.more
 	WILDLIFE_TEST_TOOLS=$(CURDIR)/.venv-real $(BIN)/pytest assets_tests/real $(PYTEST_OPTIONS)
 
 lint: .venv/.lint

@@ -7,6 +7,7 @@ from sqlite3 import Error as SqliteError
 from typing import Any
 
 import dagster as dg
+from dagster._check import CheckError
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData as Target,
 )
@@ -46,17 +47,31 @@ class WorkspaceStorage(DagsterSqliteStorage):
 def recording(place: Path | str = "data/dagster") -> Iterator[None]:
     try:
         yield
-    except (DBAPIError, SqliteError) as error:
-        raise WildlifeError(
-            f"Dagster cannot keep its history ({getattr(error, 'orig', error)}). Check the free space. "
-            f"If {place} is damaged, delete it: results are not kept there."
-        ) from None
+    except Exception as error:
+        # dagster-postgres wraps the driver's error in a class of its own.
+        fault = error.__cause__ if type(error).__name__ == "DagsterPostgresException" else error
+        if not isinstance(fault, (DBAPIError, SqliteError)):
+            raise
+        cause = getattr(fault, "orig", fault)
+        advice = (
+            f"Check the free space. If {place} is damaged, delete it: results are not kept there."
+            if isinstance(cause, SqliteError)
+            else "Check that PostgreSQL is running, and its URL."
+        )
+        raise WildlifeError(f"Dagster cannot keep its history ({' '.join(str(cause).split())}). {advice}") from None
 
 
 def open_instance(folder: Path, settings: Path) -> dg.DagsterInstance:
     """Opens the instance in `folder`, with the dagster.yaml that lies in `settings`."""
     reference = InstanceRef.from_dir(str(folder), config_dir=str(settings), overrides={"compute_logs": _NO_CAPTURE})
-    return dg.DagsterInstance.from_ref(reference)
+    try:
+        with recording():
+            return dg.DagsterInstance.from_ref(reference)
+    except (ImportError, CheckError) as error:
+        raise WildlifeError(
+            f"The storage in dagster.yaml cannot be loaded ({str(error).splitlines()[0]}). For PostgreSQL, install "
+            "dagster-postgres and begin the URL with postgresql+psycopg2://."
+        ) from None
 
 
 def report_check(instance: dg.DagsterInstance, asset: str, key: str, result: Row) -> None:
