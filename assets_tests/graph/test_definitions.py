@@ -110,7 +110,8 @@ def test_great_expectations_names_malformed_tasks(home):
         "media_sha256": ["a" * 64],
         "options": ["x", "y"],
     }
-    assert shape_problems([good], home) == []
+    burst = {**good, "task_id": "burst", "modality": "image", "media": ["a", "b", "c"]}
+    assert shape_problems([good, burst], home) == []
     bad = [
         {**good, "task_id": "b", "truth": "z"},
         {**good, "task_id": "c", "task": "pairs", "media": ["a", "a"]},

@@ -22,7 +22,7 @@ _EXPECTATIONS: list[tuple[str, Row]] = [
     ),
     # A missing file has no hash; the media check reports it with its row.
     ("ExpectColumnValuesToMatchRegex", {"column": "media_sha256", "regex": r"^(?:[0-9a-f]{64}| )*$"}),
-    ("ExpectColumnValuesToBeBetween", {"column": "distinct_media", "min_value": 1, "max_value": 2}),
+    ("ExpectColumnValuesToBeBetween", {"column": "distinct_media", "min_value": 1}),
     ("ExpectColumnPairValuesToBeEqual", {"column_A": "distinct_media", "column_B": "media_needed"}),
     ("ExpectColumnPairValuesToBeEqual", {"column_A": "distinct_options", "column_B": "options"}),
     ("ExpectColumnValuesToBeInSet", {"column": "truth_is_offered", "value_set": [True]}),
@@ -46,11 +46,18 @@ def _measured(task: Row) -> Row:
         **{name: task[name] for name in ("task_id", "truth", "prompt")},
         "media_sha256": " ".join(task["media_sha256"]),
         "distinct_media": len(set(task["media"])),
-        "media_needed": 2 if task["task"] == "pairs" else 1,
+        "media_needed": _media_needed(task),
         "options": len(task["options"]),
         "distinct_options": len(set(task["options"])),
         "truth_is_offered": not task["options"] or task["truth"] in task["options"],
     }
+
+
+def _media_needed(task: Row) -> int:
+    """A pair has two files, a camera's sequence has one for each frame, and any other task has one."""
+    if task["task"] == "pairs":
+        return 2
+    return len(task["media"]) if task.get("modality") == "image" else 1
 
 
 def _validate(table: list[Row]) -> list[str]:
