@@ -62,7 +62,7 @@ def test_answers_are_on_disk_at_once_and_lead_to_the_verdict_of_the_table():
 def test_the_page_is_told_nothing_of_the_models():
     pair(TWO_FALLS)
     tab = Tab()
-    assert tab.state["question"].keys() == {"id", "name", "scientific", "is_photo", "marked", "slowed"}
+    assert tab.state["question"].keys() == {"id", "name", "scientific", "is_photo", "frames", "marked", "slowed"}
     assert not re.search("lost|gained|both|score|old|new", json.dumps(tab.state))
 
 

@@ -151,7 +151,7 @@ def test_a_saved_baseline_keeps_its_own_cut_off_and_gives_the_verdict_of_its_wei
         "b.json",
     )
     assert read_json("b.json")["settings"]["min_confidence"] == 0.4
-    detector("old", min_confidence=0.4)
+    detector("old", min_confidence=0.4), detector("new", LOGITS - 2, min_confidence=0.25)
     saved, live = (ModelEvaluator(baseline=given).evaluate(NEW, "dawn") for given in ("b.json", OLD))
     assert (saved.task, saved.verdict, saved.markdown) == ("detection", "regressed", live.markdown)
     assert "min_confidence was 0.4 and is 0.25" in saved.reason

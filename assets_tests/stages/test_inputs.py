@@ -1,6 +1,7 @@
 """What makes a verdict out of date, and what does not."""
 
 import os
+import shutil
 
 import pytest
 
@@ -85,6 +86,7 @@ def test_nothing_is_read_while_nothing_has_changed(judged, settled, monkeypatch)
 
 
 def test_only_a_changed_file_is_hashed_again_even_by_another_process(judged, settled, monkeypatch):
+    shutil.rmtree("data/cache/reads")  # on a slow machine the files were old enough to be recorded already
     hashing.known_hashes.clear()
     recorded_version()
     hashing.known_hashes.clear()

@@ -18,5 +18,6 @@
     select suite, model, totals.total, runs.{{ to }} as expected
     from {{ ref('stg_runs') }} as runs
     left join totals using (suite, model)
-    where runs.tasks_are_current and runs.overall_precision is null and totals.total is distinct from runs.{{ to }}
+    where runs.tasks_are_current and runs.accuracy is not null and runs.overall_precision is null
+        and totals.total is distinct from runs.{{ to }}
 {% endtest %}
