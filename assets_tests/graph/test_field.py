@@ -42,6 +42,7 @@ def test_from_questions_to_a_blocked_model_whose_lost_calls_can_be_heard(monkeyp
         "select slice, \"both\", lost, finding from field_changes where model = 'new' and species = ? order by slice"
     )
     assert query(changes, CROW) == [("site0", 75, 75, None), ("site1", 75, 75, None), (None, 150, 150, "worse")]
+    assert "Accuracy" not in Path("data/reports/index.html").read_text()
     assert query("select distinct present from verifications where model = 'new' and change = 'lost'") == [("yes",)]
     page = Path("data/reports/f/verdict-new.html").read_text()
     assert (

@@ -158,8 +158,11 @@ def _misread(it: Subject) -> str:
 
 
 def _in_doubt(it: Subject) -> str:
-    count = len(it.finding.species)
-    return it.names if 0 < count <= 2 else f"any of {count:,} species" if count else "overall precision"
+    species, field = it.finding.species, it.judgement.unlabelled
+    assert field, "only a field set has questions"
+    if len(species) > 2:
+        return f"any of {len(species):,} species"
+    return " or ".join(map(field.short, species)) or "overall precision"
 
 
 def _other_task(it: Subject) -> str:
