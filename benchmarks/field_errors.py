@@ -60,7 +60,7 @@ def annotated_segments(update):
     for sign, reported in ((1, kinds[:, 2]), (-1, kinds[:, 3])):
         size = counts @ (real + reported)
         influence += sign * (2 * real * reported - 2 * (counts @ (real * reported)) / size * (real + reported)) / size
-    gap, doubt = (update.fall - 0.0125, 0.003) if update.fall > 0.05 else (0.065 - update.fall, 0.0005)
+    gap, doubt = (update.fall - 0.0125, 0.001) if update.fall > 0.05 else (0.065 - update.fall, 0.0005)
     needed = SEGMENTS * (counts @ influence**2) * (NormalDist().inv_cdf(doubt) / gap) ** 2
     return needed / (1 + needed / SEGMENTS)
 
@@ -74,14 +74,14 @@ def row(name, updates, runs, wrong):
     print(f"{name:44}{runs:6} {passed:8.1%} {1 - passed:8.1%} {answers:8.0f} {segments}", flush=True)
 
 
-def main(runs="1000"):
+def main(runs="400"):
     remember_evidence()
     for wrong in (0, 0.05):
         print(f"{f'A listener who is wrong {wrong:.0%} of the time':44}  runs   passed  blocked  answers segments")
         for name, update in EQUAL.items():
             row(f"equally good, {name}", [update], int(runs), wrong)
-        row("equally good, a third differs, 20 species", [EQUAL["a third differs"]] * 20, int(runs) // 5, wrong)
-        row("equally good, only losses, 20 species", [TRADE] * 20, int(runs) // 5, wrong)
+        row("equally good, a third differs, 20 species", [EQUAL["a third differs"]] * 20, int(runs) // 2, wrong)
+        row("equally good, only losses, 20 species", [TRADE] * 20, int(runs) // 2, wrong)
         for name, update in FALLS.items():
             row(f"F1 falls by {name}", [update], int(runs), wrong)
 

@@ -26,7 +26,7 @@ _TAIL = 0.025
 # The figures below are set by `benchmarks/field_errors.py`. They keep the error rates with a look after every answer.
 _CLEAR_FALL, _DOUBT_OF_A_PASS = 1.3, 0.0005
 """A pass needs its interval to be within the threshold, and a fall this many times as large to be this unlikely."""
-_REAL_FALL, _DOUBT_OF_A_BLOCK = 0.25, 0.006
+_REAL_FALL, _DOUBT_OF_A_BLOCK = 0.25, 0.002
 """A fall is real from this share of the threshold up. A block leaves this much doubt of that, over all figures."""
 
 _UNSURE_TO_GIVE_UP = 20
