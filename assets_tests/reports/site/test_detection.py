@@ -55,7 +55,7 @@ def test_detection_on_photos_has_its_pages_with_no_hours_or_segments(workspace, 
     missed = page.locator(".broke").first.locator("figure")
     assert missed.locator("img").count() == 2 and not page.locator("audio").count()
     _, before, after = missed.first.locator("dd").all_inner_texts()
-    assert before.startswith("✓ deer score ") and after == "✗ no deer score 0.000"
+    assert before.startswith("✓ deer score ") and after == "✗ badger"
 
 
 def test_with_media_off_no_segment_is_published(own_demo, monkeypatch):
