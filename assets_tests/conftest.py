@@ -20,7 +20,7 @@ from wildlife_assets.config.workspace import Workspace
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-_NEED_THE_GRAPH = ["graph/*", "warehouse/*", "reports/site/*", "acceptance/test_graph_*"]
+_NEED_THE_GRAPH = ["graph", "warehouse/*", "reports/site/*", "acceptance/test_graph_*"]
 collect_ignore_glob = _NEED_THE_GRAPH if sys.version_info < (3, 11) else []
 
 # Nothing listens there, so a test that forgot its stand-in fails instead of reaching a real service.

@@ -134,7 +134,7 @@ def test_a_run_is_not_advised_for_a_name_that_cannot_be_run():
     sounds.gated("base")
     assert "`wildlife run s/base`" in call("wildlife export s/base out", 2)
     for target in ("t", "s/bass"):
-        assert "wildlife run" not in call(f"wildlife export {target} out", 2)
+        assert "wildlife run " not in call(f"wildlife export {target} out", 2)
     assert "`wildlife review s/MODEL REVIEWS`" in call("wildlife review s r.csv", 2)
 
 

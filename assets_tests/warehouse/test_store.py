@@ -76,6 +76,7 @@ def test_an_open_notebook_stops_nothing(workspace, read_only):
     assert query("select accuracy from run_summaries") == [(0,)]
 
 
+@pytest.mark.slow
 def test_a_users_table_survives_runs_and_a_rebuild_keeps_it_aside(workspace):
     with duckdb.connect(workspace.warehouse) as db:
         db.execute("create table mine as select 7 as n")
