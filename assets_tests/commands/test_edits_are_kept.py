@@ -119,3 +119,9 @@ def test_every_recording_of_the_fit_is_remembered(recordings, rows):
 def test_an_empty_file_is_no_table_to_keep(fitted):
     write(TABLE, "")
     assert fit()[1] == fitted
+
+
+def test_a_new_fit_keeps_a_title_and_comments_that_have_commas(fitted):
+    write(TABLE, f"North ridge, station 4\n{TABLE.read_text(encoding='utf-8')}# Crow stays high, as agreed\n")
+    for _ in range(2):
+        assert list(fit()[1])[-2:] == ["# North ridge, station 4", "# Crow stays high, as agreed"]

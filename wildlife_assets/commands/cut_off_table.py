@@ -44,7 +44,7 @@ def write_cut_offs(path: Path, fitted: list[Row], tasks: TaskSet) -> Written:
         if earlier.records and _AS_WRITTEN not in earlier.columns:
             written.copy = path.with_name(f"{path.stem}.earlier{path.suffix}")
             write_atomic(written.copy, target.read_bytes())
-        write_atomic(target, _text(rows, tasks) + comments_in(target, earlier.delimiter))
+        write_atomic(target, _text(rows, tasks) + comments_in(target, earlier))
     return written
 
 

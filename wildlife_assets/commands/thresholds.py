@@ -149,7 +149,7 @@ def _price(grading: Detection, before: Counter[str], after: Counter[str]) -> Ite
 
 def _about_the_earlier_table(written: Written) -> Iterator[str]:
     if written.kept:
-        kept = ", ".join(f"{row['species']} ({row['min_confidence'] or 'no cut-off'})" for row in written.kept)
+        kept = ", ".join(f"{row['species']} ({row.get('min_confidence') or 'no cut-off'})" for row in written.kept)
         yield f"The rows that you edited stay as they are: {kept}. Delete a row to have it fitted again."
     if written.replaced:
         yield f"Replaced the earlier cut-offs of {', '.join(f'{n} ({was})' for n, was in written.replaced.items())}."

@@ -136,7 +136,7 @@ class OpenTable:
         header, delimiter, problems = list(self.headings), self.reading.delimiter, []
         for number, row in rows:
             cells = tidy_cells(row)
-            if not any(cells) or cells == header or _is_comment(cells):
+            if not any(cells) or cells == header or is_comment(cells):
                 continue
             problem = delimiter and _misfit(cells, len(self.columns), delimiter)
             if problem:
@@ -279,8 +279,11 @@ def _tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", cell).replace("\xa0", " ")).strip()
 
 
-def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and "\n" not in cells[0] and not any(cells[1:])
+def is_comment(cells: list[str]) -> bool:
+    """Tells a line that starts with `#`. One with further cells needs a space after that, and must name no file."""
+    first = cells[0] if cells else ""
+    is_prose = first.startswith("# ") and not _FILE.search(",".join([*cells, ""]))
+    return first.startswith("#") and "\n" not in first and (is_prose or not any(cells[1:]))
 
 
 @lru_cache(maxsize=1 << 14)

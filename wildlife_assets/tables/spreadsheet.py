@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from wildlife_assets.core.files import Row, read_text
+from wildlife_assets.tables.reader import Table, is_comment, tidy_cells
 
 
 def csv_text(rows: Iterable[Row], columns: Sequence[str]) -> str:
@@ -18,11 +19,17 @@ def csv_text(rows: Iterable[Row], columns: Sequence[str]) -> str:
     return text.getvalue()
 
 
-def comments_in(path: Path, delimiter: str) -> str:
-    """Returns a table's comment lines as CSV. The reader passes over them, and a rewrite must keep them."""
-    rows = csv.reader(io.StringIO(read_text(path)), delimiter=delimiter) if delimiter else ()
-    text = io.StringIO()
-    csv.writer(text).writerows(row[:1] for row in rows if row and row[0].startswith("#") and not any(row[1:]))
+def comments_in(path: Path, table: Table) -> str:
+    """Returns a table's comments as CSV, and its title as one more. The reader passes over them; a rewrite must not."""
+    if not table.delimiter:
+        return ""
+    rows = csv.reader(io.StringIO(read_text(path)), delimiter=table.delimiter, skipinitialspace=True)
+    text, is_above_header = io.StringIO(), True
+    for cells in map(tidy_cells, rows):
+        is_above_header = is_above_header and tuple(cells) != table.headings
+        if any(cells) and (is_above_header or is_comment(cells)):
+            line = f"{table.delimiter} ".join(filter(None, cells))
+            csv.writer(text).writerow([line if line.startswith("#") else f"# {line}"])
     return text.getvalue()
 
 

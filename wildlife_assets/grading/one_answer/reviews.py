@@ -51,5 +51,5 @@ def add_reviews(path: Path, given: Path, reviewable: Collection[str]) -> int:
     columns = dict.fromkeys(
         ["task_id", "decision", "reviewer", "note", *(name for row in rows for name in row if name)]
     )
-    write_atomic(path, csv_text(rows, list(columns)) + comments_in(path, earlier.delimiter))
+    write_atomic(path, csv_text(rows, list(columns)) + comments_in(path, earlier))
     return len(reviews)
