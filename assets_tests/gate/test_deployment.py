@@ -134,3 +134,23 @@ def test_real_8_bit_and_16_bit_birdnet(real_data, birdnet):
     assert new["size_mb"] < 20 < 50 < old["size_mb"] and min(new["window_ms"], new["peak_mb"], old["peak_mb"]) > 0
     both, lost = (sum(getattr(each, group) for each in report.per_species.values()) for group in ("both", "lost"))
     assert both > 5 * lost and "MB, was 51.7" in report.summary
+
+
+def test_an_update_is_judged_in_the_scale_of_the_saved_baselines_station():
+    soundscapes.gated()
+    soundscapes.detector("old", software="birdnet-pi", min_confidence=0.7)
+    gate_run(ModelEvaluator(), OLD, "dawn", "b.json")
+    verdict = gate_run(ModelEvaluator(baseline="b.json"), NEW, "dawn").verdict
+    taken = {"min_confidence": 0.7, "sensitivity": 1.25, "software": "birdnet-pi"}
+    assert verdict.found("settings_inherited").details == taken and not verdict.found("settings_differ")
+    soundscapes.detector("new", sensitivity=1)
+    assert (
+        "sensitivity"
+        in gate_run(ModelEvaluator(baseline="b.json"), NEW, "dawn").verdict.found("settings_differ").details
+    )
+
+
+def test_saving_a_baseline_under_a_size_budget_gives_no_false_warning(caplog):
+    sounds.golden()
+    gate_run(ModelEvaluator(max_size_mb=1), sounds.crow_models()["base"], save_to="b.json")
+    assert Path("b.json").exists() and "will be incomplete" not in caplog.text

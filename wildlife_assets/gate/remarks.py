@@ -161,11 +161,12 @@ def shared_cut_offs(matchup: Pairing) -> Iterator[Finding]:
 
 def changed_settings(matchup: Pairing) -> Iterator[Finding]:
     """Finds what else has changed since the baseline, which a pull request could do in order to pass."""
-    baseline = matchup.baseline
+    baseline, sheets = matchup.baseline, (matchup.baseline, matchup.candidate)
     # A chat model's sheet names its default prompt only if that was fitted to the set.
     unstated = {"default_prompt": None} if "max_output_tokens" in baseline.settings else {}
     settings = _differences({**unstated, **baseline.settings}, matchup.candidate.settings)
     named = {key: [baseline.setting(key), matchup.candidate.setting(key)] for key in settings}
+    named.update(_differences(*({"sensitivity": each.settings.get("sensitivity", 1)} for each in sheets)))
     named.update(_differences(baseline.facts.get("stated", {}), matchup.candidate.facts.get("stated", {})))
     if named:
         yield Finding("settings_differ", details=named)

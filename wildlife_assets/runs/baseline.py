@@ -24,6 +24,7 @@ SETTINGS = (
     "image",
     "treatment",
     "absent_is_silent",
+    *("sensitivity", "software"),
     "method_revision",
 )
 """How a model was run, as opposed to which model it is."""

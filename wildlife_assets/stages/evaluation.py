@@ -62,7 +62,7 @@ class Evaluation:
         """Is told whenever a run's stages have been brought up to date, and which of them had to run."""
 
     def inherit_from(self, baseline: AnswerSheet | None) -> None:
-        """Deploys the model at a saved baseline's cut-off and species list, unless it states its own."""
+        """Deploys the model at a saved baseline's cut-off, sensitivity and species list, unless it states its own."""
         taken = inherited(self.config, baseline, self.workspace.cache) if detects(self.suite.task) else {}
         self.config, self._inherited = self.config.model_copy(update=taken), sorted(taken)
 

@@ -154,7 +154,7 @@ def save_as_baseline(
         sheet = replace(results.sheet, rules=rules_kept(gate.policy, gate.acceptances), behind_best=behind_best)
         retry = way_out_of_failures(sheet.failures, setup.mend_run)
         changed = save_baseline(sheet, path, retry, advice(retry), before_change)
-    _warn_of_weak_spots(results, replace(gate, baseline=sheet), path)
+    _warn_of_weak_spots(results, replace(gate, baseline=sheet, device=_device(sheet, sheet, gate.policy)), path)
     return changed
 
 

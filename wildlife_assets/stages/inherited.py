@@ -1,4 +1,4 @@
-"""Gives an update the saved baseline's cut-off and species list, where it states none of its own."""
+"""Gives an update the saved baseline's cut-off, sensitivity and species list, where it states none of its own."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from wildlife_assets.core.hashing import sha256
 from wildlife_assets.runs.baseline import AnswerSheet
 
 _USUAL = {"min_confidence": DEFAULT_MIN_CONFIDENCE, "species_list": None}
+_SCALE = ("sensitivity", "software")
+"""These give the scale of the station's scores, and are taken only together."""
 
 
 def inherited(config: ModelConfig, baseline: AnswerSheet | None, cache: Path) -> Row:
@@ -20,6 +22,8 @@ def inherited(config: ModelConfig, baseline: AnswerSheet | None, cache: Path) ->
     unstated = [key for key in _USUAL if key not in config.model_fields_set]
     saved = {key: baseline.settings[key] for key in unstated if baseline.settings.get(key, _USUAL[key]) != _USUAL[key]}
     taken = {key: _as_file(key, baseline, cache) if isinstance(value, str) else value for key, value in saved.items()}
+    if config.model_fields_set.isdisjoint(_SCALE):
+        taken.update((key, baseline.settings.get(key)) for key in _SCALE)
     return {key: value for key, value in taken.items() if value}
 
 

@@ -93,7 +93,7 @@ class Classifier(Scorer):
         if self._config.activation == "softmax" and not self._sensitivity.is_plain:
             raise WildlifeError(
                 f"{self.id} has a softmax, and a sensitivity applies only to BirdNET's sigmoid. "
-                "Remove `sensitivity` and `software` from the model's YAML."
+                "Set `sensitivity: 1` in the model's YAML."
             )
         return None if given.image and "activation" not in given.model_fields_set else self._config.activation
 
