@@ -187,3 +187,63 @@ def test_a_photo_that_is_cut_short_is_judged_with_a_warning():
     cut.write_bytes(cut.read_bytes()[:-6])
     report = judged().report
     assert report.passed and [warning.endswith(f"missing: {path_of(1, 0)}.") for warning in report.warnings] == [True]
+
+
+def shown_beside(labels=None, old="old.json", new="new.json", **options):
+    """Tells whether the page shows each of two foxes that the update calls a deer."""
+    for name, content in (labels or {}).items():
+        Path("golden/manifest.csv").unlink(missing_ok=True)
+        write(f"golden/{name}", content)
+    run = judged(new, old, **options)
+    shown = {row["task_id"]: bool(row["media"]) for row in broken_segments(run.verdict, run.results)}
+    return [shown[path_of(visit, 0)] for visit in range(2)]
+
+
+PATHS = [path_of(visit, 0) for visit in range(3)]
+INSIGHTS = "deployment_id,image_id,filename,identified_by,genus,species,common_name\n" + "".join(
+    f"cam{visit % 2},{visit},{Path(PATHS[visit]).name},{by},,,{name}\n"
+    for visit, by, name in [(0, "Computer Vision", "Human"), (0, "a", FOX), (1, "a", FOX), (2, "a", DEER)]
+)
+PACKAGE = {
+    "media.csv": "mediaID,deploymentID,filePath\n" + "".join(f"{n},c,{path}\n" for n, path in enumerate(PATHS)),
+    "observations.csv": "deploymentID,mediaID,observationType,scientificName,classificationMethod\n"
+    "c,0,human,,machine\nc,0,animal,Vulpes vulpes,human\nc,1,animal,Vulpes vulpes,human\n"
+    "c,2,animal,Capreolus capreolus,human\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("labels", "task"),
+    [({"images.csv": INSIGHTS}, "naming"), ({"images.csv": INSIGHTS}, "detection"), (PACKAGE, "detection")],
+    ids=["insights, naming", "insights", "camtrap"],
+)
+def test_a_person_that_only_an_exports_machine_saw_is_not_shown(labels, task):
+    pair([FOX, FOX, DEER], [FOX, FOX, DEER], [DEER] * 3)
+    assert shown_beside(labels, task=task) == [False, True]
+
+
+@pytest.mark.parametrize("word", ["Mensch", "persons", "Hiker", "Person on bike"])
+def test_nor_is_one_under_another_word(word):
+    pair([f"{word}, {FOX}", FOX, DEER], [FOX, FOX, DEER], [DEER] * 3)
+    assert shown_beside(task="detection") == [False, True]
+
+
+def test_nor_is_a_persons_box_that_was_classified_as_an_animal():
+    pair([FOX, FOX, DEER], [FOX, FOX, DEER], [DEER] * 3)
+    boxes = [
+        {"category": category, "conf": 0.9, "bbox": [0, 0, 1, 1], "classifications": [["0", 0.9]]} for category in "211"
+    ]
+    content = {
+        "images": [{"file": path, "detections": [box]} for path, box in zip(PATHS, boxes)],
+        "detection_categories": {"1": "animal", "2": "person"},
+        "classification_categories": {"0": DEER},
+    }
+    assert shown_beside(new=write("md.json", json.dumps(content)), task="detection") == [False, True]
+
+
+@pytest.mark.parametrize("cells", ["human,0", f"{DEER},1"])
+def test_nor_is_one_that_deepfaune_saw_in_a_sequence_of_animals(cells):
+    pair([FOX, FOX, DEER], [FOX, FOX, DEER], [DEER] * 3)
+    rows = (f"{path},{DEER},0.9,0.9,{own}\n" for path, own in zip(PATHS, [cells, f"{DEER},0", f"{DEER},0"]))
+    table = write("df.csv", "filename,prediction,score,scorebase,predictionbase,humancount\n" + "".join(rows))
+    assert shown_beside(new=table, task="detection") == [False, True]

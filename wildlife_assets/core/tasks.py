@@ -63,7 +63,7 @@ class Task:
     hashed_prompts: tuple[str, str] | None = None
     """The two prompts that the tasks hash has, where those that are sent were fitted to the set."""
     labelled: tuple[str, ...] = ()
-    """All that the labels of a photo or a sequence name, in detection. Unlike `truth` it has what a suite ignores."""
+    """What the labels of a photo or a sequence name beside `truth`: secondary labels, and what a suite ignores."""
 
     @property
     def name(self) -> str:

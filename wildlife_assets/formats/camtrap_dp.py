@@ -17,6 +17,7 @@ from wildlife_assets.formats.entry import Format, Recognised
 from wildlife_assets.formats.manifests import Manifest
 from wildlife_assets.formats.photo_labels import (
     BLANK,
+    MAYBE_A_PERSON,
     Names,
     Photo,
     beside,
@@ -26,6 +27,7 @@ from wildlife_assets.formats.photo_labels import (
     names_by_id,
 )
 from wildlife_assets.tables.reader import Record, read_table
+from wildlife_assets.taxonomy.kinds import is_person
 
 MEDIA, OBSERVATIONS, PACKAGE = "media.csv", "observations.csv", "datapackage.json"
 _UNKNOWN: Names = {"label": UNIDENTIFIED}
@@ -106,7 +108,7 @@ class _Observations:
         if kind not in _BY_TYPE:
             raise WildlifeError(f"{row.place}: `{kind}` is no observationType. Write one of {', '.join(_BY_TYPE)}.")
         if _is_by_machine(row):
-            return [_UNKNOWN]
+            return [{**_UNKNOWN, **MAYBE_A_PERSON} if kind == "human" or is_person(name) else _UNKNOWN]
         return [{"scientific_name": name, **self._taxa.get(name, {})} if kind == "animal" and name else _BY_TYPE[kind]]
 
     def _place_by_time(self, of_events: Sequence[Record]) -> None:

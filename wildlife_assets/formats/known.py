@@ -9,11 +9,12 @@ from wildlife_assets.formats import (
     camtrap_dp,
     coco,
     manifests,
-    photo_exports,
     photo_results,
     plain_results,
     sound_results,
+    timelapse,
     verifications,
+    wildlife_insights,
 )
 from wildlife_assets.formats.annotation_tables import AnnotationTable
 from wildlife_assets.formats.entry import Format
@@ -29,7 +30,7 @@ LABEL_FORMATS: tuple[Format[AnnotationTable], ...] = (
 )
 """Tables of calls, whose recordings are found by name anywhere in the set's folder."""
 
-CAMERA_TRAP_FORMATS = (coco.COCO, camtrap_dp.CAMTRAP_DP, photo_exports.WILDLIFE_INSIGHTS, photo_exports.TIMELAPSE)
+CAMERA_TRAP_FORMATS = (coco.COCO, camtrap_dp.CAMTRAP_DP, wildlife_insights.WILDLIFE_INSIGHTS, timelapse.TIMELAPSE)
 MANIFEST_FORMATS: tuple[Format[Manifest], ...] = (
     *CAMERA_TRAP_FORMATS,
     manifests.BIRDCLEF_CLIPS,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -37,6 +38,8 @@ ALIASES = {
     "person": ["person_id", "subject", "subject_id", "participant"],
 }
 PLAIN_EXAMPLE = "The plain table is `path,label`, with `start,end` in seconds for calls."
+_NAME = "(species|species_name|scientific_name|common_name)"
+_FURTHER_SPECIES = re.compile(rf"(second|2nd|third|other|additional)_{_NAME}|({_NAME}|label)_?([2-9]|[b-d])")
 _CLIPS = "train_audio"
 _TRUTH = ("path", "start", "end", *SPECIES_COLUMNS)
 _NO_CLASSES = {"path", "start", "end", "group", "sha256", "credit", "licence", "source", "label_source", ""}
@@ -58,6 +61,12 @@ class Manifest:
     @property
     def names_species(self) -> bool:
         return not set(SPECIES_COLUMNS).isdisjoint(self.table.columns)
+
+    @property
+    def further_species(self) -> str | None:
+        """A filled column such as `species2`. It is not read, so its animals would count as absent."""
+        columns = filter(_FURTHER_SPECIES.fullmatch, self.table.columns if self.names_species else ())
+        return next((column for column in columns if any(row[column] for row in self.table.records)), None)
 
 
 def read_plain(file: InputFile) -> Manifest:

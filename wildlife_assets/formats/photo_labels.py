@@ -18,6 +18,8 @@ from wildlife_assets.tables.reader import Record, Table
 Names = Mapping[str, str]
 """One label, as the cells of a plain manifest. That of a blank has none."""
 BLANK: Names = {}
+MAYBE_A_PERSON: Names = {"secondary_labels": "human"}
+"""For a photo in which only a machine saw a person. That is no truth, but it keeps the photo off every page."""
 
 
 @dataclass

@@ -123,11 +123,12 @@ class _Photos:
 
 
 def _drawn(detections: Sequence[Row], names: Sequence[str], guesses: Sequence[_Guesses], threshold: float) -> list[Row]:
-    """Returns the boxes worth drawing, each under its best class or else its category."""
+    """Returns the boxes worth drawing, each under its best class or else its category. A person's stays a person's."""
     drawn = []
     for box, name, own in zip(detections, names, guesses):
         if "bbox" in box and name != _WHOLE_PHOTO and finite(box["conf"]) >= threshold:
-            taxon, score = _top(own or [(_taxon(name), finite(box["conf"]))])
+            category = _taxon(name), finite(box["conf"])
+            taxon, score = _top(own) if own and category[0].label != PERSON else category
             left, top, width, height = (round(finite(value), 4) for value in box["bbox"])
             drawn.append({"label": taxon.label.line, "score": round(score, 4), "box": [left, top, width, height]})
     return drawn
@@ -260,7 +261,17 @@ def _deepfaune(file: File) -> ResultFile:
                 f"{file.file.name} has a score over 1 for {path}, which is how DeepFaune marks a person's correction. "
                 "Export the results before anyone corrects them."
             )
-    return replace(result, cut_off=0.0, taxa={ANIMAL.line: {"rank": "animal"}})
+    return replace(result, cut_off=0.0, taxa={ANIMAL.line: {"rank": "animal"}}, boxes=_deepfaune_people(file))
+
+
+def _deepfaune_people(file: File) -> dict[str, list[Row]]:
+    """Marks each photo in which it saw a person, whatever its answer for the sequence. It does not say where."""
+    whole_photo = [{"label": PERSON.line, "score": 1.0, "box": [0, 0, 1, 1]}]
+    return {
+        row["path"]: whole_photo
+        for row in file.table.records
+        if row["humancount"].strip("0.,") or _DEEPFAUNE_WORDS.get(name_key(row["predictionbase"])) == PERSON
+    }
 
 
 def _camera_trap_detector(file: File) -> ResultFile:

@@ -35,7 +35,8 @@ class Sample:
         """Makes the task that asks for one file's label."""
         lineage = self._dataset.lineages.get(item.label)
         asked = tuple(each.media() for each in item.frames or [item]), item.label, system, prompt, tuple(options)
-        return Task(item.id, *asked, lineage, group=item.group, country=item.country)
+        labelled = tuple(sorted(item.also_heard)) if self._dataset.modality == "image" else ()
+        return Task(item.id, *asked, lineage, group=item.group, country=item.country, labelled=labelled)
 
     def freeze(
         self,

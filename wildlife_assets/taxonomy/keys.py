@@ -9,7 +9,10 @@ from functools import lru_cache
 
 from wildlife_assets.core.labels import Label
 
-NO_SPECIES = {"", "nocall", "noise", "other", "background", "silence", "empty", "blank", "none", "nobird"}
+NO_SPECIES = {
+    *("", "nocall", "noise", "other", "background", "silence", "empty", "blank", "none", "nobird"),
+    *("vide", "vuoto", "leer"),
+}
 """The name keys of the labels, folders and classes that stand for no species."""
 BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
 _SPECIESNET = re.compile(

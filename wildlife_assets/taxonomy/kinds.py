@@ -11,9 +11,11 @@ from wildlife_assets.taxonomy.keys import NO_SPECIES, keys_of, name_key, parse_l
 
 Kind = Literal["animal", "person", "vehicle", "blank", "unsure"]
 ANIMAL = "animal"
-PERSON_KEYS = ("person", "human", "homosapiens", "people", "humans")
-_PERSON = re.compile(r"person|people|human\w*|homo(sapiens\w*|species)?")
-_VEHICLES = {"vehicle", "vehicles", "car", "truck", "motorcycle", "bicycle"}
+PERSON_KEYS = ("person", "human", "homosapiens", "people", "humans", "persons", "humain", "umano", "mensch")
+VEHICLE_KEYS = ("vehicle", "vehicles", "vehicule", "veicolo", "fahrzeug")
+"""Each is one class under several names. The last three are DeepFaune's French, Italian and German."""
+_PERSON = re.compile("|".join([*PERSON_KEYS, r"(person|human)\w*|homo(sapiens\w*|species)?|(hiker|walker|cyclist)s?"]))
+_VEHICLES = {*VEHICLE_KEYS, "car", "truck", "motorcycle", "bicycle"}
 _UNSURE = {"nocvresult", "other"}
 _EVERYDAY = {
     **dict.fromkeys(("mammal", "mammalia"), ("class", "Mammalia")),

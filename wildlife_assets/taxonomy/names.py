@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 
 from wildlife_assets.core.labels import Label, Synonym
 from wildlife_assets.taxonomy.keys import name_key
-from wildlife_assets.taxonomy.kinds import PERSON_KEYS
+from wildlife_assets.taxonomy.kinds import PERSON_KEYS, VEHICLE_KEYS
 from wildlife_assets.taxonomy.spellings import is_negated, readings
 from wildlife_assets.taxonomy.synonyms import Synonyms
 
 _SUGGESTIONS = 3
-_NOTHING_THERE = ("empty", "blank", "nocall")
+_NOTHING_THERE = ("empty", "blank", "nocall", "vide", "vuoto", "leer")
 
 
 class LabelIndex:
@@ -71,8 +71,8 @@ class LabelIndex:
         return found
 
     def _by_a_part(self, other: Label) -> Label | None:
-        """Matches a class by its code, by a part of its label, or as the suite's own word for a blank or a person."""
-        for alike in (_NOTHING_THERE, PERSON_KEYS):
+        """Matches a class by its code, by a part of its label, or as the suite's own word for what is no animal."""
+        for alike in (_NOTHING_THERE, PERSON_KEYS, VEHICLE_KEYS):
             if name_key(other.name) in alike:
                 return next((self._by_key[key] for key in alike if key in self._by_key), None)
         found = set(map(self._by_own_names, readings(other) + ([Label(other.code)] if other.code else []))) - {None}

@@ -159,3 +159,59 @@ def test_a_field_set_takes_its_sequences_from_an_export_in_its_folder():
     write("golden/later.JPG", jpeg(9))
     tasks = load({**GOLDEN, "kind": "field", "verifications": "verified.csv"})
     assert [task.name for task in tasks.tasks] == ["later.JPG", "media/1.JPG + media/2.JPG", "media/3.JPG"]
+
+
+def timelapse(columns, *cells, name="TimelapseData.csv"):
+    photos(*(f"a/{number}.JPG" for number in range(len(cells))))
+    rows = (f"{number}.JPG,a,false,{each}" for number, each in enumerate(cells))
+    write(f"golden/{name}", "\n".join([f"File,RelativePath,DeleteFlag,{columns}", *rows]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "expected"),
+    [
+        (
+            "Person,Deer,Fox",
+            ["true,false,false", "false,true,true", "false,false,false"],
+            ["person", "Deer, Fox", "nocall"],
+        ),
+        ("Animal,Deer,Count", ["true,2,2", "true,0,1", "false,0,0"], ["Deer", "animal", "nocall"]),
+        ("Empty,Fox", ["true,false", "false,true", "false,false"], ["nocall", "Fox"]),
+        ("Species,People,Night", ["Dog,2,true", "Fox,0,true"], ["Dog, person", "Fox"]),
+        ("Species,SecondSpecies,Species_C", ["Deer,Fox,Hare"], ["Deer, Fox, Hare"]),
+        ("Species", ["vide", "Fox"], ["nocall", "Fox"]),
+    ],
+)
+def test_timelapse_has_species_as_fields_flags_or_counters(columns, cells, expected):
+    timelapse(columns, *cells)
+    assert list(truths().values()) == expected
+
+
+def test_a_further_column_of_species_is_never_passed_over_in_silence(caplog):
+    timelapse("CommonName,CommonName2", "Deer,Fox", "Fox,")
+    with pytest.raises(WildlifeError, match="further species under common_name2"):
+        truths()
+    write("golden/plain.csv", "path,species,species2\na/0.JPG,Deer,Fox\na/1.JPG,Fox,\n")
+    assert list(truths("golden/plain.csv", task="naming").values()) == ["Deer", "Fox"]
+    assert "further species under species2" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("column", "name", "cause"),
+    [("Notes", "a/TimelapseData.csv", "only at the top"), ("Confidence", "TimelapseData.csv", "the score column")],
+)
+def test_cameras_are_not_taken_for_species_when_an_export_is_not_read(column, name, cause):
+    timelapse(f"Species,{column}", "Fox,0.9", name=name)
+    with pytest.raises(WildlifeError, match=cause):
+        truths()
+
+
+def test_camtraprs_record_table_does_no_harm_and_an_unsorted_photo_is_named():
+    photos("StationA/Fox/1.JPG", "StationA/Fox/2.JPG", "StationB/Hare/1.JPG")
+    clean = truths()
+    header = "Station,Species,DateTimeOriginal,Directory,FileName"
+    write("golden/record_table.csv", f"{header}\nStationA,Fox,2024-05-01 02:00:00,C:/survey/StationA/Fox,1.JPG\n")
+    assert truths() == clean
+    write("golden/StationA/3.JPG", jpeg(9))
+    with pytest.raises(WildlifeError, match=r"StationA/3\.JPG is in no species' folder"):
+        truths()

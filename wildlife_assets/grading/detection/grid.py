@@ -82,9 +82,9 @@ def _tasks(sample: Sample, dataset: Dataset, grid: _Grid) -> list[Task]:
         seconds = durations[task.media[0]]
         problems += _past_the_end(item, seconds, dataset.grid_s)
         segments = grid.over(item, seconds)
-        labelled = sorted({each.label for each in item.marks} - {""}) if dataset.modality == "image" else ()
+        marked = {each.label for each in item.marks} - {""} if dataset.modality == "image" else ()
         truth = ", ".join(segments.present) or "nocall"
-        tasks.append(replace(task, truth=truth, segments=segments, labelled=tuple(labelled)))
+        tasks.append(replace(task, truth=truth, segments=segments, labelled=tuple(sorted({*task.labelled, *marked}))))
     if problems:
         raise WildlifeError(
             listing("Annotations do not fit their audio. Check that each table is of this very file:", problems)

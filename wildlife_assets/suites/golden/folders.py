@@ -53,8 +53,14 @@ def station_folders(place: GoldenLocation, media: MediaFiles) -> Manifest | None
     """
     files = [path.split("/") for path in media.paths]
     depth = _depth_of_species(files) if files else 0
-    if media.modality != "image" or not _are_by_station([parts[depth:] for parts in files]):
+    loose = [path for path, parts in zip(media.paths, files) if len(parts) == depth + 2]
+    if media.modality != "image" or not _are_by_station([parts[depth:] for parts in files if len(parts) != depth + 2]):
         return None
+    if loose:
+        raise WildlifeError(
+            f"{place.folder} has a folder for each station and species, but {some(loose, 3)} is in no species' "
+            "folder. Move each such photo into one, or out of the set."
+        )
     hashes, first = place.hashes(media.paths), dict[object, str]()
     rows = []
     for path, parts in zip(media.paths, files):

@@ -13,6 +13,7 @@ from wildlife_assets.suites.dataset import Dataset, Item
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.rows import cell, names_in
 from wildlife_assets.tables.reader import Record, Table
+from wildlife_assets.taxonomy.kinds import is_person
 from wildlife_assets.taxonomy.names import LabelIndex
 
 _CAMERA_COLUMNS = ("camera", "deployment", "deployment_id", "station")
@@ -31,6 +32,12 @@ def without_unjudged(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
         return manifest, reasons
     kept = replace(manifest.table, records=[row for row in rows if row["path"] not in reasons])
     return replace(manifest, table=kept), reasons
+
+
+def with_any_person(item: Item, row: Record) -> Item:
+    """Notes a person among a row's secondary labels, which naming has no other use for. No page may show one."""
+    other = row["secondary_labels"]
+    return replace(item, also_heard=frozenset([other])) if other and is_person(other) else item
 
 
 def add_cameras_and_sequences(dataset: Dataset, table: Table, place: GoldenLocation) -> None:

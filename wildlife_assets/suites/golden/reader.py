@@ -72,6 +72,8 @@ class _Reader:
         review = folders.review_folders(self._place, media) if self._config.attribute == SPECIES else None
         if review:
             return self._verified([review])
+        if self._sources.unread_export:
+            raise WildlifeError(self._sources.unread_export)
         by_station = folders.station_folders(self._place, media)
         manifest = by_station or folders.species_folders(self._place, media, self._sources.why_none())
         names = {row["label"] for row in manifest.table.records}
@@ -89,11 +91,23 @@ class _Reader:
         with self._unless_for_detection(manifest):
             dataset = (self._several_a_file if self._by_segment else self._one_a_file)(manifest, label_source)
             dataset.slices = slices_in(table, self._config, self._place, self._name)
+        self._mind_further_species(manifest)
         photos.add_cameras_and_sequences(dataset, table, self._place)
         photos.add_lineages(dataset, table)
         dataset.files += [Path(self._place.beside(name)) for name in manifest.companions if not self._place.remote]
         dataset.left_out += manifest.left_out + listing.left_out(self._unjudged, dataset.modality, self._unjudged)
         return dataset
+
+    def _mind_further_species(self, manifest: Manifest) -> None:
+        """Detection would count such a species as absent. Naming has room for only one, and passes over it."""
+        if column := manifest.further_species:
+            said = (
+                f"{self._name} seems to name further species under {column}, which is not read. To have them judged, "
+                "give each species a row of its own. Otherwise rename that column."
+            )
+            if self._by_segment:
+                raise WildlifeError(said)
+            log.warning("%s", said)
 
     def _annotated(self, tables: Collection[AnnotationTable]) -> Dataset:
         self._needs_detection("has annotation tables")
@@ -140,7 +154,8 @@ class _Reader:
             labels = [_cough(row, attribute) for row in table.records]
         else:
             labels = unified_labels(names_in(table, self._name), self._config, self._place, dataset)
-        items = [item_of(row, label.name, self._place) for row, label in zip(table.records, labels)]
+        rows = zip(table.records, labels)
+        items = [photos.with_any_person(item_of(row, label.name, self._place), row) for row, label in rows]
         add_checked(dataset, self._known(items, dataset), self._place, self._excluded)
         _add_classes(dataset, labels)
         several = annotated.label_of_several(dataset.labels) if self._sources.manifests else None

@@ -15,13 +15,13 @@ from wildlife_assets.core.limits import TABLE_BYTES
 from wildlife_assets.formats import camtrap_dp
 from wildlife_assets.formats.annotation_tables import AnnotationTable, NoLabels
 from wildlife_assets.formats.entry import InputFile, own_signatures, recognise
-from wildlife_assets.formats.known import LABEL_FORMATS, MANIFEST_FORMATS, VERIFICATION_FORMATS
+from wildlife_assets.formats.known import CAMERA_TRAP_FORMATS, LABEL_FORMATS, MANIFEST_FORMATS, VERIFICATION_FORMATS
 from wildlife_assets.formats.manifests import PLAIN_EXAMPLE, Manifest, flag_columns, read_plain
 from wildlife_assets.formats.truth import has_a_score_for_each_class, has_own_truth, sign_of_results
 from wildlife_assets.formats.verifications import Verifications, refuse_unclear_checks
 from wildlife_assets.media.kinds import names_media
 from wildlife_assets.suites.golden.location import GoldenLocation
-from wildlife_assets.tables.reader import SUFFIXES
+from wildlife_assets.tables.reader import SUFFIXES, Record
 
 Labels = Union[Manifest, AnnotationTable, Verifications]
 CORRECTED = "manifest.corrected.csv"
@@ -51,6 +51,8 @@ class Sources:
     """The fault of a Raven table with no labels. It does no harm where it marks the calls of a folder's species."""
     unrecognised: str = ""
     """The first table of no known format, and its columns."""
+    unread_export: str = ""
+    """Why a camera-trap export was passed over. The folders beside one are cameras, and must not pass for species."""
 
     @property
     def places(self) -> list[str]:
@@ -138,8 +140,9 @@ def _look_into(name: str, place: GoldenLocation, sources: Sources) -> None:
         return
     try:
         labels = file and (_recognised(file, is_given=False) or _as_manifest(file, name))
-    except _IsResults:
+    except _IsResults as error:
         sources.passed_over[name] = _RESULTS
+        sources.unread_export = str(error) if file and _is_an_export(file) else sources.unread_export
         return
     except NoLabels as error:
         sources.unlabelled, labels = error, None
@@ -147,8 +150,17 @@ def _look_into(name: str, place: GoldenLocation, sources: Sources) -> None:
         sources.add(place.beside(name), labels)
     elif file:
         sources.pass_over(name, file)
+        if "/" in name and _is_an_export(file):
+            sources.unread_export = (
+                f"{file.name} is a camera-trap export, which is read only at the top of a set's folder. "
+                "Give that file's own folder, or export one table for all cameras."
+            )
     else:
         sources.passed_over[name] = "tables that cannot be read"
+
+
+def _is_an_export(file: InputFile) -> bool:
+    return file.is_table and not file.json and bool(recognise(file, CAMERA_TRAP_FORMATS))
 
 
 def _is_our_own(file: InputFile) -> bool:
@@ -190,7 +202,14 @@ def _as_manifest(file: InputFile, name: str) -> Manifest | None:
         raise WildlifeError(f"{error}\n{PLAIN_EXAMPLE} If it is no manifest, move it out of the folder.") from None
     if has_a_score_for_each_class(manifest.table):
         raise _IsResults
-    return manifest if any(names_media(row["path"]) for row in manifest.table.records) else None
+    rows = manifest.table.records
+    return manifest if any(names_media(row["path"]) for row in rows) and not all(map(_is_a_record, rows)) else None
+
+
+def _is_a_record(row: Record) -> bool:
+    """Tells a row of camtrapR's record table, which lists only some of the photos of the species' folders."""
+    folder = posixpath.basename(row["directory"].replace("\\", "/"))
+    return "date_time_original" in row.cells and folder == row["species"] and "/" not in row["path"]
 
 
 def _settle(sources: Sources, place: GoldenLocation) -> None:
