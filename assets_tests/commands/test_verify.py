@@ -20,6 +20,8 @@ from assets_tests.support.sounds import CROW, JAY
 from wildlife_assets.commands.verify.clips import Clips
 from wildlife_assets.commands.verify.listening import Listening
 from wildlife_assets.commands.verify.server import make_app
+from wildlife_assets.commands.verify.start import verify_in_browser
+from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.media import audio, preview
 from wildlife_assets.media.store import MediaStore
@@ -239,3 +241,19 @@ def test_a_photo_can_be_zoomed_and_ctrl_c_gives_the_verdict_so_far(browser):
     finally:
         process.kill(), process.communicate()
         page.close()
+
+
+def test_a_fall_that_was_accepted_does_not_end_the_questions(monkeypatch):
+    pair(TWO_FALLS)
+    while not judged().report.regressed:
+        fields.answer(each for each in judged().report.questions if each["label"] == CROW)
+    assert judged(reason="Known").report.verdict == "incomplete"
+    states = []
+
+    def show(field, paths, store, report, accepted):
+        states.append(Listening(field, paths, Clips(store), accepted).state())
+
+    monkeypatch.setattr("wildlife_assets.commands.verify.server.ask", show)
+    run = judged()
+    verify_in_browser(run.results, lambda: run.verdict, [Path("verified.csv")], Workspace.open())
+    assert [(state["is_blocked"], bool(state["question"])) for state in states] == [(False, True)]

@@ -11,9 +11,10 @@ from assets_tests.support import fields, sounds, soundscapes
 from assets_tests.support.fields import EVERYWHERE, TRUTH, answer, judged, listen, pair, place, without_every
 from assets_tests.support.files import read_csv, read_json, run, write, write_csv
 from assets_tests.support.sounds import CROW, JAY, WREN
-from assets_tests.support.steps import gate_run
+from assets_tests.support.steps import gate_run, load
 from wildlife_assets import ModelEvaluator
 from wildlife_assets.core.errors import WildlifeError
+from wildlife_assets.formats.verifications import placed, read_verifications
 
 OWL = "Strix varia"
 DEAF = without_every(CROW, 2)
@@ -63,10 +64,54 @@ def test_lost_calls_block_and_lost_false_alarms_do_not():
     assert listen().report.passed
 
 
-def test_a_species_that_is_not_there_blocks_by_overall_precision():
-    pair({OWL: set(EVERYWHERE[::3])})
+def test_more_of_a_species_that_is_not_there_blocks_by_overall_precision():
+    pair({OWL: set(EVERYWHERE[::3])}, {**TRUTH, OWL: set(EVERYWHERE[::60])})
     verdict = listen().verdict
     assert verdict.outcome == "regressed" and verdict.found("precision_worse") and not verdict.found("species_worse")
+
+
+@pytest.mark.parametrize("before", [set(), {0}])
+def test_a_new_species_that_is_not_there_blocks_though_precision_hardly_falls(before):
+    pair({OWL: set(EVERYWHERE[::40])}, {**TRUTH, OWL: before})
+    assert judged().report.per_species[OWL].finding == "cannot tell"
+    run = listen()
+    assert run.verdict.found("species_invented").blocks and run.report.regressed == [OWL]
+    assert not run.verdict.found("precision_worse") and judged(reason="Filtered later").report.passed
+
+
+def test_one_real_call_clears_a_new_species_and_being_unsure_does_not():
+    pair({OWL: set(EVERYWHERE[::40])})
+    assert listen(lambda question: "unsure").verdict.found("too_unsure").species == (OWL,)
+    Path("verified.csv").unlink()
+    answer(judged().report.questions[:1], lambda question: "yes")
+    assert judged().report.passed
+
+
+def test_a_model_that_reports_nothing_has_lost_every_detection():
+    pair({})
+    for number in range(fields.FILES):
+        write(f"silent/{number}.BirdNET.results.csv", "Start (s),End (s),Scientific name,Common name,Confidence\n")
+    assert counts(judged("silent").report)[CROW][:3] == (0, 300, 0)
+
+
+def test_each_copy_of_a_recording_keeps_its_answers_when_the_folder_moves():
+    paths = ["2024/backup/site0/0.wav", "2024/site0/0.wav"]
+    rows = [{**place(0), "path": path[5:], "label": CROW, "present": "yes", "sha256": "a" * 64} for path in paths]
+    inside, _ = placed(read_verifications(write_csv("verified.csv", rows)), dict.fromkeys(paths, "a" * 64))
+    assert [each.path for each in inside] == paths
+
+
+def test_files_that_a_dying_recorder_left_empty_are_named_and_left_out():
+    pair({})
+    write("field/site0/dead.wav", b""), write("field/site0/header.wav", sounds.wav([], fields.RATE))
+    run = judged()
+    assert run.report.passed and run.results.tasks.left_out == {"empty files (site0/dead.wav, site0/header.wav)": 2}
+
+
+def test_the_pages_table_keeps_its_names_as_a_golden_set():
+    pair({})
+    answer([{**place(0), "label": f"{CROW}_American Crow"}], lambda question: "yes", "field/verified.csv")
+    assert load({"kind": "golden", "path": "field/verified.csv"}, task="detection").short(CROW) == "American Crow"
 
 
 def test_many_small_changes_that_no_species_shows_still_block_together():

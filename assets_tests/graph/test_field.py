@@ -31,7 +31,7 @@ def test_from_questions_to_a_blocked_model_whose_lost_calls_can_be_heard(monkeyp
     assert "`wildlife verify f/new`" in wildlife("run", "f/new", exits=2)
     unanswered = inputs_version(workspace, "f/new")
 
-    def person(field, paths, store, report):
+    def person(field, paths, store, report, accepted):
         fields.listen(until=())
         assert paths == [workspace.root / "verified.csv"] and "Blocked" in report()
         assert inputs_version(workspace, "f/new") != unanswered and "out of date" in wildlife("status", "f")

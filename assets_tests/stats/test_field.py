@@ -21,13 +21,18 @@ def falls(sizes, rights, missed):
     return old - new, old
 
 
+def is_new(both, lost, gained):
+    return both + lost < 10 and gained >= lost + 10
+
+
 @settings(max_examples=200)
 @given(SIZES, st.data(), st.booleans())
 def test_with_every_answer_the_fall_is_the_largest_that_any_number_of_missed_calls_allows(sizes, data, relative):
     rights = tuple(data.draw(st.integers(0, size)) for size in sizes)
     fall, old = falls(sizes, rights, np.array([*np.arange(0, 3000, 0.25), 1e9]))
     is_past = (fall > (0.05 * old if relative else 0.05) + 1e-12).any()
-    assert (Update(sizes, rights).exact(Policy(relative=relative)).finding == "worse") == is_past
+    is_invented = is_new(*sizes) and not any(rights)
+    assert (Update(sizes, rights).exact(Policy(relative=relative)).finding == "worse") == (is_past or is_invented)
 
 
 @settings(max_examples=200)
@@ -36,7 +41,8 @@ def test_with_no_answers_only_the_worst_case_passes(both, lost, gained):
     sizes = (both, lost, gained)
     worst = max(falls(sizes, (right, lost, 0), np.arange(2000))[0].max() for right in range(both + 1))
     finding = Evidence(tuple(map(Group, sizes)), POLICY, "a").finding
-    assert finding != "worse" and (abs(worst - 0.05) < 2e-4 or (finding != "cannot tell") == (worst < 0.05))
+    is_safe = worst < 0.05 and not is_new(*sizes)
+    assert finding != "worse" and (abs(worst - 0.05) < 2e-4 or (finding != "cannot tell") == is_safe)
 
 
 def test_the_posterior_is_scipys():

@@ -124,7 +124,7 @@ class Outputs:
 
 def _figure(report: EvaluationReport) -> str:
     if report.overall_accuracy is None:
-        return f"Field set of {len(report.per_species):,} species."
+        return f"Field set of {len(report.per_species):,} species." if report.per_species else "Field set."
     if report.overall_precision is None:
         return f"Accuracy {report.overall_accuracy:.1%}."
     rate = report.false_alarms_per_hour

@@ -11,6 +11,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -99,7 +100,7 @@ def placed(found: Verifications, hashes: Mapping[str, str]) -> tuple[list[Verifi
 
     def files_meant(given: str, digest: str) -> list[str]:
         if digest:
-            return [given] if hashes.get(given) == digest else sorted(by_hash[digest])[:1]
+            return sorted(by_hash[digest], key=partial(_unlikeness, given))[:1]
         if given in hashes:
             return [given]
         matches = recordings.meant_by(given, found.account.source)
@@ -118,6 +119,12 @@ def placed(found: Verifications, hashes: Mapping[str, str]) -> tuple[list[Verifi
         else:
             outside.append(answer)
     return inside, outside
+
+
+def _unlikeness(given: str, path: str) -> tuple[int, int, str]:
+    """Sorts first, among the copies of a file, the one whose path ends most like the given one."""
+    alike = sum(own == other for own, other in zip(reversed(given.split("/")), reversed(path.split("/"))))
+    return -alike, len(path), path
 
 
 def answer_meant(text: str) -> Present | None:
@@ -181,7 +188,7 @@ def _answer(row: Record) -> Verification:
 def _name(label: str, common: str) -> str:
     """Joins a scientific and a common name as BirdNET does, where that can be split again."""
     both = f"{label}_{common}"
-    return both if parse_label(both).common else common or label
+    return both if common and parse_label(both).common else common or label
 
 
 def _stretch(row: Record) -> tuple[float | None, float | None]:

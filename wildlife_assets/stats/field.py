@@ -29,6 +29,8 @@ _CLEAR_FALL, _DOUBT_OF_A_PASS = 1.3, 0.0005
 _REAL_FALL, _DOUBT_OF_A_BLOCK = 0.25, 0.002
 """A fall is real from this share of the threshold up. A block leaves this much doubt of that, over all figures."""
 
+_TO_RULE_OUT = 10
+"""A new species is not there if so many of its detections, drawn at random, were false and none was real."""
 _UNSURE_TO_GIVE_UP = 20
 _SCORES = np.linspace(-4, 4, 21)
 _LEVELS = np.array([NormalDist().cdf(score) for score in _SCORES])
@@ -89,6 +91,31 @@ class Evidence:
 
     @cached_property
     def finding(self) -> SpeciesFinding:
+        if self.is_invented:
+            return "worse"
+        return "cannot tell" if self._awaits_a_sign else self._of_the_fall
+
+    @property
+    def is_invented(self) -> bool:
+        """Whether the update adds a species that is not there. No F1 shows that, since it is 0 in both models."""
+        gained = self.groups[2]
+        is_ruled_out = gained.drawn.no >= _TO_RULE_OUT or gained.drawn.no + gained.others.no == gained.size
+        return self._is_new_and_unheard and is_ruled_out
+
+    @property
+    def _is_new_and_unheard(self) -> bool:
+        """Whether the baseline hardly reports the species, the update often does, and nobody has said yes to it."""
+        both, lost, gained = (group.size for group in self.groups)
+        is_new = both + lost < max(self.policy.min_samples, _TO_RULE_OUT) <= gained - lost
+        return bool(self.species) and is_new and not any(each.drawn.yes + each.others.yes for each in self.groups)
+
+    @property
+    def _awaits_a_sign(self) -> bool:
+        """Whether all that is left to learn is if a new species is there at all."""
+        return self._is_new_and_unheard and self._of_the_fall in ("no worse", "better")
+
+    @cached_property
+    def _of_the_fall(self) -> SpeciesFinding:
         worst = self._at_worst
         if worst.chance_past(1) <= _TAIL and worst.chance_past(_CLEAR_FALL) <= _DOUBT_OF_A_PASS:
             return "better" if worst.chance_of_no_rise <= _TAIL / 10 else "no worse"
@@ -111,7 +138,10 @@ class Evidence:
         """Whether it is open, and more answers could change that. They cannot if too many have been `unsure`."""
         if self.finding != "cannot tell" or not any(group.unanswered for group in self.groups):
             return False
-        if sum(group.drawn.unsure for group in self.groups) < _UNSURE_TO_GIVE_UP:
+        has_patience = sum(group.drawn.unsure for group in self.groups) < _UNSURE_TO_GIVE_UP
+        if self._awaits_a_sign:
+            return has_patience and self.groups[2].unanswered > 0
+        if has_patience:
             return True
         return self._at_worst.chance_past(1) < 1 - _TAIL or self._at_best.chance_past(1) > _TAIL
 
@@ -128,6 +158,8 @@ class Evidence:
 
     def next_groups(self, count: int) -> list[int]:
         """Gives each of the next questions to the group in which it narrows the interval most."""
+        if self._awaits_a_sign:
+            return [GROUPS.index("gained")] * min(count, self.groups[2].unanswered)
         asked, chosen = [sum(group.drawn) for group in self.groups], []
         left = [group.unanswered for group in self.groups]
         for _ in range(min(count, sum(left))):
@@ -145,6 +177,8 @@ class Evidence:
         """A rough number of further answers, if they go on as they have so far. It is a normal approximation."""
         if not self.can_be_settled:
             return 0
+        if self._awaits_a_sign:
+            return min(_TO_RULE_OUT - self.groups[2].drawn.no, self.groups[2].unanswered)
         before, after = self._figures(*np.array([group.size * group.share for group in self.groups]))
         fall = float((before - after)[:2].max())
         allowed = float(np.max(allowed_fall(self.policy, before, self.species)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from wildlife_assets.config.suite import SuiteConfig
 from wildlife_assets.config.workspace import Workspace
 from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.inputs import InputRead
+from wildlife_assets.core.progress import log
 from wildlife_assets.core.tasks import TaskSet
 from wildlife_assets.formats.entry import InputFile, own_signatures, recognise
 from wildlife_assets.formats.known import CAMERA_TRAP_FORMATS
@@ -24,13 +26,16 @@ from wildlife_assets.suites.golden.sources import read_manifest, table_given
 from wildlife_assets.tables.reader import Record, Table
 
 _FORMAT = "Field set; no labels are read"
-
 _OF_BURSTS = ("sequence", "camera")
+_LONGEST_HEADER = 4096
 
 
 def read(config: SuiteConfig, workspace: Workspace) -> Dataset:
     """Reads the files that a manifest lists, or all below a folder. Any labels that lie there are not used."""
     place = GoldenLocation(config.dataset.path or "", workspace)
+    for path in answer_paths(config, workspace)[1:]:
+        if not path.exists():
+            log.warning("%s does not exist, so it gives no answers. Check the path.", path)
     dataset = Dataset(place.manifest or place.folder, SPECIES, "")
     table = _listed(place, dataset) if place.manifest else _found(place, dataset, answer_paths(config, workspace))
     if not table.records:
@@ -58,7 +63,9 @@ def _found(place: GoldenLocation, dataset: Dataset, answers: Sequence[Path]) -> 
     """Lists a folder's media, with each file's top `folder` as a column to slice by."""
     own = [path.relative_to(place.folder).as_posix() for path in answers if path.is_relative_to(place.folder)]
     media = listing.media_files(place, without=own)
-    dataset.left_out += media.left_out
+    empty = {path: "empty files" for path in media.paths if not place.remote and _is_empty(place, path)}
+    dataset.left_out += media.left_out + listing.left_out(empty, media.modality, empty)
+    media = replace(media, paths=[path for path in media.paths if path not in empty])
     noun = "recording" if media.modality == "audio" else "photo"
     dataset.inputs.append(InputRead(place.name, _FORMAT, len(media.paths), noun))
     bursts = _bursts(place) if media.modality == "image" else {}
@@ -67,6 +74,14 @@ def _found(place: GoldenLocation, dataset: Dataset, answers: Sequence[Path]) -> 
         for path in media.paths
     ]
     return Table(("path", "folder", *(_OF_BURSTS if bursts else ())), [Record(place.folder, row) for row in rows])
+
+
+def _is_empty(place: GoldenLocation, path: str) -> bool:
+    """Tells what a device leaves as its battery dies: a file with no bytes, or a WAV header with no sound after it."""
+    with suppress(OSError), open(place.beside(path), "rb") as file:  # any other fault is reported with the rest
+        start = file.read(_LONGEST_HEADER)
+        return not start or (start.startswith(b"RIFF") and start[-8:-4] == b"data")
+    return False
 
 
 def _bursts(place: GoldenLocation) -> dict[str, dict[str, str]]:

@@ -12,6 +12,7 @@ from wildlife_assets.core.files import Row
 from wildlife_assets.gate.judge import Judgement
 from wildlife_assets.gate.matchup import Results
 from wildlife_assets.gate.set_changes import SetChange
+from wildlife_assets.grading.detection.field import UNLABELLED
 from wildlife_assets.runs.baseline import AnswerSheet
 from wildlife_assets.stats.comparison import Comparison
 from wildlife_assets.tables.markdown import escape, prose, table
@@ -126,6 +127,8 @@ def _described(sheet: AnswerSheet) -> dict[str, str]:
 def detail_of(change: SetChange) -> str:
     if change.kind == "regrouped":
         return f"from {change.before or 'no group'} to {change.after or 'no group'}"
+    if not change.cause and UNLABELLED in (change.before, change.after):
+        return ""
     template = _DETAILS[change.kind, change.cause]
     return template.format(before=change.before, after=change.after)
 

@@ -184,10 +184,10 @@ def report_of(verdict: Verdict, results: Results, threshold: float) -> Evaluatio
 
 
 def _of_field(verdict: Verdict, compared: FieldComparison) -> Row:
-    blocking, figures = verdict.found("species_worse"), by_change(compared)
+    blocking, figures = filter(None, map(verdict.found, ("species_worse", "species_invented"))), by_change(compared)
     return {
         "per_species": {each.species: _field_metrics(each, compared) for each in figures},
-        "regressed": list(blocking.species) if blocking else [],
+        "regressed": [name for finding in blocking for name in finding.species],
         "improved": list(species_of(compared.survey.having("better"))),
         "too_few": list(species_of(each for each in figures if not each.is_judged)),
         "slices": compared.slices(),

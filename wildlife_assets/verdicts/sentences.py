@@ -242,14 +242,15 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
         "so it sets no standard. Check its input, labels, `activation` and cut-off."
     ),
     # On a field set
-    "species_worse": "F1 falls by more than {it.allowed} for {it.names}, which the answers confirm.",
+    "species_worse": "The answers confirm that F1 falls for {it.names}, probably by more than {it.allowed}.",
+    "species_invented": "The update adds {it.names}, of which no detection that was checked is real.",
     "precision_worse": (
-        "Overall precision, the share of all detections that are real, falls by more than {it.threshold}, "
-        "which the answers confirm."
+        "Overall precision, the share of all detections that are real, is confirmed to fall, "
+        "probably by more than {it.threshold}."
     ),
     "needs_answers": lambda it: (
         f"It takes about {plural(it['answers_left'], 'more answer' if it['answers'] else 'answer')} to tell "
-        f"whether {_in_doubt(it)} got worse."
+        f"whether {_in_doubt(it)} got worse. A clear fall shows after far fewer."
     ),
     "too_unsure": lambda it: (
         f"Too many answers are `unsure` to tell whether {_in_doubt(it)} got worse. "
@@ -303,7 +304,7 @@ SENTENCES: dict[str, Union[str, Callable[[Subject], str]]] = {
     "synonyms_credited": _synonyms,
     "settings_inherited": lambda it: (
         "It was judged with the baseline's "
-        + " and ".join(f"{key} {value}" for key, value in it.finding.details.items())
+        + ", ".join(f"{key} {value}" for key, value in it.finding.details.items())
         + ", since it states none."
     ),
     "cut_offs_lent": (

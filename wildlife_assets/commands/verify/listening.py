@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from wildlife_assets.commands.verify.answers import AnswerTable
@@ -24,7 +24,11 @@ class Listening:
     What it tells the page never says which model reported a clip.
     """
 
-    def __init__(self, field: FieldComparison, paths: Sequence[Path], clips: Clips) -> None:
+    def __init__(
+        self, field: FieldComparison, paths: Sequence[Path], clips: Clips, accepted: Collection[str | None] = ()
+    ) -> None:
+        """`accepted` has the species whose fall no longer blocks, and None for overall precision."""
+        self._accepted = accepted
         self._field, self._paths, self._clips = field, paths, clips
         self._table = AnswerTable(paths[0])
         self.asked: dict[str, Detection] = {}
@@ -72,7 +76,7 @@ class Listening:
             "settled_by_counts": sum(
                 each.is_judged and each not in survey.in_doubt for each in survey.species.values()
             ),
-            "is_blocked": bool(survey.having("worse")),
+            "is_blocked": any(each.species not in self._accepted for each in survey.having("worse")),
             "is_settled": not survey.having("cannot tell"),
             "answers": len(self._field.answers),
             "answers_left": survey.answers_left(),

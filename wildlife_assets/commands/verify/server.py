@@ -31,10 +31,12 @@ _HOSTS = ["127.0.0.1", "localhost"]
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 
 
-def ask(field: FieldComparison, paths: list[Path], store: MediaStore, report: Callable[[], str]) -> None:
+def ask(
+    field: FieldComparison, paths: list[Path], store: MediaStore, report: Callable[[], str], accepted: list[str | None]
+) -> None:
     """Asks the questions, and writes the answers to the first path. `report` draws the page that ends it."""
     clips, done, secret = Clips(store), threading.Event(), secrets.token_urlsafe(16)
-    app = make_app(Listening(field, paths, clips), clips, secret, report, done.set)
+    app = make_app(Listening(field, paths, clips, accepted), clips, secret, report, done.set)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", 0, app, threaded=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()

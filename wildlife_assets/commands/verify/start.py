@@ -24,8 +24,10 @@ def verify_in_browser(
         verdict = judge()
         return verdict_page.render(results.sheet.model, verdict, verdict_page.evidence_of(results, verdict, workspace))
 
-    field = judge().unlabelled
+    verdict = judge()
+    field, accepted = verdict.unlabelled, verdict.found("fall_accepted")
     if field and field.questions():
-        ask(field, list(paths), MediaStore(workspace.cache / "media"), report)
+        excused = [*accepted.species, *(None for _ in accepted.details["overall"])] if accepted else []
+        ask(field, list(paths), MediaStore(workspace.cache / "media"), report, excused)
     elif field:
         log.info("There is nothing to ask.")

@@ -16,8 +16,10 @@ def species_of(figures: Iterable[Figure]) -> tuple[str, ...]:
 def nothing_is_worse(matchup: FieldMatchup) -> Iterator[Finding]:
     survey = matchup.field.survey
     worse = [figure for figure in survey.having("worse") if not matchup.is_accepted(figure)]
-    if species_of(worse):
-        yield Finding("species_worse", "blocks", species_of(worse))
+    if fallen := species_of(figure for figure in worse if not figure.evidence.is_invented):
+        yield Finding("species_worse", "blocks", fallen)
+    if invented := species_of(figure for figure in worse if figure.evidence.is_invented):
+        yield Finding("species_invented", "blocks", invented)
     if survey.precision in worse:
         before, after = survey.precision.evidence.likeliest
         yield Finding("precision_worse", "blocks", numbers={"before": before, "after": after})

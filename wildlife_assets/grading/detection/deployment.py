@@ -120,7 +120,7 @@ class Deployment:
         """Tells of each class whether the species list lets the model report it."""
         listed = {key for label in self._listed for key in keys_of(label)}
         allowed = [not self._list or not listed.isdisjoint(keys) for keys in classes]
-        if not any(allowed):
+        if self._list and not any(allowed):
             raise WildlifeError(f"{self._list} names none of the model's classes. Write one of its labels a line.")
         return allowed
 

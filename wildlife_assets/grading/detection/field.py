@@ -23,6 +23,9 @@ _NEED_LABELS = (
     *("overall_precision", "overall_recall", "false_alarms_per_hour"),
 )
 
+UNLABELLED = "unlabelled"
+"""The truth of every task."""
+
 
 class FieldDetection(Detection, Unlabelled):
     """A run has no figures of its own. It keeps no row for each detection either, since there may be millions."""
@@ -30,7 +33,7 @@ class FieldDetection(Detection, Unlabelled):
     @classmethod
     def tasks_of(cls, dataset: Dataset, config: SuiteConfig) -> TaskSet:
         tasks = grid.segmented_tasks(dataset, config, is_labelled=False)
-        unlabelled = tuple(replace(task, truth="unlabelled") for task in tasks.tasks)
+        unlabelled = tuple(replace(task, truth=UNLABELLED) for task in tasks.tasks)
         return replace(tasks, tasks=unlabelled, complete=dataset.complete)
 
     def score(self, replies: Replies, resolutions: list[Row]) -> Scores:

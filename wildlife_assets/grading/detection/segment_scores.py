@@ -67,7 +67,7 @@ class SegmentScores:
         """Gives each segment the highest score among the windows that overlap it enough."""
         position = {name: number for number, name in enumerate(self.names)}
         named = np.array([position[name] for name in self.classes["classes"]], np.min_scalar_type(len(position)))
-        rows = np.array([self._row.get(name, -1) for name in self.classes["classes"]])
+        rows = np.array([self._row.get(name, -1) for name in self.classes["classes"]], np.intp)
         dense = np.zeros((len(self._row), self._starts[-1]), np.float32)
         # These can be most of a run's memory. A buffer grows in place, where joining arrays would copy them all.
         types = {"segments": np.dtype(np.uint32), "classes": named.dtype, "scores": np.dtype(np.float32)}

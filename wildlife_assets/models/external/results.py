@@ -181,6 +181,8 @@ class ResultFiles(RowModel):
 
     def _refuse_gaps(self, found: dict[str, Entry]) -> None:
         files = self._tasks.media
+        if not found and not any(rows.scores.size for file in self._read.files.values() for rows in file.rows.values()):
+            raise WildlifeError(f"{self._path} has no detections, and names none of the set's files. Export it again.")
         if not found:
             given = (name or path.name for path, file in self._read.files.items() for name in file.rows)
             raise WildlifeError(
@@ -221,7 +223,7 @@ class ResultFiles(RowModel):
         if stated.get("sensitivity", "1") != "1":
             raise WildlifeError(
                 f"{self._path} was made at a sensitivity of {stated['sensitivity']}, which its scores hold already. "
-                "Remove `sensitivity` and `software` from the model's YAML."
+                "Give it in a model YAML that has `sensitivity: 1`."
             )
         return {**stated, "sensitivity": str(self._sensitivity)}
 

@@ -37,7 +37,7 @@ def _may_i_ship(judgement: Judgement, field: FieldComparison, results: Results) 
     for finding in sentences.worth_saying(judgement):
         if finding.kind == "species_worse":
             names = some([field.short(name) for name in finding.species], 3)
-            said.append(f"{F1} falls by more than {allowed} for {names}.")
+            said.append(f"{F1} falls for {names}, probably by more than {allowed}.")
         elif finding.effect != "note":
             said.append(sentences.sentence(finding, results, judgement))
     return " ".join(said)
@@ -71,17 +71,19 @@ def _checked(group: Group) -> str:
 
 
 def _how_sure(judgement: Judgement, field: FieldComparison, results: Results) -> str:
-    survey, here = field.survey, f"these {results.grading.noun}s"
+    survey, noun = field.survey, results.grading.noun
+    is_whole = judgement.judged == len(results.tasks.tasks)
+    here = f"these {noun}s" if is_whole else f"the {plural(judgement.judged or 0, noun)} that the baseline has too,"
     judged = [figure for figure in survey.species.values() if figure.is_judged]
     still_open = sum(figure.evidence.finding == "cannot tell" for figure in judged)
     basis = plural(len(field.answers), "answer") if field.answers else "the counts alone"
     rare = len(survey.species) - len(judged)
     rest = f" {rare:,} rarer species count only in overall precision." if rare else ""
     if judgement.outcome == "regressed":
-        others = f"; {still_open:,} more species are still open" if still_open else ""
-        return f"For {here} that is sure, from {basis}{others}."
+        others = f"; still open: {still_open:,} more species" if still_open else ""
+        return f"For {here} it is sure that the update is worse, from {basis}{others}."
     if judgement.outcome == "passed":
-        return f"For {here} that is sure of all {len(judged):,} judged species, from {basis}.{rest}"
+        return f"For {here} that is sure of each judged species ({len(judged):,}), from {basis}.{rest}"
     return f"The counts are exact. From {basis}, {len(judged) - still_open:,} of {len(judged):,} species are settled."
 
 

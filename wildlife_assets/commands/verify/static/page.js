@@ -90,7 +90,10 @@ function followSound() {
 function ending() {
   const worse = state.figures.filter((figure) => figure.finding === "worse").map((figure) => figure.name);
   if (state.is_blocked) return ["Blocked", "bad", `The update is worse for: ${worse.join(", ")}.`];
-  if (state.is_settled) return ["No species is worse", "good", "Every species is settled, so there are no more questions."];
+  if (state.is_settled) {
+    const verdict = worse.length ? "No other species is worse" : "No species is worse";
+    return [verdict, "good", "Every species is settled, so there are no more questions. The report has the whole verdict."];
+  }
   if (state.skipped.length) return ["Not settled yet", "", `What is left needs someone who knows ${state.skipped.join(", ")}.`];
   return ["Not settled", "", "Too many answers were unsure. Someone else would have to answer those."];
 }
