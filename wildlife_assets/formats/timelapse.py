@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from wildlife_assets.core.errors import WildlifeError
 from wildlife_assets.core.labels import Label
 from wildlife_assets.formats.entry import Format, Recognised
 from wildlife_assets.formats.manifests import FLAGS, SPECIES_COLUMNS, Manifest
@@ -21,6 +22,8 @@ _NO_SPECIES = re.compile(
     r"|day|hour|(\w+_)?(count|number|total|id)_?\d*|temp|temperature\w*|moon_phase|other"
 )
 """The flags and counters that say something else of a photo than what is in it."""
+_COUNT = re.compile(r"(\d+)([.,]0+)?")
+_WORDS = {**FLAGS, "yes": True, "x": True, "no": False, "na": False, "": False}
 _ANY_ANIMAL: Names = {"label": ANIMAL, "taxon_rank": ANIMAL}
 _EPISODE = re.compile(r"(\d+):\d+\|\d+")
 """Timelapse writes the second of five frames of episode 7 as `7:2|5`."""
@@ -58,8 +61,8 @@ def _tallies(table: Table, *, of_species: bool) -> dict[str, str]:
         return bool(column) and not _NO_SPECIES.fullmatch(column) and (of_species or not is_a_species)
 
     def is_a_tally(column: str) -> bool:
-        cells = {row[column].lower() for row in table.records} - {""}
-        return bool(cells) and all(cell in FLAGS or cell.isdecimal() for cell in cells)
+        filled = [_presence(row[column]) for row in table.records if row[column]]
+        return 2 * filled.count(None) < len(filled)
 
     headings = zip(table.columns, table.headings)
     return {column: heading for column, heading in headings if is_a_class(column, heading) and is_a_tally(column)}
@@ -75,15 +78,24 @@ def _without_names(rows: Table, table: Table) -> Table:
 
 def _entered(row: Record, fields: Sequence[str], tallies: Mapping[str, str]) -> list[Names]:
     """Reads a row's labels. The flag `Animal` counts only where no species is given."""
-    ticked = [_named(heading) for column, heading in tallies.items() if _is_set(row[column])]
+    ticked = [_named(heading) for column, heading in tallies.items() if _is_set(row, column)]
     labels = [*_typed(row, fields), *ticked]
     species = (each for each in labels if each not in (BLANK, _ANY_ANIMAL))
     has_species = any(kind_of(Label(each.get("label") or ANIMAL)) == "animal" for each in species)
     return [each for each in labels if not (has_species and each == _ANY_ANIMAL)]
 
 
-def _is_set(cell: str) -> bool:
-    return int(cell) > 0 if cell.isdecimal() else FLAGS.get(cell.lower(), False)
+def _is_set(row: Record, column: str) -> bool:
+    is_present = _presence(row[column])
+    if is_present is None:
+        raise WildlifeError(f"{row.place}: `{row[column]}` under {column} is neither true, false nor a count. Mend it.")
+    return is_present
+
+
+def _presence(cell: str) -> bool | None:
+    """Reads a flag or a count. It returns None for any other text."""
+    count = _COUNT.fullmatch(cell)
+    return int(count[1]) > 0 if count else _WORDS.get(cell.lower())
 
 
 def _named(name: str) -> Names:

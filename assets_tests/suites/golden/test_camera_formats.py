@@ -176,6 +176,7 @@ def timelapse(columns, *cells, name="TimelapseData.csv"):
             ["person", "Deer, Fox", "nocall"],
         ),
         ("Animal,Deer,Count", ["true,2,2", "true,0,1", "false,0,0"], ["Deer", "animal", "nocall"]),
+        ("Deer,Fox,Notes", ["2.0,NA,near", "0.0,yes,far"], ["Deer", "Fox"]),
         ("Empty,Fox", ["true,false", "false,true", "false,false"], ["nocall", "Fox"]),
         ("Species,People,Night", ["Dog,2,true", "Fox,0,true"], ["Dog, person", "Fox"]),
         ("Species,SecondSpecies,Species_C", ["Deer,Fox,Hare"], ["Deer, Fox, Hare"]),
@@ -185,6 +186,12 @@ def timelapse(columns, *cells, name="TimelapseData.csv"):
 def test_timelapse_has_species_as_fields_flags_or_counters(columns, cells, expected):
     timelapse(columns, *cells)
     assert list(truths().values()) == expected
+
+
+def test_one_odd_cell_does_not_take_a_counter_out():
+    timelapse("Deer,Fox", "1,0", "0,2", "0,about 3")
+    with pytest.raises(WildlifeError, match="row 4: `about 3` under fox"):
+        truths()
 
 
 def test_a_further_column_of_species_is_never_passed_over_in_silence(caplog):
