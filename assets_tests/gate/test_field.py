@@ -108,6 +108,17 @@ def test_files_that_a_dying_recorder_left_empty_are_named_and_left_out():
     assert run.report.passed and run.results.tasks.left_out == {"empty files (site0/dead.wav, site0/header.wav)": 2}
 
 
+def test_a_recording_whose_header_is_padded_to_4_kb_is_not_taken_for_empty():
+    pair({})
+    path = Path("field/site0/0.wav")
+    head, mark, sound = path.read_bytes()[8:].partition(b"data")
+    filler = 4096 - len(head) - 24
+    body = head + b"FLLR" + filler.to_bytes(4, "little") + bytes(filler) + mark + sound
+    path.write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
+    tasks = judged().results.tasks
+    assert len(tasks.tasks) == fields.FILES and not tasks.left_out
+
+
 def test_the_pages_table_keeps_its_names_as_a_golden_set():
     pair({})
     answer([{**place(0), "label": f"{CROW}_American Crow"}], lambda question: "yes", "field/verified.csv")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -78,9 +79,10 @@ def _found(place: GoldenLocation, dataset: Dataset, answers: Sequence[Path]) -> 
 
 def _is_empty(place: GoldenLocation, path: str) -> bool:
     """Tells what a device leaves as its battery dies: a file with no bytes, or a WAV header with no sound after it."""
-    with suppress(OSError), open(place.beside(path), "rb") as file:  # any other fault is reported with the rest
-        start = file.read(_LONGEST_HEADER)
-        return not start or (start.startswith(b"RIFF") and start[-8:-4] == b"data")
+    with suppress(OSError):  # any other fault is reported with the rest
+        if os.path.getsize(place.beside(path)) <= _LONGEST_HEADER:
+            content = Path(place.beside(path)).read_bytes()
+            return not content or (content.startswith(b"RIFF") and content[-8:-4] == b"data")
     return False
 
 
