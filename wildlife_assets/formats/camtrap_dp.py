@@ -27,7 +27,7 @@ from wildlife_assets.formats.photo_labels import (
     names_by_id,
 )
 from wildlife_assets.tables.reader import Record, read_table
-from wildlife_assets.taxonomy.kinds import is_person
+from wildlife_assets.taxonomy.kinds import ABOVE_SPECIES, is_person
 
 MEDIA, OBSERVATIONS, PACKAGE = "media.csv", "observations.csv", "datapackage.json"
 _UNKNOWN: Names = {"label": UNIDENTIFIED}
@@ -38,7 +38,6 @@ _BY_TYPE: dict[str, Names] = {
     "animal": {"label": "animal", "taxon_rank": "animal"},
     "unknown": _UNKNOWN,
 }
-_ABOVE_SPECIES = ("class", "order", "family", "genus")
 
 
 def _read(found: Recognised[Manifest]) -> Manifest:
@@ -77,8 +76,8 @@ def _taxa(package: Path | None) -> dict[str, Names]:
 
 def _taxon(taxon: Row) -> Names:
     name, rank, vernacular = taxon["scientificName"], taxon.get("taxonRank"), taxon.get("vernacularNames") or {}
-    lineage = {each: str(taxon[each]) for each in _ABOVE_SPECIES if taxon.get(each)}
-    coarse = {rank: name, "taxon_rank": rank} if rank in _ABOVE_SPECIES else {}
+    lineage = {each: str(taxon[each]) for each in ABOVE_SPECIES if taxon.get(each)}
+    coarse = {rank: name, "taxon_rank": rank} if rank in ABOVE_SPECIES else {}
     return {"common_name": str(vernacular.get("eng") or vernacular.get("en") or ""), **lineage, **coarse}
 
 

@@ -14,20 +14,22 @@ from wildlife_assets.formats.entry import Format, Recognised
 from wildlife_assets.formats.result_json import as_written_by, finite
 from wildlife_assets.formats.result_tables import read_long, usual_label
 from wildlife_assets.formats.results import Found, ResultFile, Rows
-from wildlife_assets.taxonomy.keys import name_key, parse_label
+from wildlife_assets.tables.reader import Block, tidy_cells
+from wildlife_assets.taxonomy.keys import EMPTY_WORDS, HUMAN_WORDS, VEHICLE_WORDS, name_key, parse_label
+from wildlife_assets.taxonomy.kinds import ABOVE_SPECIES
 
 File = Recognised[ResultFile]
 BLANK, ANIMAL, VEHICLE, PERSON = Label("blank"), Label("animal"), Label("vehicle"), Label("person", common="human")
-_RANKS = ("class", "order", "family", "genus", "species")
+_RANKS = (*ABOVE_SPECIES, "species")
 _NO_RESULT = "no cv result"
 _USUAL_BOX_THRESHOLD = 0.2
 """MegaDetector's advice for its versions 5 and later, where a file states none."""
 _WHOLE_PHOTO = "whole_image_classification"
 _DEEPFAUNE_WORDS = {
-    **dict.fromkeys(("empty", "vide", "vuoto", "leer"), BLANK),
+    **dict.fromkeys(EMPTY_WORDS, BLANK),
     **dict.fromkeys(("undefined", "indefini", "indeterminato", "undefiniert"), ANIMAL),
-    **dict.fromkeys(("human", "humain", "umano", "mensch"), PERSON),
-    **dict.fromkeys(("vehicle", "vehicule", "veicolo", "fahrzeug"), VEHICLE),
+    **dict.fromkeys(HUMAN_WORDS, PERSON),
+    **dict.fromkeys(VEHICLE_WORDS, VEHICLE),
 }
 
 
@@ -254,24 +256,22 @@ def _deepfaune(file: File) -> ResultFile:
             raise ValueError("there is no prediction. Let DeepFaune finish, and export again.")
         return _DEEPFAUNE_WORDS.get(name_key(name)) or usual_label(name)
 
-    result = read_long(file, label_of, names=["label"])
+    people: dict[str, list[Row]] = {}
+    result = read_long(file, label_of, names=["label"], watch=lambda block, *_: people.update(_deepfaune_people(block)))
     for path, rows in result.rows.items():
         if (rows.scores > 1).any():
             raise WildlifeError(
                 f"{file.file.name} has a score over 1 for {path}, which is how DeepFaune marks a person's correction. "
                 "Export the results before anyone corrects them."
             )
-    return replace(result, cut_off=0.0, taxa={ANIMAL.line: {"rank": "animal"}}, boxes=_deepfaune_people(file))
+    return replace(result, cut_off=0.0, taxa={ANIMAL.line: {"rank": "animal"}}, boxes=people)
 
 
-def _deepfaune_people(file: File) -> dict[str, list[Row]]:
+def _deepfaune_people(block: Block) -> dict[str, list[Row]]:
     """Marks each photo in which it saw a person, whatever its answer for the sequence. It does not say where."""
     whole_photo = [{"label": PERSON.line, "score": 1.0, "box": [0, 0, 1, 1]}]
-    return {
-        row["path"]: whole_photo
-        for row in file.table.records
-        if row["humancount"].strip("0.,") or _DEEPFAUNE_WORDS.get(name_key(row["predictionbase"])) == PERSON
-    }
+    rows = zip(*(tidy_cells(block.cells(column)) for column in ("path", "humancount", "predictionbase")))
+    return {path: whole_photo for path, count, answer in rows if count.strip("0.,") or name_key(answer) in HUMAN_WORDS}
 
 
 def _camera_trap_detector(file: File) -> ResultFile:

@@ -22,9 +22,8 @@ from wildlife_assets.formats.photo_labels import (
 )
 from wildlife_assets.tables.reader import Record, read_table
 from wildlife_assets.taxonomy.keys import name_key
-from wildlife_assets.taxonomy.kinds import is_person
+from wildlife_assets.taxonomy.kinds import ABOVE_SPECIES, is_person
 
-_LINEAGE = ("class", "order", "family", "genus")
 _NOT_IDENTIFIED = ("nocvresult", "unknown", "unknownspecies")
 
 
@@ -55,7 +54,7 @@ def _grouped(rows: Iterable[Record], *columns: str) -> dict[tuple[str, ...], lis
 
 
 def _is_checked(row: Record) -> bool:
-    is_labelled = _is_set(row, "is_blank") or any(row[column] for column in ("common_name", *_LINEAGE))
+    is_labelled = _is_set(row, "is_blank") or any(row[column] for column in ("common_name", *ABOVE_SPECIES))
     return is_labelled and name_key(row["identified_by"]) != "computervision"
 
 
@@ -70,7 +69,7 @@ def _identified(row: Record) -> Names:
         return BLANK
     if name_key(common) in _NOT_IDENTIFIED:
         return {"label": UNIDENTIFIED}
-    lineage = {rank: row[rank] for rank in _LINEAGE if row[rank]}
+    lineage = {rank: row[rank] for rank in ABOVE_SPECIES if row[rank]}
     if row["genus"] and row["species"]:
         return {"scientific_name": f"{row['genus']} {row['species']}", "common_name": common, **lineage}
     if not lineage:

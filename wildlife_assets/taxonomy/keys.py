@@ -9,10 +9,11 @@ from functools import lru_cache
 
 from wildlife_assets.core.labels import Label
 
-NO_SPECIES = {
-    *("", "nocall", "noise", "other", "background", "silence", "empty", "blank", "none", "nobird"),
-    *("vide", "vuoto", "leer"),
-}
+EMPTY_WORDS = ("empty", "vide", "vuoto", "leer")
+HUMAN_WORDS = ("human", "humain", "umano", "mensch")
+VEHICLE_WORDS = ("vehicle", "vehicule", "veicolo", "fahrzeug")
+"""Each is one class in DeepFaune's four languages, which its users label in too."""
+NO_SPECIES = {"", "nocall", "noise", "other", "background", "silence", "blank", "none", "nobird", *EMPTY_WORDS}
 """The name keys of the labels, folders and classes that stand for no species."""
 BINOMIAL = re.compile(r"[A-Z][a-z]+(?: [a-z][a-z-]+){1,2}")
 _SPECIESNET = re.compile(

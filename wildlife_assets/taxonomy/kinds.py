@@ -7,13 +7,14 @@ from functools import lru_cache
 from typing import Literal
 
 from wildlife_assets.core.labels import Label
-from wildlife_assets.taxonomy.keys import NO_SPECIES, keys_of, name_key, parse_label
+from wildlife_assets.taxonomy.keys import HUMAN_WORDS, NO_SPECIES, VEHICLE_WORDS, keys_of, name_key, parse_label
 
 Kind = Literal["animal", "person", "vehicle", "blank", "unsure"]
 ANIMAL = "animal"
-PERSON_KEYS = ("person", "human", "homosapiens", "people", "humans", "persons", "humain", "umano", "mensch")
-VEHICLE_KEYS = ("vehicle", "vehicles", "vehicule", "veicolo", "fahrzeug")
-"""Each is one class under several names. The last three are DeepFaune's French, Italian and German."""
+ABOVE_SPECIES = ("class", "order", "family", "genus")
+PERSON_KEYS = ("person", "human", "homosapiens", "people", "humans", "persons", *HUMAN_WORDS)
+VEHICLE_KEYS = ("vehicle", "vehicles", *VEHICLE_WORDS)
+"""Each is one class under several names, in the order in which they are preferred."""
 _PERSON = re.compile("|".join([*PERSON_KEYS, r"(person|human)\w*|homo(sapiens\w*|species)?|(hiker|walker|cyclist)s?"]))
 _VEHICLES = {*VEHICLE_KEYS, "car", "truck", "motorcycle", "bicycle"}
 _UNSURE = {"nocvresult", "other"}

@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from wildlife_assets.core.labels import Label, Synonym
-from wildlife_assets.taxonomy.keys import name_key
+from wildlife_assets.taxonomy.keys import EMPTY_WORDS, name_key
 from wildlife_assets.taxonomy.kinds import PERSON_KEYS, VEHICLE_KEYS
 from wildlife_assets.taxonomy.spellings import is_negated, readings
 from wildlife_assets.taxonomy.synonyms import Synonyms
 
 _SUGGESTIONS = 3
-_NOTHING_THERE = ("empty", "blank", "nocall", "vide", "vuoto", "leer")
+_NOTHING_THERE = ("empty", "blank", "nocall", *EMPTY_WORDS)
 
 
 class LabelIndex:

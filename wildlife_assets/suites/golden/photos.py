@@ -13,12 +13,11 @@ from wildlife_assets.suites.dataset import Dataset, Item
 from wildlife_assets.suites.golden.location import GoldenLocation
 from wildlife_assets.suites.golden.rows import cell, names_in
 from wildlife_assets.tables.reader import Record, Table
-from wildlife_assets.taxonomy.kinds import is_person
+from wildlife_assets.taxonomy.kinds import ABOVE_SPECIES, is_person
 from wildlife_assets.taxonomy.names import LabelIndex
 
 _CAMERA_COLUMNS = ("camera", "deployment", "deployment_id", "station")
-_LINEAGE = ("class", "order", "family", "genus")
-TAXON_COLUMNS = (*_LINEAGE, "taxon_rank")
+TAXON_COLUMNS = (*ABOVE_SPECIES, "taxon_rank")
 
 
 def without_unjudged(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
@@ -96,5 +95,5 @@ def add_lineages(dataset: Dataset, table: Table) -> None:
 
 def _lineage(row: Record) -> dict[str, str]:
     rank = cell(row, "taxon_rank").lower()
-    names = {each: cell(row, each).capitalize() for each in _LINEAGE if cell(row, each)}
-    return {"rank": rank, **names} if rank in (*_LINEAGE, "animal") else names
+    names = {each: cell(row, each).capitalize() for each in ABOVE_SPECIES if cell(row, each)}
+    return {"rank": rank, **names} if rank in (*ABOVE_SPECIES, "animal") else names
